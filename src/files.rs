@@ -1,0 +1,171 @@
+//! Bounded reads, atomic private writes, and locks.
+
+#![allow(clippy::missing_errors_doc)] // Each function fails as the file system does.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use fs2::FileExt;
+use nix::libc;
+
+const PRIVATE_FILE: u32 = 0o600;
+
+/// Whether a write must outlive a power cut. Both kinds outlive the death of the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    Cached,
+    Synced,
+}
+
+/// Creates `dir` and any missing parents, for this user alone.
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+/// Opens a regular file for reading. A FIFO or a device is refused without blocking.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "not a regular file",
+        ))
+    }
+}
+
+/// Reads `source` to its end, or fails with `FileTooLarge` past `limit` bytes.
+pub fn read_limited(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source
+        .take(limit.saturating_add(1))
+        .read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        let cause = format!("larger than the limit of {limit} bytes");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    Ok(bytes)
+}
+
+/// Reads a regular file of at most `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    read_limited(open_regular(path)?, limit)
+}
+
+/// Reads a regular UTF-8 file of at most `limit` bytes, without its byte-order mark.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    let text = String::from_utf8(read(path, limit)?).map_err(|_| {
+        io::Error::new(
+            io::ErrorKind::InvalidData,
+            "not UTF-8 text: save it as UTF-8",
+        )
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Atomically writes one of our own files, for this user alone. Its directory must exist.
+pub fn write_private(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
+    write_atomic(path, bytes, durability, PRIVATE_FILE, |_| Ok(()))
+}
+
+/// Atomically writes somebody else's file, through a symlink, keeping its mode and owner.
+/// A file that does not exist gets `new_mode`, less the umask.
+pub fn replace(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
+    let Some(target) = if_present(fs::canonicalize(path))? else {
+        if path.is_symlink() {
+            return Err(io::Error::other("a symlink to a file that does not exist"));
+        }
+        return write_atomic(path, bytes, Durability::Synced, new_mode, |_| Ok(()));
+    };
+    let old = fs::metadata(&target)?;
+    write_atomic(&target, bytes, Durability::Synced, PRIVATE_FILE, |file| {
+        // Only root may give a file away; for anyone else the file becomes their own.
+        let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
+        file.set_permissions(old.permissions())
+    })
+}
+
+fn write_atomic(
+    path: &Path,
+    bytes: &[u8],
+    durability: Durability,
+    mode: u32,
+    prepare: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let mut temp = tempfile::Builder::new()
+        .prefix(".maestro-tmp-")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(dir)?;
+    temp.as_file_mut().write_all(bytes)?;
+    prepare(temp.as_file())?;
+    if durability == Durability::Synced {
+        temp.as_file().sync_all()?;
+    }
+    temp.persist(&path)?;
+    if durability == Durability::Synced {
+        File::open(dir)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// An exclusive lock across processes, freed when it is dropped or its holder dies.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Lock {
+    /// Takes the lock on the file `path`, which is made if need be. Fails with `TimedOut` when
+    /// someone else holds it for all of `patience`.
+    pub fn acquire(path: &Path, patience: Duration) -> io::Result<Self> {
+        let start = Instant::now();
+        loop {
+            if let Some(lock) = Self::attempt(path)? {
+                return Ok(lock);
+            }
+            if start.elapsed() >= patience {
+                let cause = "locked by another process";
+                return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    fn attempt(path: &Path) -> io::Result<Option<Self>> {
+        let file = OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .mode(PRIVATE_FILE)
+            .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+            .open(path)?;
+        match FileExt::try_lock_exclusive(&file) {
+            // The last holder may have pruned the file, and a lock on that one excludes nobody.
+            Ok(()) => Ok((file.metadata()?.nlink() > 0).then(|| Self(file))),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child between fork and exec shares the descriptor.
+        let _ = FileExt::unlock(&self.0);
+    }
+}

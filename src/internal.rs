@@ -1,0 +1,25 @@
+//! What only Maestro's own executables need. Nothing here is promised to stay.
+
+pub use crate::nss::use_builtin_lookups;
+
+pub mod files {
+    pub use crate::files::*;
+}
+pub mod process {
+    pub use crate::process::*;
+}
+pub mod untrusted {
+    pub use crate::untrusted::*;
+}
+pub mod vars {
+    pub use crate::vars::*;
+}
+
+#[cfg(feature = "gate")]
+pub mod gate {}
+
+#[cfg(feature = "maestri")]
+pub mod maestri {}
+
+#[cfg(feature = "transcripts")]
+pub mod transcripts {}

@@ -1,0 +1,53 @@
+//! Maestro keeps coding agents going until the job is done.
+//!
+//! The crate has four areas, each behind the Cargo feature of the same name:
+//!
+//! - `gate` decides whether an agent may stop, from git, CI and the pull request.
+//! - `agent` is an embeddable agent loop.
+//! - `transcripts` reads the session logs of coding agents.
+//! - `maestri` tells whether an agent's terminal is ready for a prompt.
+//!
+//! They share two types. [`Env`] is the environment that a call sees, so that nothing depends on
+//! the process's own. [`Cancel`] ends blocking work from another thread or a signal handler.
+//!
+//! ```
+//! let env: maestro::Env = [("HOME", "/home/dev")].into_iter().collect();
+//! assert_eq!(env.data_dir()?, std::path::Path::new("/home/dev/.maestro"));
+//! # Ok::<(), maestro::NoDataDir>(())
+//! ```
+
+#![deny(
+    clippy::print_stdout,
+    clippy::print_stderr,
+    clippy::exit,
+    clippy::unwrap_used
+)]
+
+#[cfg(feature = "agent")]
+pub mod agent;
+#[cfg(feature = "gate")]
+pub mod gate;
+#[cfg(feature = "maestri")]
+pub mod maestri;
+#[cfg(feature = "transcripts")]
+pub mod transcripts;
+
+#[doc(hidden)]
+pub mod internal;
+
+mod cancel;
+mod env;
+#[allow(missing_docs)] // Public only through `internal`.
+mod files;
+#[cfg(any(feature = "gate", feature = "agent"))]
+mod http;
+mod nss;
+#[allow(missing_docs)] // Public only through `internal`.
+mod process;
+#[allow(missing_docs)] // Public only through `internal`.
+mod untrusted;
+#[allow(missing_docs)] // Public only through `internal`.
+mod vars;
+
+pub use cancel::Cancel;
+pub use env::{Env, NoDataDir};

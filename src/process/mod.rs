@@ -1,0 +1,236 @@
+//! A child in its own process group, with a deadline and capped output.
+//!
+//! [`Job::start`] spawns a command under [`Limits`], and [`Job::wait`] gives a [`Finished`]: how it
+//! ended, and what it printed as two [`Capture`]s. [`run`] does both.
+
+#![allow(clippy::missing_errors_doc)] // Only spawning fails; all else is an `Ending`.
+
+mod capture;
+mod group;
+mod pipes;
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+pub use capture::Capture;
+pub use group::group_is_alive;
+use pipes::Pipes;
+
+use crate::Cancel;
+use crate::cancel::TICK;
+
+/// What a child may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub timeout: Duration,
+    /// The time between TERM and KILL.
+    pub grace: Duration,
+    pub output: Output,
+    pub leftovers: Leftovers,
+}
+
+/// How much of a child's output is kept.
+#[derive(Clone, Copy, Debug)]
+pub enum Output {
+    /// All of it. The child is stopped once both streams together pass this many bytes.
+    UpTo(usize),
+    /// The first and last bytes of each stream, this many in all. The child runs on.
+    Ends(usize),
+}
+
+/// What happens to processes that are still in the group when the child has exited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leftovers {
+    Keep,
+    Stop,
+}
+
+/// Why a job is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+    Cancelled,
+    OutputLimit,
+    /// The system would not say how the child is doing.
+    Lost,
+}
+
+/// What had to be done about the child's process group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cleanup {
+    NotNeeded,
+    Stopped,
+    /// Something in it outlived KILL.
+    Failed,
+}
+
+/// A job that is over.
+#[derive(Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub cleanup: Cleanup,
+    pub stdout: Capture,
+    pub stderr: Capture,
+}
+
+impl Finished {
+    /// The exit code, if the child exited by itself.
+    #[must_use]
+    pub fn code(&self) -> Option<i32> {
+        match self.ending {
+            Ending::Exited(status) => status.code(),
+            _ => None,
+        }
+    }
+
+    #[must_use]
+    pub fn succeeded(&self) -> bool {
+        self.code() == Some(0)
+    }
+}
+
+/// Runs `command` to its end, with `input` on its stdin (null when empty). Once `cancel` is
+/// cancelled nothing is spawned, and the error is `Interrupted`.
+pub fn run(
+    command: &mut Command,
+    input: &[u8],
+    limits: Limits,
+    cancel: &Cancel,
+) -> io::Result<Finished> {
+    if cancel.is_cancelled() {
+        return Err(io::Error::new(io::ErrorKind::Interrupted, "cancelled"));
+    }
+    Ok(Job::start(command, input, limits)?.wait(cancel))
+}
+
+/// A running child. Dropping it kills its group.
+#[derive(Debug)]
+pub struct Job {
+    child: Child,
+    pipes: Pipes,
+    limits: Limits,
+    started: Instant,
+    settled: bool,
+}
+
+impl Job {
+    /// Spawns `command` as the leader of a new process group.
+    pub fn start(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Self> {
+        let stdin = if input.is_empty() {
+            Stdio::null()
+        } else {
+            Stdio::piped()
+        };
+        let mut child = command
+            .process_group(0)
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let pipes = Pipes::take_from(&mut child, input, limits.output);
+        let job = Self {
+            child,
+            pipes,
+            limits,
+            started: Instant::now(),
+            settled: false,
+        };
+        job.pipes.unblock()?;
+        Ok(job)
+    }
+
+    /// The child's process id, which is its group's id too.
+    #[must_use]
+    pub fn id(&self) -> Pid {
+        Pid::from_raw(self.child.id().cast_signed())
+    }
+
+    /// Waits for the child. A background process that holds its pipes does not prolong the wait.
+    #[must_use]
+    pub fn wait(mut self, cancel: &Cancel) -> Finished {
+        let mut ending = self.watch(cancel);
+        let exited = matches!(ending, Ending::Exited(_));
+        let keep = exited && self.limits.leftovers == Leftovers::Keep;
+        let cleanup = if keep || self.is_gone() {
+            Cleanup::NotNeeded
+        } else {
+            self.stop()
+        };
+        self.settled = true;
+        self.pipes.drain();
+        if exited && self.pipes.over_limit() {
+            ending = Ending::OutputLimit;
+        }
+        let [stdout, stderr] = self.pipes.take_captures();
+        Finished {
+            ending,
+            cleanup,
+            stdout,
+            stderr,
+        }
+    }
+
+    fn watch(&mut self, cancel: &Cancel) -> Ending {
+        // The pipes close a moment before the exit can be seen, so the first pauses are short.
+        let mut pause = Duration::from_micros(10);
+        loop {
+            match self.child.try_wait() {
+                Ok(Some(status)) => return Ending::Exited(status),
+                Ok(None) => {}
+                Err(_) => return Ending::Lost,
+            }
+            if cancel.is_cancelled() {
+                return Ending::Cancelled;
+            }
+            if self.pipes.over_limit() {
+                return Ending::OutputLimit;
+            }
+            if self.started.elapsed() >= self.limits.timeout {
+                return Ending::TimedOut;
+            }
+            if !self.pipes.pump(TICK) {
+                std::thread::sleep(pause);
+                pause = (pause * 2).min(TICK);
+            }
+        }
+    }
+
+    fn is_gone(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None)) && !group_is_alive(self.id())
+    }
+
+    fn stop(&mut self) -> Cleanup {
+        const AFTER_KILL: Duration = Duration::from_secs(5);
+        const PAUSE: Duration = Duration::from_millis(2);
+        for (signal, patience) in [
+            (Signal::SIGTERM, self.limits.grace),
+            (Signal::SIGKILL, AFTER_KILL),
+        ] {
+            let _ = killpg(self.id(), signal);
+            let start = Instant::now();
+            while start.elapsed() < patience {
+                if self.is_gone() {
+                    return Cleanup::Stopped;
+                }
+                self.pipes.pump(Duration::ZERO);
+                std::thread::sleep(PAUSE);
+            }
+        }
+        Cleanup::Failed
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if !self.settled {
+            let _ = killpg(self.id(), Signal::SIGKILL);
+            let _ = self.child.wait();
+        }
+    }
+}

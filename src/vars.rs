@@ -1,0 +1,84 @@
+//! The name of every environment variable that Maestro reads, as listed in `docs/settings.md`.
+//! The twins of the gate's settings are derived from their keys.
+
+// The system
+pub const HOME: &str = "HOME";
+pub const PATH: &str = "PATH";
+pub const CI: &str = "CI";
+pub const TMPDIR: &str = "TMPDIR";
+pub const XDG_STATE_HOME: &str = "XDG_STATE_HOME";
+
+// Maestro
+pub const DATA_DIR: &str = "MAESTRO_DATA_DIR";
+pub const ENFORCE: &str = "MAESTRO_ENFORCE";
+pub const TRUST_PROJECT: &str = "MAESTRO_TRUST_PROJECT";
+
+// Hosts
+pub const CLAUDE_CODE_HEADLESS: &str = "CLAUDE_CODE_HEADLESS";
+pub const CLAUDE_CODE_SESSION_ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
+pub const CLAUDE_CODE_ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
+pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
+pub const CODEX_HOME: &str = "CODEX_HOME";
+pub const PI_CODING_AGENT_DIR: &str = "PI_CODING_AGENT_DIR";
+pub const PI_CODING_AGENT_SESSION_DIR: &str = "PI_CODING_AGENT_SESSION_DIR";
+
+// GitHub
+pub const GH_TOKEN: &str = "GH_TOKEN";
+pub const GITHUB_TOKEN: &str = "GITHUB_TOKEN";
+pub const GH_ENTERPRISE_TOKEN: &str = "GH_ENTERPRISE_TOKEN";
+pub const GITHUB_ENTERPRISE_TOKEN: &str = "GITHUB_ENTERPRISE_TOKEN";
+pub const GH_HOST: &str = "GH_HOST";
+pub const GITHUB_SERVER_URL: &str = "GITHUB_SERVER_URL";
+pub const GITHUB_API_URL: &str = "GITHUB_API_URL";
+pub const GITHUB_GRAPHQL_URL: &str = "GITHUB_GRAPHQL_URL";
+
+// GitHub Actions
+pub const GITHUB_ACTIONS: &str = "GITHUB_ACTIONS";
+pub const GITHUB_RUN_ID: &str = "GITHUB_RUN_ID";
+pub const GITHUB_REPOSITORY: &str = "GITHUB_REPOSITORY";
+pub const GITHUB_REF: &str = "GITHUB_REF";
+pub const GITHUB_SHA: &str = "GITHUB_SHA";
+pub const GITHUB_HEAD_REF: &str = "GITHUB_HEAD_REF";
+pub const GITHUB_EVENT_PATH: &str = "GITHUB_EVENT_PATH";
+pub const GITHUB_STEP_SUMMARY: &str = "GITHUB_STEP_SUMMARY";
+pub const GITHUB_OUTPUT: &str = "GITHUB_OUTPUT";
+
+// Maestri
+pub const MAESTRI_WORKSPACE_ID: &str = "MAESTRI_WORKSPACE_ID";
+pub const MAESTRI_TERMINAL_ID: &str = "MAESTRI_TERMINAL_ID";
+pub const MAESTRI_SOCKET: &str = "MAESTRI_SOCKET";
+pub const MAESTRI_CLI: &str = "MAESTRI_CLI";
+
+// The agent loop
+pub const CONTEXT_WINDOW: &str = "MAESTRO_CONTEXT_WINDOW";
+pub const MCP_POOL_IDLE_TTL_MS: &str = "MAESTRO_MCP_POOL_IDLE_TTL_MS";
+pub const MCP_POOL_MAX: &str = "MAESTRO_MCP_POOL_MAX";
+pub const DEEPSEEK_API_KEY: &str = "DEEPSEEK_API_KEY";
+pub const DEEPSEEK_BASE_URL: &str = "DEEPSEEK_BASE_URL";
+pub const MOONSHOT_API_KEY: &str = "MOONSHOT_API_KEY";
+pub const MOONSHOT_BASE_URL: &str = "MOONSHOT_BASE_URL";
+pub const GEMINI_API_KEY: &str = "GEMINI_API_KEY";
+pub const GEMINI_BASE_URL: &str = "GEMINI_BASE_URL";
+pub const GEMINI_IMAGE_QA_MODEL: &str = "GEMINI_IMAGE_QA_MODEL";
+
+/// The variables that hold a GitHub token.
+pub const GITHUB_TOKENS: [&str; 4] = [
+    GH_TOKEN,
+    GITHUB_TOKEN,
+    GH_ENTERPRISE_TOKEN,
+    GITHUB_ENTERPRISE_TOKEN,
+];
+
+/// The variables that hold a model's key, ours and the hosts'.
+pub const MODEL_KEYS: &[&str] = &[
+    DEEPSEEK_API_KEY,
+    MOONSHOT_API_KEY,
+    GEMINI_API_KEY,
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "FACTORY_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+];
