@@ -1,0 +1,7 @@
+//! The tests that need real agents and servers. `tests/hosts/run.sh` installs those and runs these.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agents;
+mod terminal;

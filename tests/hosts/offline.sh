@@ -1,0 +1,8 @@
+#!/bin/sh
+# Runs a command in a network namespace that has only loopback, where the system allows one.
+[ "$(id -u)" = 0 ] || as_root=--map-root-user
+if unshare --net ${as_root:+"$as_root"} ip link set lo up 2>/dev/null; then
+    exec unshare --net ${as_root:+"$as_root"} sh -c 'ip link set lo up && exec "$@"' sh "$@"
+fi
+echo "No network namespace is available: the agents run with their telemetry off, but not cut off." >&2
+exec "$@"

@@ -1,0 +1,74 @@
+//! A program in a real terminal, on a tmux server of its own.
+
+use std::path::PathBuf;
+
+use crate::support::sandbox::{Sandbox, run, wait_until};
+
+pub struct Terminal<'a> {
+    sandbox: &'a Sandbox,
+    pub socket: PathBuf,
+}
+
+impl<'a> Terminal<'a> {
+    /// Runs the shell command `script` in the sandbox, in a window 120 columns wide.
+    pub fn open(sandbox: &'a Sandbox, name: &str, script: &str) -> Self {
+        let terminal = Self {
+            sandbox,
+            socket: sandbox.path(format!("{name}.tmux")),
+        };
+        terminal.tmux(&["new-session", "-d", "-x", "120", "-y", "50", script]);
+        terminal
+    }
+
+    pub fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
+    pub fn wait_for(&self, text: &str) {
+        wait_until(text, || self.screen().contains(text));
+    }
+
+    /// Types `text`, and presses Enter once it shows.
+    pub fn submit(&self, text: &str) {
+        self.tmux(&["send-keys", "-l", text]);
+        self.wait_for(text);
+        // Agents take an Enter that follows at once for part of a paste.
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        self.press("Enter");
+    }
+
+    pub fn press(&self, key: &str) {
+        self.tmux(&["send-keys", key]);
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        let ran = run(self
+            .sandbox
+            .command("tmux")
+            .arg("-uS")
+            .arg(&self.socket)
+            .args(arguments));
+        assert_eq!(ran.code, Some(0), "tmux {arguments:?}: {ran:#?}");
+        ran.stdout
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let screen = run(self
+                .sandbox
+                .command("tmux")
+                .arg("-S")
+                .arg(&self.socket)
+                .args(["capture-pane", "-p"]));
+            eprintln!("{}", screen.stdout);
+        }
+        run(self
+            .sandbox
+            .command("tmux")
+            .arg("-S")
+            .arg(&self.socket)
+            .arg("kill-server"));
+    }
+}

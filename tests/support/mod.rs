@@ -1,0 +1,7 @@
+//! What the tests of every area share: a throwaway machine, and the fakes that run on loopback.
+
+#![allow(dead_code)] // Each test crate uses its own part.
+
+pub mod http;
+pub mod model;
+pub mod sandbox;

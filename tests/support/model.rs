@@ -1,0 +1,220 @@
+//! A scripted model that speaks the three wire formats of the real hosts.
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
+use super::http::{Request, Response, Server};
+
+/// One answer of the model.
+pub enum Reply {
+    Text(String),
+    Tool(String, Value),
+    /// Decided when it is asked for, from the request's body.
+    Computed(Box<dyn FnOnce(&Value) -> Reply + Send>),
+}
+
+impl Reply {
+    pub fn text(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+
+    pub fn tool(name: &str, input: Value) -> Self {
+        Self::Tool(name.to_owned(), input)
+    }
+
+    pub fn computed(decide: impl FnOnce(&Value) -> Self + Send + 'static) -> Self {
+        Self::Computed(Box::new(decide))
+    }
+}
+
+enum Said {
+    Text(String),
+    Call { name: String, arguments: String },
+}
+
+/// Gives its replies in order, then "Done.". A host's own chores, which offer no tools or ask for
+/// a schema, use up nothing.
+pub struct Model(Server);
+
+impl Model {
+    pub fn start(script: impl IntoIterator<Item = Reply>) -> Self {
+        let script = Mutex::new(script.into_iter().collect::<VecDeque<_>>());
+        Self(Server::start(move |request| {
+            let Some(format) = wire_format(request) else {
+                return Response::json(404, &json!({"error": {"message": "not scripted"}}));
+            };
+            let body = request.json();
+            let next = is_turn(request).then(|| script.lock().unwrap().pop_front());
+            let said = resolve(
+                next.flatten().unwrap_or_else(|| Reply::text("Done.")),
+                &body,
+            );
+            let id = uuid::Uuid::new_v4().simple().to_string();
+            Response::new(200, "text/event-stream", format(&said, &id[..24]))
+        }))
+    }
+
+    pub fn url(&self) -> String {
+        self.0.url()
+    }
+
+    /// The body of each request that was a turn of the conversation.
+    pub fn turns(&self) -> Vec<Value> {
+        self.0
+            .requests()
+            .iter()
+            .filter(|request| is_turn(request))
+            .map(Request::json)
+            .collect()
+    }
+
+    /// For each turn, all the text that the model was given since it last spoke.
+    pub fn heard(&self) -> Vec<String> {
+        self.turns().iter().map(news).collect()
+    }
+}
+
+/// All the text in a request after the model's last message or call.
+pub fn news(body: &Value) -> String {
+    let items = body
+        .get("messages")
+        .unwrap_or(&body["input"])
+        .as_array()
+        .unwrap();
+    let is_models = |item: &Value| item["role"] == "assistant" || item["type"] == "function_call";
+    let start = items
+        .iter()
+        .rposition(is_models)
+        .map_or(0, |index| index + 1);
+    items[start..].iter().map(text_of).collect()
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(text_of).collect(),
+        Value::Object(_) => ["text", "content", "output"]
+            .map(|key| text_of(&value[key]))
+            .concat(),
+        _ => String::new(),
+    }
+}
+
+fn resolve(reply: Reply, body: &Value) -> Said {
+    match reply {
+        Reply::Text(text) => Said::Text(text),
+        Reply::Tool(name, input) => Said::Call {
+            name,
+            arguments: input.to_string(),
+        },
+        Reply::Computed(decide) => resolve(decide(body), body),
+    }
+}
+
+fn wire_format(request: &Request) -> Option<fn(&Said, &str) -> String> {
+    match request.path.split('?').next()? {
+        "/v1/messages" => Some(messages),
+        "/v1/responses" => Some(responses),
+        "/v1/chat/completions" => Some(chat),
+        _ => None,
+    }
+}
+
+fn is_turn(request: &Request) -> bool {
+    let body = request.json();
+    wire_format(request).is_some()
+        && body["tools"]
+            .as_array()
+            .is_some_and(|tools| !tools.is_empty())
+        && body["text"]["format"]["type"] != "json_schema"
+}
+
+fn named_events(events: &[Value]) -> String {
+    events.iter().fold(String::new(), |mut stream, event| {
+        write!(
+            stream,
+            "event: {}\ndata: {event}\n\n",
+            event["type"].as_str().unwrap()
+        )
+        .unwrap();
+        stream
+    })
+}
+
+/// Anthropic's Messages API.
+fn messages(said: &Said, id: &str) -> String {
+    let (block, delta, stop_reason) = match said {
+        Said::Text(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
+        Said::Call { name, arguments } => (
+            json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": arguments}),
+            "tool_use",
+        ),
+    };
+    let message = json!({
+        "id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": "mock",
+        "content": [], "usage": {"input_tokens": 100, "output_tokens": 1},
+    });
+    named_events(&[
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 10}}),
+        json!({"type": "message_stop"}),
+    ])
+}
+
+/// The Responses API.
+fn responses(said: &Said, id: &str) -> String {
+    let item_id = format!("item_{id}");
+    let (item, blank, kind, delta) = match said {
+        Said::Text(text) => (
+            json!({"type": "message", "id": item_id, "role": "assistant",
+                "content": [{"type": "output_text", "text": text, "annotations": []}]}),
+            ("content", json!([])),
+            "response.output_text.delta",
+            text,
+        ),
+        Said::Call { name, arguments } => (
+            json!({"type": "function_call", "id": item_id, "call_id": format!("call_{id}"),
+                "name": name, "arguments": arguments}),
+            ("arguments", json!("")),
+            "response.function_call_arguments.delta",
+            arguments,
+        ),
+    };
+    let mut opening = item.clone();
+    opening[blank.0] = blank.1;
+    let response = json!({"id": format!("resp_{id}"), "status": "completed", "output": [item],
+        "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}});
+    named_events(&[
+        json!({"type": "response.created", "response": {"id": response["id"]}}),
+        json!({"type": "response.output_item.added", "output_index": 0, "item": opening}),
+        json!({"type": kind, "item_id": item_id, "output_index": 0, "content_index": 0, "delta": delta}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": response}),
+    ])
+}
+
+/// The chat completions API.
+fn chat(said: &Said, id: &str) -> String {
+    let (delta, finish_reason) = match said {
+        Said::Text(text) => (json!({"content": text}), "stop"),
+        Said::Call { name, arguments } => (
+            json!({"tool_calls": [{"index": 0, "id": format!("call_{id}"), "type": "function",
+                "function": {"name": name, "arguments": arguments}}]}),
+            "tool_calls",
+        ),
+    };
+    let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}});
+    format!("data: {chunk}\n\ndata: [DONE]\n\n")
+}
