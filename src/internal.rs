@@ -23,3 +23,8 @@ pub mod maestri {}
 
 #[cfg(feature = "transcripts")]
 pub mod transcripts {}
+
+#[cfg(all(feature = "cli", feature = "gate"))]
+pub mod wiring {
+    pub use crate::wiring::*;
+}

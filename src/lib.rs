@@ -48,6 +48,10 @@ mod process;
 mod untrusted;
 #[allow(missing_docs)] // Public only through `internal`.
 mod vars;
+#[cfg(all(feature = "cli", feature = "gate"))]
+#[allow(missing_docs)] // Public only through `internal`.
+#[path = "../installer/wiring/mod.rs"]
+mod wiring;
 
 pub use cancel::Cancel;
 pub use env::{Env, NoDataDir};

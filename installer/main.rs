@@ -1,0 +1,57 @@
+//! `maestro-install`: wires the executables beside it into the coding agents on this machine.
+
+mod actions;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use maestro::Env;
+use maestro::internal::wiring::Host;
+
+/// Wires Maestro into Claude Code, Codex, Droid and Pi, keeping the rest of their settings.
+#[derive(Parser)]
+#[command(name = "maestro-install", version)]
+#[command(after_help = "Exits 1 if anything was left undone, or if --status finds broken wiring.")]
+struct Cli {
+    #[command(flatten)]
+    mode: Mode,
+    /// Only this agent, even if it is not installed yet [default: every agent found]
+    #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
+    hosts: Vec<Host>,
+    /// Show the changes as a diff, and make none
+    #[arg(long, conflicts_with = "status")]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct Mode {
+    /// Show what is wired
+    #[arg(long)]
+    status: bool,
+    /// Take Maestro out of the agents' settings
+    #[arg(long)]
+    uninstall: bool,
+    /// Also give Claude Code and Codex the Maestri tools, as an MCP server
+    #[arg(long)]
+    maestri: bool,
+}
+
+fn main() -> ExitCode {
+    maestro::internal::use_builtin_lookups();
+    let cli = Cli::parse();
+    match actions::run(&cli, &Env::current()) {
+        Ok(report) => {
+            report.print(cli.json);
+            ExitCode::from(u8::from(report.failed()))
+        }
+        Err(error) => {
+            anstream::eprintln!("maestro-install: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

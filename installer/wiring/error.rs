@@ -1,0 +1,50 @@
+//! Why a file was left alone.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::text::line_number;
+use crate::NoDataDir;
+
+/// The cause and the mend. Whoever reports it names the file.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("not valid JSON: {0}. Mend that line (comments and trailing commas are not JSON)")]
+    Json(serde_json::Error),
+    #[error("not valid TOML at line {line}: {cause}. Mend that line")]
+    Toml { line: usize, cause: String },
+    #[error("at line {line}, {name} must be {expected}. Mend that line")]
+    Shape {
+        line: usize,
+        name: String,
+        expected: &'static str,
+    },
+    #[error("{0} is not Maestro's. Rename or remove it")]
+    Foreign(&'static str),
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("it is read-only. Allow the change with chmod u+w, or copy it from --dry-run")]
+    ReadOnly,
+    #[error("another program changed it just now. Try again")]
+    Busy,
+    #[error("{} is missing. Keep Maestro's executables together in one folder", .0.display())]
+    NoExecutable(PathBuf),
+    #[error("{0}")]
+    Conflict(String),
+    #[error(transparent)]
+    NoDataDir(#[from] NoDataDir),
+    #[error("cannot keep its backup in {}: {cause}. Set MAESTRO_DATA_DIR to a folder you can write to", dir.display())]
+    Backup { dir: PathBuf, cause: io::Error },
+    #[error("its record, {}, has version {version}, from a newer Maestro. Use that one's maestro-install", path.display())]
+    NewerRecord { path: PathBuf, version: u64 },
+}
+
+impl Fault {
+    pub(super) fn shape(text: &str, at: usize, name: &str, expected: &'static str) -> Self {
+        Self::Shape {
+            line: line_number(text, at),
+            name: name.to_owned(),
+            expected,
+        }
+    }
+}
