@@ -8,7 +8,7 @@ mod redact;
 
 use std::fmt::Write;
 
-pub use json::from_json;
+pub use json::{from_json, mend_json};
 pub use redact::{Redactor, is_secret_name};
 
 /// Drops terminal escapes, control characters and invisible formatting, and ends lines with LF.
