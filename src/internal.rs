@@ -22,7 +22,10 @@ pub mod gate {}
 pub mod maestri {}
 
 #[cfg(feature = "transcripts")]
-pub mod transcripts {}
+pub mod transcripts {
+    pub use crate::transcripts::lines::*;
+    pub use crate::transcripts::locate::*;
+}
 
 #[cfg(all(feature = "cli", feature = "gate"))]
 pub mod wiring {

@@ -1,1 +1,32 @@
-//! Session logs.
+//! Reads the session logs of Claude Code, Codex, Droid, Pi and `maestro run`.
+//!
+//! [`Transcript::open`] recognises the [`Agent`] from a file's content and reads its [`Header`].
+//! The transcript is then an iterator of [`Event`]s that mean the same for every agent. It holds
+//! one line at a time, and counts the lines that it cannot read instead of failing on them.
+//!
+//! ```
+//! use maestro::transcripts::{Agent, EventKind, Transcript};
+//!
+//! let transcript = Transcript::open("hooks-fixtures/droid/session.jsonl")?;
+//! assert_eq!(transcript.header().agent, Agent::Droid);
+//!
+//! let commands: Vec<String> = transcript
+//!     .filter_map(|event| match event.kind {
+//!         EventKind::ToolCall(call) => call.command(),
+//!         _ => None,
+//!     })
+//!     .collect();
+//! assert_eq!(commands, ["cat missing.txt"]);
+//! # Ok::<(), maestro::transcripts::Error>(())
+//! ```
+
+mod event;
+mod formats;
+#[allow(missing_docs)] // Public only through `internal`.
+pub(crate) mod lines;
+#[allow(missing_docs)] // Public only through `internal`.
+pub(crate) mod locate;
+mod transcript;
+
+pub use event::{Agent, Event, EventKind, Header, Todo, TodoStatus, Tokens, ToolCall, ToolResult};
+pub use transcript::{Error, Transcript};

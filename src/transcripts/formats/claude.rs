@@ -1,0 +1,266 @@
+//! Claude Code's transcripts. Most `user` rows are not a person's, each block of a reply has a row
+//! that repeats the reply's usage, and a fork copies rows without saying so.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use serde::Deserialize;
+
+use super::content::{Block, Content, Raw, Str, Usage, parse, text_of, time};
+use super::sink::hash;
+use super::{Format, Sink};
+use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens};
+
+const HOOK_FEEDBACK: &str = "Stop hook feedback:";
+
+/// How the text that the host writes into `user` rows begins. Older versions mark it no other way.
+const HOST_TEXT: [&str; 10] = [
+    "<task-notification>",
+    "<command-",
+    "<local-command-",
+    "<bash-",
+    "<system-reminder>",
+    "<ide_",
+    "<teammate-message",
+    "<user-prompt-submit-hook>",
+    "[Request interrupted",
+    "This session is being continued from",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Row<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    subtype: Str<'a>,
+    uuid: Str<'a>,
+    timestamp: Raw<'a>,
+    session_id: Str<'a>,
+    agent_id: Str<'a>,
+    cwd: Str<'a>,
+    is_sidechain: Option<bool>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    is_api_error_message: Option<bool>,
+    origin: Option<Origin<'a>>,
+    prompt_source: Str<'a>,
+    forked_from: Option<ForkedFrom<'a>>,
+    message: Message<'a>,
+    attachment: Attachment<'a>,
+    tool_use_result: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Origin<'a> {
+    kind: Str<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct ForkedFrom<'a> {
+    session_id: Str<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    id: Str<'a>,
+    content: Content<'a>,
+    usage: Option<Usage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    hook_event: Str<'a>,
+    command_mode: Str<'a>,
+    origin: Raw<'a>,
+    prompt: Raw<'a>,
+    content: Raw<'a>,
+}
+
+/// The input of `TodoWrite`, `TaskCreate` or `TaskUpdate`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TodoEdit {
+    todos: Option<Vec<Todo>>,
+    task_id: Option<String>,
+    subject: Option<String>,
+    status: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Claude {
+    begun: bool,
+    /// When a headless run was given its prompt, if the log says so before its first row.
+    queued_at: Option<SystemTime>,
+    /// The usage already reported for each reply.
+    counted: HashMap<u64, Tokens>,
+    /// By call. An edit counts once its call has succeeded.
+    todo_edits: HashMap<String, TodoEdit>,
+    /// Each task's place in the list.
+    tasks: HashMap<String, usize>,
+}
+
+impl Format for Claude {
+    fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
+        let row: Row = serde_json::from_str(line)?;
+        if &*row.kind == "queue-operation" {
+            self.queued_at = self.queued_at.or_else(|| time(row.timestamp));
+        } else if self.reads(&row.kind) {
+            self.place(&row, sink);
+            match &*row.kind {
+                "user" => self.user(&row, sink),
+                "assistant" => self.assistant(&row, sink),
+                "attachment" if !is_set(row.is_sidechain) => attachment(&row.attachment, sink),
+                _ if &*row.subtype == "compact_boundary" => sink.push(EventKind::Compaction),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn reads(&self, kind: &str) -> bool {
+        matches!(
+            kind,
+            "user" | "assistant" | "system" | "attachment" | "queue-operation"
+        )
+    }
+}
+
+impl Claude {
+    /// Settles when the row happened, and in which session.
+    fn place(&mut self, row: &Row, sink: &mut Sink) {
+        let at = time(row.timestamp);
+        if !std::mem::replace(&mut self.begun, true) {
+            header(row, sink);
+            // A SessionStart hook's rows are a moment older than the prompt, too.
+            let lead = at.and_then(|at| self.queued_at?.duration_since(at).ok());
+            if lead > Some(Duration::from_secs(1)) {
+                sink.header.started_at = self.queued_at;
+                sink.inherited = true;
+            }
+        }
+        sink.line(at, row.uuid.present());
+        sink.inherit_while_older();
+        sink.inherited |= row.forked_from.is_some();
+    }
+
+    fn user(&mut self, row: &Row, sink: &mut Sink) {
+        let content = &row.message.content;
+        if sink.results(content, |_| None) {
+            for result in content.results() {
+                self.edit_todos(result, row, sink);
+            }
+            return;
+        }
+        let text = content.typed(&HOST_TEXT);
+        let by_person = match &row.origin {
+            Some(origin) => &*origin.kind == "human",
+            None => &*row.prompt_source != "system",
+        };
+        let by_host = [row.is_meta, row.is_compact_summary, row.is_sidechain];
+        match text.strip_prefix(HOOK_FEEDBACK) {
+            Some(reason) if row.origin.is_none() => sink.continuation(reason.trim().to_owned()),
+            _ if by_person && !by_host.into_iter().any(is_set) => sink.prompt(text),
+            _ => {}
+        }
+    }
+
+    fn assistant(&mut self, row: &Row, sink: &mut Sink) {
+        let Message { id, content, usage } = &row.message;
+        if is_set(row.is_api_error_message) {
+            return sink.push(EventKind::ApiError(content.text()));
+        }
+        sink.reply(content);
+        for call in content.calls() {
+            if matches!(&*call.name, "TodoWrite" | "TaskCreate" | "TaskUpdate")
+                && let Some(edit) = parse(call.input)
+            {
+                self.todo_edits.insert(call.id.to_string(), edit);
+            }
+        }
+        let mut tokens = usage.unwrap_or_default().tokens();
+        if let Some(id) = id.present() {
+            let counted = self.counted.entry(hash(id)).or_default();
+            tokens = tokens.combine(*counted, u64::saturating_sub);
+            *counted += tokens;
+        }
+        sink.usage(tokens);
+    }
+
+    fn edit_todos(&mut self, result: &Block, row: &Row, sink: &mut Sink) -> Option<()> {
+        let edit = self.todo_edits.remove(&*result.tool_use_id)?;
+        let outcome: serde_json::Value = parse(row.tool_use_result).unwrap_or_default();
+        if result.failed() || outcome["success"] == false {
+            return None;
+        }
+        if let Some(todos) = edit.todos {
+            sink.replace_todos(todos);
+        } else if let Some(id) = edit.task_id {
+            let place = self.tasks.get(&id)?;
+            let todo = sink.todos.remove(place)?;
+            let status = match edit.status.as_deref() {
+                Some("deleted") => return None,
+                Some(name) => TodoStatus::named(name),
+                None => todo.status,
+            };
+            let text = edit.subject.unwrap_or(todo.text);
+            sink.todos.insert(*place, Todo { text, status });
+        } else {
+            let id = outcome["task"]["id"].as_str()?.to_owned();
+            let next = self.tasks.len();
+            let todo = Todo {
+                text: edit.subject?,
+                status: TodoStatus::Pending,
+            };
+            sink.todos
+                .insert(*self.tasks.entry(id).or_insert(next), todo);
+        }
+        Some(())
+    }
+}
+
+fn is_set(flag: Option<bool>) -> bool {
+    flag == Some(true)
+}
+
+fn header(row: &Row, sink: &mut Sink) {
+    let header = &mut sink.header;
+    header.cwd = row.cwd.present().map(Into::into);
+    header.subagent = is_set(row.is_sidechain);
+    let (id, parent) = if header.subagent {
+        (&row.agent_id, Some(&row.session_id))
+    } else {
+        let fork = row.forked_from.as_ref();
+        (&row.session_id, fork.map(|fork| &fork.session_id))
+    };
+    header.parent = parent.and_then(Str::present).map(str::to_owned);
+    if let Some(id) = id.present() {
+        id.clone_into(&mut header.id);
+    }
+}
+
+fn attachment(attachment: &Attachment, sink: &mut Sink) {
+    match &*attachment.kind {
+        // Typed while the agent was working.
+        "queued_command" => {
+            let by_person = match parse::<serde_json::Value>(attachment.origin) {
+                Some(origin) => origin["kind"] == "human",
+                None => matches!(&*attachment.command_mode, "prompt" | ""),
+            };
+            let text = text_of(attachment.prompt);
+            if by_person && !HOST_TEXT.iter().any(|mark| text.starts_with(mark)) {
+                sink.prompt(text);
+            }
+        }
+        "hook_additional_context" if &*attachment.hook_event == "Stop" => {
+            let reasons: Vec<String> = parse(attachment.content).unwrap_or_default();
+            sink.continuation(reasons.join("\n"));
+        }
+        _ => {}
+    }
+}

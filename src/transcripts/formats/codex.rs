@@ -1,0 +1,324 @@
+//! Codex's rollouts. Messages stand twice, so only their events are read; calls are read from the
+//! model's items; and usage is a running total that a fork takes over from its parent.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::content::{Content, Raw, Str, Usage, parse, text_of, time};
+use super::{Format, Sink};
+use crate::transcripts::{EventKind, Todo, Tokens, ToolCall};
+use crate::untrusted::{from_json, head};
+
+/// How the outputs begin that are a failure's only trace.
+const FAILURES: [&str; 6] = [
+    "Script failed",
+    "apply_patch verification failed",
+    "exec_command failed",
+    "failed to parse function arguments",
+    "unsupported call",
+    "unsupported custom tool call",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Row<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    timestamp: Raw<'a>,
+    ordinal: Option<u64>,
+    payload: Payload<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Payload<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    turn_id: Str<'a>,
+    call_id: Str<'a>,
+    name: Str<'a>,
+    #[serde(alias = "arguments", alias = "action")]
+    input: Raw<'a>,
+    output: Raw<'a>,
+    message: Raw<'a>,
+    error: Raw<'a>,
+    item: Item<'a>,
+    info: Option<Counts>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Item<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    id: Str<'a>,
+    status: Str<'a>,
+    source: Raw<'a>,
+    #[serde(alias = "fragments")]
+    content: Raw<'a>,
+    command: Raw<'a>,
+    changes: Raw<'a>,
+    exit_code: Option<i64>,
+    aggregated_output: Raw<'a>,
+    stderr: Raw<'a>,
+    error: Raw<'a>,
+    tool: Raw<'a>,
+    arguments: Raw<'a>,
+    duration: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Counts {
+    total_token_usage: Usage,
+    last_token_usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct MetaRow {
+    payload: Meta,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Meta {
+    id: Option<String>,
+    timestamp: Option<jiff::Timestamp>,
+    cwd: Option<String>,
+    source: Value,
+    history_mode: Option<String>,
+    forked_from_id: Option<String>,
+    parent_thread_id: Option<String>,
+    subagent_history_start_ordinal: Option<u64>,
+}
+
+/// What a call's output still has to tell.
+enum Open {
+    Call,
+    Plan(Vec<Todo>),
+    /// It reports on a command, whose own item will say how it ended.
+    Poll,
+}
+
+#[derive(Default)]
+pub struct Codex {
+    begun: bool,
+    /// Whether commands have items of their own.
+    paginated: bool,
+    /// The first ordinal that is not a copy of the parent's.
+    own_from: Option<u64>,
+    /// Whether the model has answered in this thread.
+    answered: bool,
+    /// The last running total. A fork does not know it until its first count.
+    total: Option<Tokens>,
+    open: HashMap<String, Open>,
+}
+
+impl Format for Codex {
+    fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
+        let row: Row = serde_json::from_str(line)?;
+        if &*row.kind == "session_meta" {
+            self.meta(serde_json::from_str::<MetaRow>(line)?.payload, sink);
+        }
+        sink.line(time(row.timestamp), None);
+        if let (Some(ordinal), Some(own_from)) = (row.ordinal, self.own_from) {
+            sink.inherited = ordinal < own_from;
+        }
+        match &*row.kind {
+            "event_msg" => self.event(&row.payload, sink),
+            "response_item" => self.response(&row.payload, sink),
+            "token_usage_record" => self.answered |= !sink.inherited,
+            "compacted" => sink.push(EventKind::Compaction),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn reads(&self, kind: &str) -> bool {
+        matches!(kind, "session_meta" | "event_msg" | "response_item")
+    }
+}
+
+impl Codex {
+    fn meta(&mut self, meta: Meta, sink: &mut Sink) {
+        let header = &mut sink.header;
+        if std::mem::replace(&mut self.begun, true) {
+            // The parent's own first line opens the copy of its history.
+            sink.inherited |= meta.id.is_some() && meta.id == header.parent;
+            return;
+        }
+        self.paginated = meta.history_mode.as_deref() == Some("paginated");
+        self.own_from = meta.subagent_history_start_ordinal;
+        self.total = meta.forked_from_id.is_none().then(Tokens::default);
+        header.id = meta.id.unwrap_or_else(|| header.id.clone());
+        header.cwd = meta.cwd.map(Into::into);
+        header.started_at = meta.timestamp.and_then(|time| time.try_into().ok());
+        header.subagent = meta.source.get("subagent").is_some();
+        header.parent = meta.parent_thread_id.or(meta.forked_from_id);
+    }
+
+    fn event(&mut self, payload: &Payload, sink: &mut Sink) {
+        match &*payload.kind {
+            "item_completed" => self.item(&payload.item, sink),
+            "user_message" if !self.paginated => sink.prompt(text_of(payload.message)),
+            "agent_message" if !self.paginated => self.said(text_of(payload.message), sink),
+            "token_count" => self.count(payload.info.as_ref(), sink),
+            // Without ordinals, a copy ends at the first turn that is younger than the thread.
+            // Both ids are UUIDv7, which sort by time.
+            "task_started" if self.own_from.is_none() => {
+                let (turn, thread) = (&*payload.turn_id, sink.header.id.as_str());
+                sink.inherited &= turn.len() == thread.len() && turn < thread;
+            }
+            "task_complete" => {
+                if let Some(message) = error_message(payload.error) {
+                    sink.push(EventKind::ApiError(message));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn said(&mut self, text: String, sink: &mut Sink) {
+        self.answered |= !sink.inherited;
+        sink.said(text);
+    }
+
+    fn count(&mut self, counts: Option<&Counts>, sink: &mut Sink) {
+        let Some(counts) = counts.filter(|_| !sink.inherited) else {
+            return;
+        };
+        let total = counts.total_token_usage.tokens_less_cache();
+        match self.total.replace(total) {
+            Some(before) if before.total() <= total.total() => {
+                sink.usage(total.combine(before, u64::saturating_sub));
+            }
+            _ if self.answered => sink.usage(counts.last_token_usage.tokens_less_cache()),
+            _ => {}
+        }
+    }
+
+    fn item(&mut self, item: &Item, sink: &mut Sink) {
+        let raw = |value: Raw| value.map_or("null", |value| value.get()).to_owned();
+        match &*item.kind {
+            "UserMessage" => sink.prompt(typed(item.content)),
+            "HookPrompt" => sink.continuation(text_of(item.content)),
+            "AgentMessage" => self.said(text_of(item.content), sink),
+            "CommandExecution" if text_of(item.source) != "user_shell" => {
+                let input = || format!(r#"{{"command":{}}}"#, raw(item.command));
+                self.ended(item, "exec_command", input, sink);
+            }
+            "FileChange" => {
+                let changes = || parse::<serde_json::Map<_, _>>(item.changes).unwrap_or_default();
+                let input = || json!({"path": changes().keys().next()}).to_string();
+                self.ended(item, "apply_patch", input, sink);
+            }
+            "McpToolCall" => self.ended(item, &text_of(item.tool), || raw(item.arguments), sink),
+            _ => {}
+        }
+    }
+
+    /// Ends the call that the item belongs to. An item without one is a step of a script.
+    fn ended(&mut self, item: &Item, name: &str, input: impl Fn() -> String, sink: &mut Sink) {
+        if self.open.remove(&*item.id).is_none() {
+            sink.push(EventKind::ToolCall(ToolCall {
+                id: item.id.to_string(),
+                name: name.to_owned(),
+                input: input(),
+                nested: true,
+            }));
+        }
+        let code = item.exit_code.filter(|code| *code != 0);
+        let failed = code.is_some() || matches!(&*item.status, "failed" | "declined");
+        let error = failed.then(|| {
+            let output = text_of(item.aggregated_output.or(item.stderr));
+            match code {
+                Some(code) => format!("Exit code {code}\n{output}"),
+                None => error_message(item.error).unwrap_or(output),
+            }
+        });
+        sink.result(&item.id, error, parse::<Duration>(item.duration));
+    }
+
+    fn response(&mut self, payload: &Payload, sink: &mut Sink) {
+        match &*payload.kind {
+            "function_call" | "custom_tool_call" | "local_shell_call" => self.call(payload, sink),
+            "function_call_output" | "custom_tool_call_output" => self.output(payload, sink),
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, payload: &Payload, sink: &mut Sink) {
+        #[derive(Deserialize)]
+        struct Input {
+            plan: Vec<Todo>,
+        }
+        self.answered |= !sink.inherited;
+        let name = payload.name.present().unwrap_or("shell");
+        let input: String = parse(payload.input)
+            .unwrap_or_else(|| payload.input.map(ToString::to_string).unwrap_or_default());
+        let open = match name {
+            "update_plan" => {
+                from_json(input.as_bytes()).map_or(Open::Call, |Input { plan }| Open::Plan(plan))
+            }
+            "write_stdin" if self.paginated => Open::Poll,
+            _ => Open::Call,
+        };
+        self.open.insert(payload.call_id.to_string(), open);
+        sink.push(EventKind::ToolCall(ToolCall {
+            id: payload.call_id.to_string(),
+            name: name.to_owned(),
+            input,
+            nested: false,
+        }));
+    }
+
+    fn output(&mut self, payload: &Payload, sink: &mut Sink) {
+        let Some((id, open)) = self.open.remove_entry(&*payload.call_id) else {
+            return;
+        };
+        let output = text_of(payload.output);
+        let failed = has_failed(&output);
+        match open {
+            Open::Poll => return sink.result(&id, None, None),
+            Open::Call if self.paginated && preamble(&output).contains("Process running") => {
+                self.open.insert(id, open);
+                return;
+            }
+            Open::Plan(plan) if !failed => sink.replace_todos(plan),
+            _ => {}
+        }
+        sink.result(&id, failed.then_some(output), None);
+    }
+}
+
+fn typed(content: Raw) -> String {
+    let blocks = content.and_then(|raw| serde_json::from_str::<Content>(raw.get()).ok());
+    blocks.map_or_else(|| text_of(content), |blocks| blocks.typed(&[]))
+}
+
+fn error_message(error: Raw) -> Option<String> {
+    let error: Value = parse(error)?;
+    let message = error["message"].as_str().or(error.as_str());
+    Some(message.map_or_else(|| error.to_string(), str::to_owned))
+}
+
+/// What Codex writes above a command's own output.
+fn preamble(output: &str) -> &str {
+    let preamble = head(output, 300).split_once("Output:");
+    preamble.map_or("", |(preamble, _)| preamble)
+}
+
+fn has_failed(output: &str) -> bool {
+    let exit_code = preamble(output).lines().find_map(|line| {
+        line.strip_prefix("Process exited with code ")
+            .or_else(|| line.strip_prefix("Exit code: "))
+    });
+    // Older versions wrap a command's output in JSON.
+    let wrapped = || from_json::<Value>(output.as_bytes()).ok()?["metadata"]["exit_code"].as_i64();
+    exit_code.is_some_and(|code| code != "0")
+        || FAILURES.iter().any(|start| output.starts_with(start))
+        || (output.starts_with(r#"{"output":"#) && wrapped().is_some_and(|code| code != 0))
+}

@@ -1,0 +1,203 @@
+//! The pieces that the formats share. They borrow from the line, and leave a tool's input and
+//! output unparsed, since those are most of a log's bytes.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::transcripts::Tokens;
+use crate::untrusted::{from_json, mend_json};
+
+/// A value that is parsed only when it is needed, and so may have any shape.
+pub type Raw<'a> = Option<&'a RawValue>;
+
+/// The value, if it is there and has the shape of `T`.
+pub fn parse<T: DeserializeOwned>(raw: Raw) -> Option<T> {
+    from_json(raw?.get().as_bytes()).ok()
+}
+
+/// A time given as ISO 8601 text or as milliseconds since 1970.
+pub fn time(raw: Raw) -> Option<SystemTime> {
+    let json = raw?.get();
+    let time = match json.strip_prefix('"') {
+        Some(text) => text.trim_end_matches('"').parse().ok()?,
+        None => Timestamp::from_millisecond(json.parse().ok()?).ok()?,
+    };
+    time.try_into().ok()
+}
+
+/// The text of a value that has the shape of [`Content`].
+pub fn text_of(raw: Raw) -> String {
+    let json = raw.map_or("", RawValue::get).as_bytes();
+    let text = |json: &[u8]| serde_json::from_slice(json).map(|content: Content| content.text());
+    text(json)
+        .or_else(|_| text(&mend_json(json)))
+        .unwrap_or_default()
+}
+
+/// A string, empty where it is absent or null.
+#[derive(Default)]
+pub struct Str<'a>(Cow<'a, str>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+        let text = Option::<Borrowed>::deserialize(deserializer)?;
+        Ok(text.map(|text| Self(text.0)).unwrap_or_default())
+    }
+}
+
+impl Str<'_> {
+    pub fn present(&self) -> Option<&str> {
+        (!self.is_empty()).then_some(self)
+    }
+}
+
+impl Deref for Str<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A message's content: a list of blocks, or a string, which is taken for one block of text.
+#[derive(Default)]
+pub struct Content<'a>(Vec<Block<'a>>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    text: Str<'a>,
+    pub id: Str<'a>,
+    pub name: Str<'a>,
+    #[serde(alias = "arguments")]
+    pub input: Raw<'a>,
+    pub tool_use_id: Str<'a>,
+    pub content: Raw<'a>,
+    is_error: Option<bool>,
+}
+
+impl Block<'_> {
+    pub fn failed(&self) -> bool {
+        self.is_error == Some(true)
+    }
+}
+
+impl Content<'_> {
+    pub fn text(&self) -> String {
+        self.texts().collect::<Vec<_>>().join("\n")
+    }
+
+    /// The text without the blocks that a host adds to a person's message, which begin with one
+    /// of `marks`. A picture sent alone reads `[image]`.
+    pub fn typed(&self, marks: &[&str]) -> String {
+        let added = |text: &str| marks.iter().any(|mark| text.trim_start().starts_with(mark));
+        let typed: Vec<&str> = self.texts().filter(|text| !added(text)).collect();
+        if typed.is_empty() && self.0.iter().any(|block| block.kind.ends_with("image")) {
+            return "[image]".to_owned();
+        }
+        typed.join("\n")
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Block<'_>> {
+        let is_call = |block: &&Block| matches!(&*block.kind, "tool_use" | "toolCall");
+        self.0.iter().filter(is_call)
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &Block<'_>> {
+        self.0.iter().filter(|block| &*block.kind == "tool_result")
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|block| block.text.present())
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // An untagged enum would copy every value first, and cannot hold a `RawValue`.
+        deserializer.deserialize_any(ContentVisitor)
+    }
+}
+
+struct ContentVisitor;
+
+impl<'de> Visitor<'de> for ContentVisitor {
+    type Value = Content<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string or a list of blocks")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+        Ok(Content::default())
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Content(vec![Block {
+            text: Str(text.to_owned().into()),
+            ..Block::default()
+        }]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(blocks)).map(Content)
+    }
+}
+
+/// Token counts, under any of the names that the agents give them.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    #[serde(alias = "input_tokens", alias = "inputTokens")]
+    input: Option<u64>,
+    #[serde(alias = "output_tokens", alias = "outputTokens")]
+    output: Option<u64>,
+    #[serde(
+        alias = "cache_read_input_tokens",
+        alias = "cached_input_tokens",
+        alias = "cacheRead",
+        alias = "cacheReadTokens",
+        alias = "cacheReadInputTokens"
+    )]
+    cache_read: Option<u64>,
+    #[serde(
+        alias = "cache_creation_input_tokens",
+        alias = "cache_write_input_tokens",
+        alias = "cacheWrite",
+        alias = "cacheCreationTokens"
+    )]
+    cache_write: Option<u64>,
+}
+
+impl Usage {
+    /// For an agent whose input count leaves the cache out.
+    pub fn tokens(self) -> Tokens {
+        Tokens {
+            input: self.input.unwrap_or(0),
+            output: self.output.unwrap_or(0),
+            cache_read: self.cache_read.unwrap_or(0),
+            cache_write: self.cache_write.unwrap_or(0),
+        }
+    }
+
+    /// For an agent whose input count takes the cache in.
+    pub fn tokens_less_cache(self) -> Tokens {
+        let tokens = self.tokens();
+        let cached = tokens.cache_read.saturating_add(tokens.cache_write);
+        Tokens {
+            input: tokens.input.saturating_sub(cached),
+            ..tokens
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A reader for each agent's format. Each takes a line, and tells a [`Sink`] what it means.
+
+mod claude;
+mod codex;
+mod content;
+mod droid;
+mod maestro;
+mod pi;
+mod sink;
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::Agent;
+use crate::untrusted::{from_json, mend_json};
+pub use sink::Sink;
+
+pub trait Format: Send {
+    /// Reads one line. It must leave everything as it was when it fails.
+    fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()>;
+
+    /// Whether records of this `type` matter. Others may have any shape.
+    fn reads(&self, kind: &str) -> bool;
+
+    /// Called after the last line.
+    fn finish(&mut self, _sink: &mut Sink) {}
+}
+
+pub fn of(agent: Agent, path: &Path) -> Box<dyn Format> {
+    match agent {
+        Agent::Claude => Box::<claude::Claude>::default(),
+        Agent::Codex => Box::<codex::Codex>::default(),
+        Agent::Droid => Box::new(droid::Droid::new(path)),
+        Agent::Pi => Box::<pi::Pi>::default(),
+        Agent::Maestro => Box::new(maestro::Maestro::new(path)),
+    }
+}
+
+/// The keys that tell the formats apart.
+#[derive(Deserialize)]
+struct Shape {
+    #[serde(rename = "type", default)]
+    kind: String,
+    #[serde(rename = "_meta")]
+    meta: Option<IgnoredAny>,
+    #[serde(rename = "_seq")]
+    seq: Option<IgnoredAny>,
+    #[serde(rename = "sessionId")]
+    session_id: Option<IgnoredAny>,
+    uuid: Option<IgnoredAny>,
+    cwd: Option<IgnoredAny>,
+    payload: Option<IgnoredAny>,
+}
+
+/// The agent that writes such a line, if only one does.
+pub fn recognise(line: &[u8]) -> serde_json::Result<Option<Agent>> {
+    let shape: Shape = from_json(line)?;
+    Ok(match shape.kind.as_str() {
+        "session_meta" | "event_msg" | "response_item" => shape.payload.map(|_| Agent::Codex),
+        "session_start" => shape.cwd.map(|_| Agent::Droid),
+        "session" => shape.cwd.map(|_| Agent::Pi),
+        "" => shape.meta.or(shape.seq).map(|_| Agent::Maestro),
+        kind if claude::Claude::default().reads(kind) => {
+            shape.session_id.or(shape.uuid).map(|_| Agent::Claude)
+        }
+        _ => None,
+    })
+}
+
+/// Gives `line` to `format`, and says whether nothing was lost.
+pub fn read(format: &mut dyn Format, line: &[u8], sink: &mut Sink) -> bool {
+    // serde would also fill a struct from an array.
+    if !line.starts_with(b"{") {
+        return false;
+    }
+    let mut parse =
+        |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|l| format.read(l, sink).is_ok());
+    parse(line)
+        || parse(&mend_json(line))
+        || from_json::<Shape>(line).is_ok_and(|shape| !format.reads(&shape.kind))
+}

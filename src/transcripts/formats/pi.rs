@@ -1,0 +1,108 @@
+//! Pi's sessions. The lines form a tree, and every branch counts: it was typed and paid for.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::content::{Content, Raw, Str, Usage, text_of, time};
+use super::{Format, Sink};
+use crate::transcripts::{EventKind, locate};
+
+const GATE_MESSAGE: &str = "maestro.stop-gate";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Row<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    id: Str<'a>,
+    timestamp: Raw<'a>,
+    cwd: Str<'a>,
+    parent_session: Str<'a>,
+    custom_type: Str<'a>,
+    content: Raw<'a>,
+    usage: Option<Usage>,
+    message: Message<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    role: Str<'a>,
+    content: Raw<'a>,
+    usage: Option<Usage>,
+    stop_reason: Str<'a>,
+    #[serde(rename = "errorMessage")]
+    error: Str<'a>,
+    tool_call_id: Str<'a>,
+    is_error: Option<bool>,
+    duration_ms: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Pi;
+
+impl Format for Pi {
+    fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
+        let row: Row = serde_json::from_str(line)?;
+        let content: Content = match (&*row.message.role, row.message.content) {
+            ("user" | "assistant", Some(raw)) => serde_json::from_str(raw.get())?,
+            _ => Content::default(),
+        };
+        sink.line(time(row.timestamp), row.id.present());
+        sink.inherit_while_older();
+        match &*row.kind {
+            "session" => start(&row, sink),
+            "message" => message(&row.message, &content, sink),
+            "custom_message" if &*row.custom_type == GATE_MESSAGE => {
+                sink.push(EventKind::Continuation {
+                    reason: text_of(row.content),
+                    by_maestro: true,
+                });
+            }
+            "compaction" => sink.push(EventKind::Compaction),
+            _ => {}
+        }
+        sink.usage(row.usage.or(row.message.usage).unwrap_or_default().tokens());
+        Ok(())
+    }
+
+    fn reads(&self, kind: &str) -> bool {
+        matches!(
+            kind,
+            "session" | "message" | "custom_message" | "compaction" | "branch_summary"
+        )
+    }
+}
+
+fn start(row: &Row, sink: &mut Sink) {
+    let header = &mut sink.header;
+    header.id = row.id.present().unwrap_or(&header.id).to_owned();
+    header.cwd = row.cwd.present().map(Into::into);
+    // The parent is given as its file, `TIME_ID.jsonl`.
+    header.parent = row.parent_session.present().map(|path| {
+        let stem = locate::stem(Path::new(path)).unwrap_or(path);
+        stem.split_once('_').map_or(stem, |(_, id)| id).to_owned()
+    });
+    sink.inherited = header.parent.is_some();
+}
+
+fn message(message: &Message, content: &Content, sink: &mut Sink) {
+    match &*message.role {
+        "user" => sink.prompt(content.typed(&[])),
+        "assistant" => {
+            sink.reply(content);
+            if &*message.stop_reason == "error" {
+                sink.push(EventKind::ApiError(message.error.to_string()));
+            }
+        }
+        "toolResult" => {
+            let error = (message.is_error == Some(true)).then(|| text_of(message.content));
+            let seconds = message.duration_ms.map(|ms| ms / 1000.0);
+            let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+            sink.result(&message.tool_call_id, error, duration);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,154 @@
+//! Where the readers put what they find, and the rules that hold for every agent.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::content::{Content, text_of};
+use crate::transcripts::{
+    Agent, Event, EventKind, Header, Todo, Tokens, ToolCall, ToolResult, locate,
+};
+
+/// How each of the gate's reasons begins.
+const GATE_REASON: &str = "Maestro (automatic check ";
+
+pub struct Sink {
+    pub header: Header,
+    pub latest: Option<SystemTime>,
+    /// By their place in the list.
+    pub todos: BTreeMap<usize, Todo>,
+    /// Whether the log's format is a later one than ours.
+    pub newer: bool,
+    /// Whether the lines now being read are a fork's copy.
+    pub inherited: bool,
+    now: Option<SystemTime>,
+    fingerprint: Option<u64>,
+    events: VecDeque<(Event, Option<u64>)>,
+}
+
+impl Sink {
+    pub fn new(agent: Agent, path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Self {
+            header: Header {
+                agent,
+                id: locate::stem(path).unwrap_or(&name).to_owned(),
+                cwd: None,
+                started_at: None,
+                parent: None,
+                subagent: false,
+            },
+            latest: None,
+            todos: BTreeMap::new(),
+            newer: false,
+            inherited: false,
+            now: None,
+            fingerprint: None,
+            events: VecDeque::new(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    pub fn pop(&mut self) -> Option<(Event, Option<u64>)> {
+        self.events.pop_front()
+    }
+
+    /// Begins a line. `id` is what a fork's unmarked copy would share with it.
+    pub fn line(&mut self, at: Option<SystemTime>, id: Option<&str>) {
+        self.now = at.or(self.now);
+        self.latest = self.latest.max(at);
+        self.header.started_at = self.header.started_at.or(at);
+        self.fingerprint = id.map(|id| hash((id, at)));
+    }
+
+    /// Takes the first lines for a copy, for as long as they are older than the session.
+    pub fn inherit_while_older(&mut self) {
+        self.inherited &= self.now < self.header.started_at;
+    }
+
+    pub fn push(&mut self, kind: EventKind) {
+        // One line can hold several events, and each needs a fingerprint of its own.
+        let fingerprint = self.fingerprint.map(|line| hash((line, self.events.len())));
+        let event = Event {
+            at: self.now,
+            inherited: self.inherited,
+            kind,
+        };
+        self.events.push_back((event, fingerprint));
+    }
+
+    /// A message that the log shows as a person's. The gate's reasons can arrive that way too.
+    pub fn prompt(&mut self, text: String) {
+        if text.starts_with(GATE_REASON) {
+            self.continuation(text);
+        } else if !self.header.subagent && !text.trim().is_empty() {
+            self.push(EventKind::Human(text));
+        }
+    }
+
+    pub fn continuation(&mut self, reason: String) {
+        let by_maestro = reason.contains(GATE_REASON);
+        self.push(EventKind::Continuation { reason, by_maestro });
+    }
+
+    /// The model's words and calls.
+    pub fn reply(&mut self, content: &Content) {
+        self.said(content.text());
+        for block in content.calls() {
+            self.push(EventKind::ToolCall(ToolCall {
+                id: block.id.to_string(),
+                name: block.name.to_string(),
+                input: block.input.map_or("", |input| input.get()).to_owned(),
+                nested: false,
+            }));
+        }
+    }
+
+    pub fn said(&mut self, text: String) {
+        if !text.is_empty() {
+            self.push(EventKind::Assistant(text));
+        }
+    }
+
+    /// The `tool_result` blocks of a message. Says whether there were any.
+    pub fn results(
+        &mut self,
+        content: &Content,
+        mut duration: impl FnMut(&str) -> Option<Duration>,
+    ) -> bool {
+        let before = self.events.len();
+        for block in content.results() {
+            let error = block.failed().then(|| text_of(block.content));
+            self.result(&block.tool_use_id, error, duration(&block.tool_use_id));
+        }
+        self.events.len() > before
+    }
+
+    pub fn result(&mut self, id: &str, error: Option<String>, duration: Option<Duration>) {
+        self.push(EventKind::ToolResult(ToolResult {
+            id: id.to_owned(),
+            error,
+            duration,
+        }));
+    }
+
+    pub fn usage(&mut self, tokens: Tokens) {
+        if tokens != Tokens::default() {
+            self.push(EventKind::Usage(tokens));
+        }
+    }
+
+    pub fn replace_todos(&mut self, todos: Vec<Todo>) {
+        self.todos = todos.into_iter().enumerate().collect();
+    }
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,78 @@
+//! The lines of a JSONL file, in bounded memory.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use ruzstd::decoding::StreamingDecoder;
+
+use crate::files;
+
+/// A model API takes no larger request than this, so no real message is longer.
+pub const MAX_LINE_BYTES: usize = 32 << 20;
+
+const BUFFER_BYTES: usize = 64 << 10;
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+
+/// Lends one line after another, without blank lines, line ends or byte-order marks.
+pub struct Lines {
+    source: Box<dyn BufRead + Send>,
+    line: Vec<u8>,
+    skipped: u64,
+}
+
+impl Lines {
+    /// Opens a plain or a zstd-compressed file.
+    ///
+    /// # Errors
+    /// When it is not a regular file that can be read.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut file = BufReader::with_capacity(BUFFER_BYTES, files::open_regular(path)?);
+        let source: Box<dyn BufRead + Send> = if file.fill_buf()?.starts_with(&ZSTD_MAGIC) {
+            let decoder = StreamingDecoder::new(file).map_err(io::Error::other)?;
+            Box::new(BufReader::with_capacity(BUFFER_BYTES, decoder))
+        } else {
+            Box::new(file)
+        };
+        Ok(Self {
+            source,
+            line: Vec::new(),
+            skipped: 0,
+        })
+    }
+
+    /// The next line of at most [`MAX_LINE_BYTES`]. Damage in the file ends it.
+    pub fn next_line(&mut self) -> Option<&[u8]> {
+        let Ok(found) = self.advance() else {
+            self.skipped += 1;
+            self.source = Box::new(io::empty());
+            return None;
+        };
+        found.then(|| trimmed(&self.line))
+    }
+
+    /// How many lines were too long so far, plus one if the rest of the file was unreadable.
+    #[must_use]
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    fn advance(&mut self) -> io::Result<bool> {
+        loop {
+            self.line.clear();
+            self.line.shrink_to(BUFFER_BYTES * 16);
+            let mut bounded = self.source.by_ref().take(MAX_LINE_BYTES as u64);
+            let length = bounded.read_until(b'\n', &mut self.line)?;
+            if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
+                self.source.skip_until(b'\n')?;
+                self.skipped += 1;
+            } else if length == 0 || !trimmed(&self.line).is_empty() {
+                return Ok(length > 0);
+            }
+        }
+    }
+}
+
+fn trimmed(line: &[u8]) -> &[u8] {
+    let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    line.trim_ascii()
+}
