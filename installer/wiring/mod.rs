@@ -122,7 +122,12 @@ pub struct Toolbox(String);
 impl Toolbox {
     /// The folder of the running executable.
     pub fn current() -> io::Result<Self> {
-        let executable = std::env::current_exe()?.canonicalize()?;
+        // A bare root has no /proc to ask.
+        let as_called = |error| {
+            let name = std::env::args_os().next().unwrap_or_default();
+            which::which(name).or(Err(error))
+        };
+        let executable = std::env::current_exe().or_else(as_called)?.canonicalize()?;
         let dir = executable.parent().and_then(Path::to_str);
         dir.map(Self::at).ok_or_else(|| {
             io::Error::other("the path of Maestro's executables is not UTF-8. Move them")

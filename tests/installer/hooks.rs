@@ -1,0 +1,169 @@
+//! Hook entries in JSON settings, as people keep them.
+
+use serde_json::json;
+
+use crate::machine::{ALL_HOSTS, CLAUDE, CODEX_CONFIG, CODEX_HOOKS, DROID_HOOKS, Machine, PI};
+
+const THEIRS: &str = r#"{
+	"model": "opus",
+	"hooks": {
+		"Stop": [
+			{ "hooks": [ { "type": "command", "command": "~/bin/stop-validator" } ] }
+		],
+		"SessionEnd": []
+	},
+	"env": { "NAME": "Zo\u00eb", "N": 1.50 }
+}
+"#;
+
+#[test]
+fn entries_are_laid_out_like_their_neighbours() {
+    let machine = Machine::new();
+    machine.write(CLAUDE, THEIRS);
+    machine.ok("");
+    insta::assert_snapshot!(machine.text(CLAUDE));
+}
+
+#[test]
+fn every_saved_form_is_wired_once_and_restored() {
+    let forms = [
+        String::new(),
+        " \n\n".into(),
+        "\u{feff}".into(),
+        "{}".into(),
+        "{\n}\n".into(),
+        r#"{"hooks":{}}"#.into(),
+        r#"{"hooks":{"Stop":[]},"hooks":{"Stop":[{"matcher":""}]}}"#.into(),
+        THEIRS.into(),
+        format!("\u{feff}\r\n{}", THEIRS.replace('\n', "\r\n")),
+    ];
+    let machine = Machine::new();
+    for form in forms {
+        machine.write(CLAUDE, &form);
+        machine.ok("");
+        let installed = machine.read(CLAUDE);
+        let hooks = machine.json(CLAUDE)["hooks"].to_string();
+        assert_eq!(hooks.matches("--host claude").count(), 3, "{installed}");
+        assert_eq!(
+            installed.starts_with('\u{feff}'),
+            form.starts_with('\u{feff}')
+        );
+        assert!(!form.contains('\r') || !installed.replace("\r\n", "").contains('\n'));
+        assert!(machine.ok("").contains("unchanged"));
+        assert!(machine.ok("--status").contains("claude  installed"));
+        assert_eq!(machine.read(CLAUDE), installed);
+        machine.ok("--uninstall");
+        assert_eq!(machine.read(CLAUDE), form);
+    }
+}
+
+#[test]
+fn uninstalling_keeps_the_edits_made_since() {
+    let mut machine = Machine::new();
+    machine.write(CLAUDE, THEIRS);
+    machine.ok("");
+    machine.edit(CLAUDE, "opus", "haiku");
+    machine.move_toolbox("moved");
+    machine.ok("");
+    machine.ok("--uninstall");
+    assert_eq!(machine.read(CLAUDE), THEIRS.replace("opus", "haiku"));
+}
+
+#[test]
+fn a_hook_in_our_group_stays() {
+    let mut machine = Machine::new();
+    let theirs = json!({"type": "command", "command": "say done"});
+    let ours =
+        json!({"type": "command", "command": "/old/stop-validator --host claude", "timeout": 5});
+    let settings = |groups| json!({"hooks": {"Stop": groups}});
+    let shared = settings(json!([{"hooks": [ours, theirs]}, {"hooks": [ours]}]));
+    machine.write(CLAUDE, shared.to_string());
+    machine.move_toolbox("moved");
+    machine.ok("");
+    let command = format!(
+        "{}/stop-validator --host claude --deadline 3500",
+        machine.toolbox.display()
+    );
+    let ours = json!({"type": "command", "command": command, "timeout": 3600});
+    assert_eq!(
+        machine.json(CLAUDE)["hooks"]["Stop"],
+        json!([{"hooks": [ours, theirs]}])
+    );
+    machine.ok("--uninstall");
+    assert_eq!(machine.json(CLAUDE), settings(json!([{"hooks": [theirs]}])));
+}
+
+#[test]
+fn a_path_with_spaces_and_quotes_reaches_every_host_whole() {
+    let mut machine = Machine::new();
+    machine.ok(ALL_HOSTS);
+    machine.move_toolbox(r#"Zoë's "bin" $(x) \ $&"#);
+    machine.ok("");
+    for (host, file, stop) in [
+        ("claude", CLAUDE, "/hooks/Stop"),
+        ("codex", CODEX_HOOKS, "/hooks/Stop"),
+        ("droid", DROID_HOOKS, "/Stop"),
+    ] {
+        let groups = machine.json(file).pointer(stop).unwrap().clone();
+        assert_eq!(groups.as_array().unwrap().len(), 1);
+        let said = machine.sh("", groups[0]["hooks"][0]["command"].as_str().unwrap());
+        assert_eq!(
+            said,
+            format!("stop-validator --host {host} --deadline 3500")
+        );
+    }
+    let config: toml_edit::DocumentMut = machine.read(CODEX_CONFIG).parse().unwrap();
+    assert_eq!(
+        config["notify"][0].as_str(),
+        machine.toolbox.join("notify-handler").to_str()
+    );
+    assert!(
+        machine
+            .read(PI)
+            .contains(&format!("= {};", json!(machine.toolbox)))
+    );
+    assert_eq!(
+        machine.ok("--status").matches("runs from /Zoë's").count(),
+        5
+    );
+    machine.lose_data();
+    machine.ok("--uninstall");
+    assert_eq!(
+        machine.home().values().flatten().count(),
+        1,
+        "only .gitconfig is left"
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_is_left_alone_and_its_line_named() {
+    let cases: [(&[u8], &str); 7] = [
+        (b"{\n  // why\n  \"a\": 1\n}", "line 2"),
+        (b"{\n  \"a\": 1,\n}", "line 3"),
+        (
+            b"{\n  \"hooks\": null\n}",
+            "at line 2, hooks must be an object",
+        ),
+        (
+            b"{\"hooks\": {\n\n\"Stop\": {}}}",
+            "at line 3, Stop must be a list",
+        ),
+        (b"[]", "at line 1, the top level must be an object"),
+        (b"\xff\xfe{\0}\0", "Save it as UTF-8"),
+        (&b"[".repeat(200_000), "line 1"),
+    ];
+    let machine = Machine::new();
+    for (bytes, cause) in cases {
+        let path = machine.write(CLAUDE, bytes);
+        let said = machine.exits(1, "--host claude,droid").stderr;
+        assert!(
+            said.contains("/home/.claude/settings.json") && said.contains(cause),
+            "{said}"
+        );
+        assert_eq!(std::fs::read(path).unwrap(), bytes);
+        assert!(
+            machine.path(DROID_HOOKS).exists(),
+            "the other host is still wired"
+        );
+    }
+}
