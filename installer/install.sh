@@ -1,0 +1,161 @@
+#!/bin/sh
+# Puts Maestro's executables in place, wires every agent it finds, and shows the gate at work.
+set -eu
+
+EXECUTABLES="maestro-install maestro stop-validator notify-handler mpo-extension"
+
+usage() {
+    cat <<END
+Usage: install.sh [OPTIONS] [TARBALL]
+
+Builds Maestro from this checkout, or takes it from a release, and installs it.
+
+  --tarball FILE   install this release (a path or a URL), which needs no Rust
+  --from DIR       install the executables that are already built in DIR
+  --bin-dir DIR    where they go [default: ~/.local/bin]
+  --host NAME      wire only this agent, installed or not: claude, codex, droid or pi
+  --maestri        also give Claude Code and Codex the Maestri tools
+  --copy-only      put the executables in place, and do nothing else
+END
+}
+
+fail() {
+    printf 'install.sh: %s\n' "$*" >&2
+    exit 1
+}
+
+need() {
+    command -v "$1" >/dev/null || fail "$1 is not on PATH. $2"
+}
+
+build() {
+    need cargo "Install Rust, or give a release with --tarball FILE."
+    need "${CC:-cc}" "Install a C compiler, or give a release with --tarball FILE."
+    case ${CARGO_TARGET_DIR:-/} in /*) ;; *) export CARGO_TARGET_DIR="$PWD/$CARGO_TARGET_DIR" ;; esac
+    # The variable replaces the flags of .cargo/config.toml, even when it is empty.
+    if [ "${RUSTFLAGS+set}" ] && [ "$(uname -s)" = Linux ]; then
+        export RUSTFLAGS="$RUSTFLAGS -C target-feature=+crt-static"
+    fi
+    # Cargo reads that file only from inside the checkout.
+    (cd "$here/.." && cargo build --locked --profile dist --bins --message-format json-render-diagnostics) >"$scratch/built"
+    from=$(sed -n 's|.*"executable":"\(.*\)/maestro-install".*|\1|p' "$scratch/built")
+}
+
+unpack() {
+    case $tarball in
+    http://* | https://*)
+        need curl "Install it, or download the release yourself."
+        for suffix in "" .sha256; do
+            curl -fsSL -o "$scratch/release$suffix" "$tarball$suffix" || fail "cannot download $tarball$suffix"
+        done
+        tarball=$scratch/release
+        ;;
+    esac
+    [ -f "$tarball" ] || fail "there is no file $tarball"
+    if [ -f "$tarball.sha256" ]; then
+        [ "$(sha256sum <"$tarball" | cut -c1-64)" = "$(cut -c1-64 <"$tarball.sha256")" ] ||
+            fail "the tarball does not match its checksum. Download both again."
+    fi
+    mkdir "$scratch/unpacked"
+    tar -xzf - --no-same-owner --strip-components 1 -C "$scratch/unpacked" <"$tarball" ||
+        fail "$tarball is not a release of Maestro"
+    from=$scratch/unpacked/bin
+}
+
+# A dynamic executable names its loader in its first page.
+is_static() {
+    [ "$(head -c 4 "$1" | tail -c 3)" = ELF ] && ! head -c 4096 "$1" | LC_ALL=C grep -aq '/ld[-.0-9].*so'
+}
+
+check_executables() {
+    for name in $EXECUTABLES; do
+        [ -f "$from/$name" ] || fail "$name is missing from $from"
+        [ "$(uname -s)" != Linux ] || is_static "$from/$name" ||
+            fail "$from/$name is not statically linked. Build it inside the checkout, without CARGO_ENCODED_RUSTFLAGS."
+        if [ -e "$bin_dir/$name" ] && [ ! -e "$bin_dir/maestro-install" ]; then
+            fail "$bin_dir/$name belongs to another program. Choose another folder with --bin-dir DIR."
+        fi
+    done
+}
+
+# By renaming, so that a hook that starts meanwhile finds a whole executable.
+copy_executables() {
+    mkdir -p "$bin_dir"
+    bin_dir=$(CDPATH='' cd "$bin_dir" && pwd)
+    for name in $EXECUTABLES; do
+        install -m 755 "$from/$name" "$bin_dir/.$name.new"
+        if ! "$bin_dir/.$name.new" --version >/dev/null; then
+            rm "$bin_dir/.$name.new"
+            fail "$name does not run here. Is it built for $(uname -sm)?"
+        fi
+        mv -f "$bin_dir/.$name.new" "$bin_dir/$name"
+    done
+    echo "Installed $EXECUTABLES in $bin_dir"
+}
+
+# Away from the person's own git and Maestro settings.
+isolated() {
+    (cd "$scratch/demo" && env -i PATH="$PATH" HOME="$scratch/home" GIT_CONFIG_NOSYSTEM=1 "$@")
+}
+
+expect_stop() {
+    status=0
+    echo '{"session_id":"demo","cwd":"."}' |
+        isolated MAESTRO_ENFORCE=1 "$bin_dir/stop-validator" >/dev/null 2>"$scratch/said" || status=$?
+    sed 's/^/    /' "$scratch/said"
+    [ "$status" = "$1" ] || fail "the gate exited $status instead of $1. Run $bin_dir/maestro doctor."
+}
+
+demonstrate() {
+    mkdir "$scratch/demo" "$scratch/home"
+    isolated git init -q
+    echo "half done" >"$scratch/demo/notes.txt"
+    printf '\nIn a scratch repository, an agent writes notes.txt and tries to stop. The gate blocks it:\n\n'
+    expect_stop 2
+    isolated git add notes.txt
+    isolated git -c user.name=Demo -c user.email=demo@example.com commit -qm "Add notes"
+    expect_stop 0
+    printf '\nIt commits and tries again. The gate allows it.\n'
+}
+
+here=$(CDPATH='' cd "$(dirname "$0")" && pwd)
+tarball='' from='' bin_dir=${HOME:+$HOME/.local/bin} hosts='' maestri='' copy_only=''
+while [ $# -gt 0 ]; do
+    case $1 in --tarball | --from | --bin-dir | --host) [ $# -ge 2 ] || fail "$1 needs a value" ;; esac
+    case $1 in
+    --tarball) tarball=$2 && shift ;;
+    --from) from=$2 && shift ;;
+    --bin-dir) bin_dir=$2 && shift ;;
+    --host) hosts=${hosts:+$hosts,}$2 && shift ;;
+    --maestri) maestri=1 ;;
+    --copy-only) copy_only=1 ;;
+    -h | --help) usage && exit ;;
+    -*) usage >&2 && fail "unknown option $1" ;;
+    *) tarball=$1 ;;
+    esac
+    shift
+done
+[ "$bin_dir" ] || fail "HOME is not set. Say where to install with --bin-dir DIR."
+[ "$copy_only" ] || need git "The gate needs it."
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 1' HUP INT TERM
+
+if [ "$tarball" ]; then
+    unpack
+elif [ -z "$from" ] && [ -d "$here/bin" ]; then
+    from=$here/bin
+elif [ -z "$from" ]; then
+    build
+fi
+check_executables
+copy_executables
+[ -z "$copy_only" ] || exit 0
+
+case :$PATH: in *:"$bin_dir":*) ;; *) echo "The hooks do not need it, but add that folder to PATH to run maestro." ;; esac
+echo
+wired=0
+"$bin_dir/maestro-install" ${hosts:+--host "$hosts"} ${maestri:+--maestri} || wired=$?
+demonstrate
+[ "$wired" = 0 ] || fail "not every agent was wired. Mend what is named above, and run $bin_dir/maestro-install."
