@@ -12,6 +12,8 @@ use fs2::FileExt;
 use nix::libc;
 
 const PRIVATE_FILE: u32 = 0o600;
+/// How the name of a file starts while it is being written.
+pub const TEMP_PREFIX: &str = ".maestro-tmp-";
 
 /// Whether a write must outlive a power cut. Both kinds outlive the death of the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +29,25 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
 
 /// Opens a regular file for reading. A FIFO or a device is refused without blocking.
 pub fn open_regular(path: &Path) -> io::Result<File> {
+    open_with(path, 0)
+}
+
+/// Opens a regular file of this user's. A symlink or another's file is `InvalidInput`.
+pub fn open_own(path: &Path) -> io::Result<File> {
+    let refuse = |cause| Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+    match open_with(path, libc::O_NOFOLLOW) {
+        Err(error) if error.raw_os_error() == Some(libc::ELOOP) => refuse("a symlink"),
+        Ok(file) if file.metadata()?.uid() != nix::unistd::geteuid().as_raw() => {
+            refuse("owned by another user")
+        }
+        other => other,
+    }
+}
+
+fn open_with(path: &Path, flags: i32) -> io::Result<File> {
     let file = OpenOptions::new()
         .read(true)
-        .custom_flags(libc::O_NONBLOCK)
+        .custom_flags(libc::O_NONBLOCK | flags)
         .open(path)?;
     if file.metadata()?.is_file() {
         Ok(file)
@@ -110,7 +128,7 @@ fn write_atomic(
     let path = std::path::absolute(path)?;
     let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     let mut temp = tempfile::Builder::new()
-        .prefix(".maestro-tmp-")
+        .prefix(TEMP_PREFIX)
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(dir)?;
     temp.as_file_mut().write_all(bytes)?;

@@ -18,7 +18,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 pub use capture::Capture;
-pub use group::group_is_alive;
+pub use group::{Process, group_is_alive};
 use pipes::Pipes;
 
 use crate::Cancel;
