@@ -19,7 +19,16 @@ pub mod vars {
 pub mod gate {}
 
 #[cfg(feature = "maestri")]
-pub mod maestri {}
+pub mod maestri {
+    pub use crate::maestri::asks::{
+        Error, Id, MAX_WAIT_SECONDS, Notifier, RUNNER_COMMAND, Session, Store, run_ask,
+    };
+    pub use crate::maestri::operator::{Invocation, OPERATOR_COMMAND, operate};
+
+    pub mod firstmate {
+        pub use crate::maestri::firstmate::*;
+    }
+}
 
 #[cfg(feature = "transcripts")]
 pub mod transcripts {

@@ -5,7 +5,7 @@
 //! - `gate` decides whether an agent may stop, from git, CI and the pull request.
 //! - `agent` is an embeddable agent loop.
 //! - `transcripts` reads the session logs of coding agents.
-//! - `maestri` tells whether an agent's terminal is ready for a prompt.
+//! - `maestri` reaches the agents, notes and portals on a Maestri canvas.
 //!
 //! They share two types. [`Env`] is the environment that a call sees, so that nothing depends on
 //! the process's own. [`Cancel`] ends blocking work from another thread or a signal handler.

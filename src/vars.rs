@@ -6,6 +6,8 @@ pub const HOME: &str = "HOME";
 pub const PATH: &str = "PATH";
 pub const CI: &str = "CI";
 pub const TMPDIR: &str = "TMPDIR";
+pub const TMP: &str = "TMP";
+pub const TEMP: &str = "TEMP";
 pub const XDG_STATE_HOME: &str = "XDG_STATE_HOME";
 
 // Maestro
@@ -48,6 +50,8 @@ pub const MAESTRI_WORKSPACE_ID: &str = "MAESTRI_WORKSPACE_ID";
 pub const MAESTRI_TERMINAL_ID: &str = "MAESTRI_TERMINAL_ID";
 pub const MAESTRI_SOCKET: &str = "MAESTRI_SOCKET";
 pub const MAESTRI_CLI: &str = "MAESTRI_CLI";
+/// Set by Maestro, on the processes of one async ask.
+pub const MAESTRI_OPERATOR_REQUEST: &str = "MAESTRI_OPERATOR_REQUEST";
 
 // The agent loop
 pub const CONTEXT_WINDOW: &str = "MAESTRO_CONTEXT_WINDOW";

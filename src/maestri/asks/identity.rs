@@ -1,0 +1,28 @@
+//! Telling a process from a later one that has its id.
+
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+use crate::process::Process;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Identity {
+    start_time: String,
+    cmdline_hex: String,
+}
+
+impl Identity {
+    /// `None` once the process has ended.
+    pub fn of(pid: i32) -> Option<Self> {
+        let process = Process::find(Pid::from_raw(pid))?;
+        Some(Self {
+            start_time: process.start_time.to_string(),
+            cmdline_hex: hex::encode(std::fs::read(format!("/proc/{pid}/cmdline")).ok()?),
+        })
+    }
+
+    pub fn is_alive_as(&self, pid: i32) -> bool {
+        Self::of(pid).as_ref() == Some(self)
+    }
+}

@@ -1,0 +1,143 @@
+//! Telling the asking agent that a request is over, until it has read the result.
+//!
+//! A notice is claimed by a process, and the claim lasts as long as that process. So each session
+//! hears of a result once, and no crash loses the notice: the next session claims it again.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::identity::Identity;
+use super::receipt::{Claim, Notice, Notification, Time};
+use super::{Error, Id, Receipt, Store};
+use crate::maestri::canonical;
+
+/// One exchange with the agent's session: it is shown a JSON object, and says whether it is idle.
+/// If it is, it has also delivered the object's `message`. It shows the person any `warning`.
+pub type Session<'a> = dyn FnMut(&Value) -> bool + 'a;
+
+/// One session's view of a store.
+pub struct Notifier {
+    store: Store,
+    /// Requests that need no further look in this session.
+    done: BTreeSet<Id>,
+    warned: BTreeSet<String>,
+}
+
+impl Notifier {
+    #[must_use]
+    pub fn new(store: Store) -> Self {
+        Self {
+            store,
+            done: BTreeSet::new(),
+            warned: BTreeSet::new(),
+        }
+    }
+
+    /// Ends the requests whose runner has died, and announces each result that is unread.
+    pub fn scan(&mut self, session: &mut Session) {
+        let errors = match self.store.ids("json") {
+            Ok(ids) => ids
+                .into_iter()
+                .filter_map(|id| self.visit(id, session).err())
+                .collect(),
+            Err(error) => vec![error],
+        };
+        for error in errors {
+            let warning = format!("Maestri: {error}.");
+            // A request may be pruned between the listing and the reading.
+            if !matches!(error, Error::Unknown(_)) && self.warned.insert(warning.clone()) {
+                session(&json!({"warning": warning}));
+            }
+        }
+    }
+
+    fn visit(&mut self, id: Id, session: &mut Session) -> Result<(), Error> {
+        if self.done.contains(&id) {
+            return Ok(());
+        }
+        let receipt = self.store.reconcile(id)?;
+        let is_done = receipt.notification.state == Notice::Acked
+            || (receipt.is_due() && session(&json!({})) && self.announce(id, session)?);
+        if is_done {
+            self.done.insert(id);
+        }
+        Ok(())
+    }
+
+    fn announce(&self, id: Id, session: &mut Session) -> Result<bool, Error> {
+        let pid = std::process::id().cast_signed();
+        let claim = Identity::of(pid).map(|identity| Claim { pid, identity });
+        let mut is_ours = false;
+        let receipt = self.store.update(id, |receipt| {
+            is_ours = receipt.is_due();
+            if is_ours {
+                receipt.notification.dispatch(claim);
+            }
+            Ok(())
+        })?;
+        if !is_ours {
+            return Ok(false);
+        }
+        let was_sent = session(&json!({"message": message(&receipt)}));
+        self.store.update(id, |receipt| {
+            receipt.notification.conclude(was_sent);
+            Ok(())
+        })?;
+        Ok(was_sent)
+    }
+}
+
+impl Store {
+    /// Records that the result has been read, which ends its notices.
+    pub(crate) fn acknowledge(&self, id: Id) -> Result<(), Error> {
+        let acknowledged = self.update(id, |receipt| {
+            receipt.notification.state = Notice::Acked;
+            receipt.notification.claim = None;
+            Ok(())
+        });
+        acknowledged.map(drop)
+    }
+}
+
+impl Receipt {
+    fn is_due(&self) -> bool {
+        let Notification { state, claim, .. } = &self.notification;
+        let is_claimed = claim
+            .iter()
+            .any(|claim| claim.identity.is_alive_as(claim.pid));
+        self.terminal.is_some() && *state != Notice::Acked && !is_claimed
+    }
+}
+
+impl Notification {
+    fn dispatch(&mut self, claim: Option<Claim>) {
+        self.state = Notice::Dispatching;
+        self.attempts = self.attempts.saturating_add(1);
+        self.claim = claim;
+    }
+
+    fn conclude(&mut self, was_sent: bool) {
+        match self.state {
+            Notice::Acked => {}
+            _ if was_sent => (self.state, self.sent_at) = (Notice::Sent, Some(Time::now())),
+            _ => (self.state, self.claim) = (Notice::Pending, None),
+        }
+    }
+}
+
+fn message(receipt: &Receipt) -> Value {
+    let notice = json!({
+        "schema": "mpo.ask-terminal-followup.v1",
+        "request_id": receipt.request_id,
+        "digest": receipt.digest(),
+        "next_action": "Call maestri_ask_request once, with action result and this request_id. \
+            Do not resend the prompt.",
+    });
+    json!({
+        "customType": "mpo.ask-terminal",
+        "content": canonical(notice.clone()),
+        "display": true,
+        "details": notice,
+    })
+}

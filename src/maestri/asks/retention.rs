@@ -1,0 +1,75 @@
+//! Forgetting old requests, and with them their keys.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Error, Id, Store};
+use crate::files;
+
+const MAX_AGE: Duration = Duration::from_hours(7 * 24);
+const MAX_FINISHED: usize = 200;
+
+impl Store {
+    /// The caller holds the `create` lock.
+    pub(super) fn prune(&self) -> Result<(), Error> {
+        for id in self.ids("prune")? {
+            self.erase(id)?;
+        }
+        let receipts = self.receipts()?.flatten();
+        let mut finished: Vec<_> = receipts
+            .filter_map(|receipt| Some((receipt.terminal?.completed_at, receipt.request_id)))
+            .collect();
+        finished.sort_unstable_by_key(|request| Reverse(*request));
+        for (rank, (completed_at, id)) in finished.into_iter().enumerate() {
+            let age = Duration::try_from(completed_at.age()).unwrap_or_default();
+            if rank >= MAX_FINISHED || age > MAX_AGE {
+                self.retire(id)?;
+            }
+        }
+        self.remove_abandoned_writes();
+        Ok(())
+    }
+
+    /// The rename comes first: a key that has lost its receipt would pass for an interrupted send.
+    fn retire(&self, id: Id) -> Result<(), Error> {
+        let _lock = self.lock(&id.to_string())?;
+        let path = self.path(id, "json");
+        fs::rename(&path, self.path(id, "prune")).map_err(Error::at(&path))?;
+        self.erase(id)
+    }
+
+    fn erase(&self, id: Id) -> Result<(), Error> {
+        let retired = self.path(id, "prune");
+        let Ok(Some(receipt)) = self.read_file(&retired) else {
+            return Ok(());
+        };
+        let key = &receipt.client_request_id;
+        if matches!(self.indexed(key), Ok(Some(first)) if first.request_id == id) {
+            remove(&self.index_path(key))?;
+        }
+        remove(&self.path(id, "out"))?;
+        remove(&self.lock_path(&id.to_string()))?;
+        remove(&retired)
+    }
+
+    /// A writer that is killed leaves its temporary file.
+    fn remove_abandoned_writes(&self) {
+        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            let is_temporary = entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(files::TEMP_PREFIX);
+            if is_temporary && age() > Some(MAX_AGE) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}
+
+fn remove(path: &Path) -> Result<(), Error> {
+    let removed = files::if_present(fs::remove_file(path));
+    removed.map(drop).map_err(Error::at(path))
+}

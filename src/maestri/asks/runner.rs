@@ -1,0 +1,199 @@
+//! The detached process that types one prompt and records what came of it, and its launch.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::identity::Identity;
+use super::receipt::{Custody, Delivery, Ending, Phase, Runner};
+use super::{Error, Id, Receipt, Reply, Store, envelope};
+use crate::maestri::cli::{self, Expect, Outcome, Termination};
+use crate::maestri::sha256;
+use crate::untrusted::{Redactor, tail};
+use crate::{Cancel, Env, files, vars};
+
+/// The subcommand of `mpo-extension` that calls [`run_ask`].
+pub const RUNNER_COMMAND: &str = "run-ask";
+const MAX_JOB: u64 = 512 * 1024;
+const HANDSHAKE: Duration = Duration::from_secs(10);
+
+/// All that is needed to start a request's runner.
+pub struct Launch<'a> {
+    pub id: Id,
+    /// As the CLI must be given it.
+    pub prompt: String,
+    pub runner: &'a Path,
+    pub env: &'a Env,
+    pub cwd: &'a Path,
+}
+
+/// What the runner reads on stdin, so that the prompt is never stored.
+#[derive(Serialize, Deserialize)]
+struct Job {
+    id: Id,
+    prompt: String,
+    token: String,
+}
+
+impl Store {
+    /// Starts the runner of an accepted request, and waits until it has taken over.
+    pub(super) fn launch(&self, launch: &Launch, token: String) -> Result<Receipt, Error> {
+        let Ok(mut child) = spawn(launch, token) else {
+            let ending = Ending::unsent("runner-spawn-failed", Termination::LaunchUnknown);
+            return self.end_unless_started(launch.id, ending);
+        };
+        let receipt = self.handshake(launch.id, &mut child);
+        if receipt
+            .as_ref()
+            .is_ok_and(|receipt| receipt.runner.is_none())
+        {
+            let _ = child.kill();
+        }
+        thread::spawn(move || child.wait());
+        receipt
+    }
+
+    fn handshake(&self, id: Id, child: &mut Child) -> Result<Receipt, Error> {
+        let start = Instant::now();
+        let ending = loop {
+            let receipt = self.read(id)?;
+            if receipt.phase != Phase::Accepted {
+                return Ok(receipt);
+            }
+            if !matches!(child.try_wait(), Ok(None)) {
+                break Ending::in_doubt("runner-startup-failed", Termination::ProcessError);
+            }
+            if start.elapsed() > HANDSHAKE {
+                break Ending::in_doubt("runner-handshake-timeout", Termination::LaunchUnknown);
+            }
+            thread::sleep(Duration::from_millis(2));
+        };
+        self.end_unless_started(id, ending)
+    }
+
+    fn end_unless_started(&self, id: Id, ending: Ending) -> Result<Receipt, Error> {
+        self.update(id, |receipt| {
+            if receipt.phase == Phase::Accepted {
+                receipt.end(ending);
+            }
+            Ok(())
+        })
+    }
+
+    /// The one step that allows a prompt to be typed. It succeeds once for each request.
+    fn take_over(&self, job: &Job) -> Result<Receipt, Error> {
+        // A session of its own outlives the terminal, and holds all that the CLI starts.
+        let pid = nix::unistd::setsid().map_err(|_| Error::BadJob)?.as_raw();
+        let identity = Identity::of(pid).ok_or(Error::BadJob)?;
+        self.update(job.id, |receipt| {
+            if receipt.custody != Custody::None || receipt.runner_token_digest != sha256(&job.token)
+            {
+                return Err(Error::BadJob);
+            }
+            receipt.start(Runner {
+                pid,
+                pgid: pid,
+                identity,
+            });
+            Ok(())
+        })
+    }
+
+    fn record(&self, id: Id, ending: &Ending, capture: &str, raw_bytes: u64) -> Result<(), Error> {
+        let kept = tail(capture, cli::MAX_OUTPUT);
+        let finish = |receipt: &mut Receipt| {
+            if receipt.terminal.is_some() {
+                return Ok(());
+            }
+            receipt.output.raw_bytes = raw_bytes;
+            receipt.output.truncated = kept.len() < capture.len();
+            receipt.end(ending.clone());
+            if receipt.is_discarded() {
+                return Ok(());
+            }
+            self.write_capture(id, kept)
+        };
+        // The reply exists nowhere else, so a busy lock is worth some minutes.
+        let start = Instant::now();
+        loop {
+            match self.update(id, finish) {
+                Err(Error::Io { source, .. })
+                    if source.kind() == io::ErrorKind::TimedOut
+                        && start.elapsed() < cli::ASK_TIMEOUT => {}
+                recorded => return recorded.map(drop),
+            }
+        }
+    }
+}
+
+fn spawn(launch: &Launch, token: String) -> io::Result<Child> {
+    let job = serde_json::to_vec(&Job {
+        id: launch.id,
+        prompt: launch.prompt.clone(),
+        token,
+    })?;
+    let mut child = launch
+        .env
+        .command(std::path::absolute(launch.runner)?)
+        .arg(RUNNER_COMMAND)
+        .env(vars::MAESTRI_OPERATOR_REQUEST, launch.id.to_string())
+        .current_dir(launch.cwd)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    // A job may be larger than the pipe, and a runner that hangs must not hang the sender.
+    if let Some(mut stdin) = child.stdin.take() {
+        thread::spawn(move || stdin.write_all(&job));
+    }
+    Ok(child)
+}
+
+/// Makes this process the runner of the job on `input`.
+pub fn run_ask(env: &Env, input: impl Read, cancel: &Cancel) -> Result<(), Error> {
+    let job = files::read_limited(input, MAX_JOB).map_err(|_| Error::BadJob)?;
+    let job: Job = serde_json::from_slice(&job).map_err(|_| Error::BadJob)?;
+    let store = Store::open(env)?;
+    let receipt = store.take_over(&job)?;
+
+    let argv = ["ask", &receipt.agent, &job.prompt];
+    let Ok(outcome) = cli::run(env, Path::new("."), &argv, cli::ASK_TIMEOUT, cancel) else {
+        let ending = Ending::unsent("cli-spawn-failed", Termination::ProcessError);
+        return store.record(job.id, &ending, "", 0);
+    };
+    if outcome.termination == Some(Termination::CleanupUnknown) {
+        // Whoever looks next finds the survivors without a runner, and calls the request an orphan.
+        return Ok(());
+    }
+    // The request's id is no secret: the markers hold it.
+    let redactor = Redactor::new(&env.clone().with(vars::MAESTRI_OPERATOR_REQUEST, ""));
+    let capture = redactor.redact(&outcome.body());
+    let ending = judge(&outcome, &capture, job.id);
+    store.record(job.id, &ending, &capture, outcome.raw_bytes)
+}
+
+fn judge(outcome: &Outcome, capture: &str, id: Id) -> Ending {
+    let exited =
+        |delivery, reply, reason| Ending::exited(delivery, reply, reason, outcome.exit_code);
+    // Leftovers that have been stopped take nothing from the reply.
+    if let Some(cause) = outcome
+        .termination
+        .filter(|cause| *cause != Termination::Descendant)
+    {
+        return Ending::in_doubt(&cause.to_string(), cause);
+    }
+    if outcome.exit_code != Some(0) {
+        return exited(Delivery::Unknown, Reply::Unknown, "cli-exit");
+    }
+    if outcome.complains(Expect::Screen) {
+        return exited(Delivery::Unknown, Reply::Unknown, "cli-error");
+    }
+    match envelope::extract(capture, id) {
+        Ok(_) => exited(Delivery::Confirmed, Reply::Received, "envelope-received"),
+        Err(flaw) => exited(Delivery::Confirmed, Reply::Unknown, flaw.reason()),
+    }
+}
