@@ -32,6 +32,7 @@ pub mod maestri {
 
 #[cfg(feature = "transcripts")]
 pub mod transcripts {
+    pub use crate::transcripts::history::History;
     pub use crate::transcripts::lines::*;
     pub use crate::transcripts::locate::*;
 }

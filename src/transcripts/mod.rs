@@ -3,6 +3,7 @@
 //! [`Transcript::open`] recognises the [`Agent`] from a file's content and reads its [`Header`].
 //! The transcript is then an iterator of [`Event`]s that mean the same for every agent. It holds
 //! one line at a time, and counts the lines that it cannot read instead of failing on them.
+//! [`Nudge::of`] tells whether a person's message only says to carry on.
 //!
 //! ```
 //! use maestro::transcripts::{Agent, EventKind, Transcript};
@@ -23,10 +24,14 @@
 mod event;
 mod formats;
 #[allow(missing_docs)] // Public only through `internal`.
+pub(crate) mod history;
+#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod lines;
 #[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod locate;
+mod nudge;
 mod transcript;
 
 pub use event::{Agent, Event, EventKind, Header, Todo, TodoStatus, Tokens, ToolCall, ToolResult};
+pub use nudge::Nudge;
 pub use transcript::{Error, Transcript};

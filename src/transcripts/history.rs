@@ -1,0 +1,23 @@
+//! Finding the copies that a fork does not mark, by remembering the lines of other logs.
+
+use std::collections::HashSet;
+
+use super::{Agent, Event, Transcript};
+
+/// What the logs read so far have held, in eight bytes an event. Read an original before its forks.
+#[derive(Debug, Default)]
+pub struct History(HashSet<u64>);
+
+impl History {
+    /// The next event of `transcript`, marked as inherited if it has been met before.
+    pub fn next_of(&mut self, transcript: &mut Transcript) -> Option<Event> {
+        let (mut event, fingerprint) = transcript.next_with_fingerprint()?;
+        let header = transcript.header();
+        // Only Claude Code forks without naming the parent.
+        let may_copy = header.agent == Agent::Claude || header.parent.is_some();
+        if let Some(fingerprint) = fingerprint.filter(|_| !event.inherited) {
+            event.inherited = !self.0.insert(fingerprint) && may_copy;
+        }
+        Some(event)
+    }
+}

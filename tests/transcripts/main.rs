@@ -1,0 +1,6 @@
+//! The log readers, the nudge rules, and `maestro sessions`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod nudges;
