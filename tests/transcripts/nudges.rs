@@ -49,3 +49,9 @@ proptest! {
         prop_assert_eq!(Nudge::of(&format!("keep going {junk} sqlite")), None);
     }
 }
+
+/// Change the rules for one of these messages, and the set has to be replaced by a fresh one.
+#[test]
+fn the_rules_hold_for_messages_they_were_not_tuned_on() {
+    assert!(assert_accurate("held-out").messages >= 300);
+}
