@@ -175,7 +175,7 @@ fn messages(said: &Said, id: &str) -> String {
 /// The Responses API.
 fn responses(said: &Said, id: &str) -> String {
     let item_id = format!("item_{id}");
-    let (item, blank, kind, delta) = match said {
+    let (mut item, blank, kind, delta) = match said {
         Said::Text(text) => (
             json!({"type": "message", "id": item_id, "role": "assistant",
                 "content": [{"type": "output_text", "text": text, "annotations": []}]}),
@@ -191,6 +191,12 @@ fn responses(said: &Said, id: &str) -> String {
             arguments,
         ),
     };
+    // Codex keeps a server's tools in a namespace, which a script names as `namespace/tool`.
+    if let Said::Call { name, .. } = said
+        && let Some((namespace, tool)) = name.split_once('/')
+    {
+        (item["namespace"], item["name"]) = (namespace.into(), tool.into());
+    }
     let mut opening = item.clone();
     opening[blank.0] = blank.1;
     let response = json!({"id": format!("resp_{id}"), "status": "completed", "output": [item],
