@@ -49,7 +49,7 @@ impl Run<'_> {
         let mut files = match host.files(self.env) {
             Ok(files) => files,
             Err(_) if self.cli.hosts.is_empty() && !host.is_present(self.env) => return,
-            Err(error) => return self.report.add(host, None, Line::failed(&error)),
+            Err(error) => return self.report.add(host.name(), None, Line::failed(&error)),
         };
         if self.cli.mode.uninstall {
             // The first file made the host's folder, so it goes last.
@@ -64,7 +64,7 @@ impl Run<'_> {
             if let Some(line) = line {
                 changed |= !self.cli.mode.status
                     && matches!(line.state, State::Installed | State::Removed);
-                self.report.add(host, Some(file.path), line);
+                self.report.add(host.name(), Some(file.path), line);
             }
         }
         self.report.notes.extend(advice.filter(|_| changed));
@@ -83,7 +83,7 @@ impl Run<'_> {
             });
         }
         Some(format!(
-            "Codex skips new or changed hooks until you approve them: {}.\n\
+            "Codex skips new or changed hooks until you approve them: run codex, and {}.\n\
              Until then the gate works through notify, which `codex exec` does not wait for.",
             wiring::HOW_TO_APPROVE
         ))

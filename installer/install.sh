@@ -57,7 +57,7 @@ unpack() {
             fail "the tarball does not match its checksum. Download both again."
     fi
     mkdir "$scratch/unpacked"
-    tar -xzf - --no-same-owner --strip-components 1 -C "$scratch/unpacked" <"$tarball" ||
+    tar -xf "$(realpath -- "$tarball")" --no-same-owner --strip-components 1 -C "$scratch/unpacked" ||
         fail "$tarball is not a release of Maestro"
     from=$scratch/unpacked/bin
 }

@@ -1,8 +1,10 @@
 //! `maestro-install`: wires the executables beside it into the coding agents on this machine.
 
 mod actions;
+mod firstmate;
 mod report;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -39,12 +41,19 @@ struct Mode {
     /// Also give Claude Code and Codex the Maestri tools, as an MCP server
     #[arg(long)]
     maestri: bool,
+    /// Wire nothing, and write the Firstmate package of the maestri-ask adapter to DIR
+    #[arg(long, value_name = "DIR", conflicts_with = "hosts")]
+    firstmate: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
     maestro::internal::use_builtin_lookups();
     let cli = Cli::parse();
-    match actions::run(&cli, &Env::current()) {
+    let report = match &cli.mode.firstmate {
+        Some(dir) => firstmate::package(dir, cli.dry_run),
+        None => actions::run(&cli, &Env::current()),
+    };
+    match report {
         Ok(report) => {
             report.print(cli.json);
             ExitCode::from(u8::from(report.failed()))

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use anstream::{eprintln, println};
 use clap::builder::styling::{AnsiColor, Style};
 use maestro::internal::untrusted;
-use maestro::internal::wiring::Host;
 use serde::Serialize;
 
 #[derive(Default)]
@@ -17,7 +16,7 @@ pub struct Report {
 
 #[derive(Serialize)]
 pub struct Row {
-    host: Host,
+    host: &'static str,
     path: Option<String>,
     #[serde(flatten)]
     line: Line,
@@ -80,7 +79,7 @@ impl Line {
 }
 
 impl Report {
-    pub fn add(&mut self, host: Host, path: Option<PathBuf>, line: Line) {
+    pub fn add(&mut self, host: &'static str, path: Option<PathBuf>, line: Line) {
         let path = path.map(|path| path.display().to_string());
         self.files.push(Row { host, path, line });
     }
@@ -113,7 +112,7 @@ impl Row {
     fn print(&self) {
         let (label, style) = self.line.state.label();
         let path = untrusted::name(self.path.as_deref().unwrap_or_default());
-        println!("{:6}  {style}{label:13}{style:#}  {path}", self.host.name());
+        println!("{:6}  {style}{label:13}{style:#}  {path}", self.host);
         let backup = self
             .line
             .backup
@@ -127,11 +126,7 @@ impl Row {
             .map(|text| untrusted::clean(text))
         {
             Some(cause) if self.line.state == State::Failed => {
-                let subject = if path.is_empty() {
-                    self.host.name()
-                } else {
-                    &path
-                };
+                let subject = if path.is_empty() { self.host } else { &path };
                 eprintln!("maestro-install: {subject} was left alone: {cause}.");
             }
             Some(detail) => println!("{:23}{detail}", ""),

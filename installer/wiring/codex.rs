@@ -23,7 +23,7 @@ const HOOKS: Hooks = Hooks {
 /// What follows it in `notify` is the person's own program.
 const THEN: &str = "--then";
 
-pub const HOW_TO_APPROVE: &str = "run codex, and trust Maestro's hooks when it asks (or in /hooks)";
+pub const HOW_TO_APPROVE: &str = "trust Maestro's hooks when it asks, or in /hooks";
 
 pub fn files(dir: &Path) -> Vec<SettingsFile> {
     vec![
@@ -146,12 +146,15 @@ struct McpServer;
 
 impl McpServer {
     /// Codex gives a server only a few variables, and those that its entry names.
-    const VARIABLES: [&str; 5] = [
+    const VARIABLES: [&str; 8] = [
         vars::MAESTRI_WORKSPACE_ID,
         vars::MAESTRI_TERMINAL_ID,
         vars::MAESTRI_SOCKET,
         vars::MAESTRI_CLI,
         vars::XDG_STATE_HOME,
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "XDG_RUNTIME_DIR",
     ];
     /// Codex would give up after a minute, while `maestri_ask` waits for up to ten.
     const TOOL_TIMEOUT: u32 = 660;

@@ -36,7 +36,7 @@ pub use codex::{HOW_TO_APPROVE, uninstall_moves_hooks};
 pub use error::Fault;
 pub use file::{SettingsFile, Wiring};
 
-use crate::{Env, vars};
+use crate::{Env, files, untrusted, vars};
 
 pub const STOP_VALIDATOR: &str = "stop-validator";
 pub const NOTIFY_HANDLER: &str = "notify-handler";
@@ -47,8 +47,7 @@ pub const MAX_FILE_BYTES: u64 = 128 << 20;
 const MCP_SERVER: &str = "maestri";
 
 /// A coding agent that Maestro can be wired into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Host {
     #[value(alias = "claude-code")]
     Claude,
@@ -167,6 +166,13 @@ pub fn quoted(word: impl AsRef<OsStr>) -> String {
     let word = word.as_ref().to_string_lossy();
     // Only a NUL cannot be quoted, and no path holds one.
     shlex::try_quote(&word).unwrap_or_default().into_owned()
+}
+
+/// A host's JSON file, to be looked at. One that cannot be read is null.
+#[must_use]
+pub fn read_json(path: &Path) -> serde_json::Value {
+    let text = files::read_text(path, MAX_FILE_BYTES).unwrap_or_default();
+    untrusted::from_json(text.as_bytes()).unwrap_or_default()
 }
 
 /// One thing of ours in a file's text.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::error::Fault;
-use super::{Edit, MAX_FILE_BYTES, Role, STOP_VALIDATOR, SettingsFile, Toolbox, quoted};
-use crate::{files, untrusted};
+use super::{Edit, Role, STOP_VALIDATOR, SettingsFile, Toolbox, quoted, read_json};
 
 const SOURCE: &str = include_str!("../pi/maestro.js");
 const PLACEHOLDER: &str = "\"@MAESTRO_BIN_DIR@\"";
@@ -47,11 +46,6 @@ fn node_package_removal(dir: &Path) -> Option<String> {
     let mut names = entries.map(|entry| PathBuf::from("extensions").join(entry.file_name()));
     let found = names.find(|name| is_it(&name.to_string_lossy()))?;
     Some(format!("mv {} {}", quoted(dir.join(found)), quoted(dir)))
-}
-
-fn read_json(path: &Path) -> Value {
-    let text = files::read_text(path, MAX_FILE_BYTES).unwrap_or_default();
-    untrusted::from_json(text.as_bytes()).unwrap_or_default()
 }
 
 struct Extension;
