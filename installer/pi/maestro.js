@@ -3,6 +3,8 @@
 
 import { spawn } from "node:child_process";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 
 /** @import { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent" */
 
@@ -10,32 +12,46 @@ const BIN_DIR = "@MAESTRO_BIN_DIR@";
 const GATE_DEADLINE_S = 3500;
 /** How long Pi's start and exit may wait for an executable. */
 const PATIENCE_MS = 30_000;
+/** How long an executable gets, after an abort, to stop its children and say so. */
+const GRACE_MS = 12_000;
 
 /**
- * Gives an executable one JSON value and resolves to the one that it prints, if any. An abort
- * sends it SIGTERM and lets go of it, so that it cannot keep Pi alive.
+ * Starts an executable. An abort sends it SIGTERM, and lets go of it if it lingers, so that it
+ * cannot keep Pi alive. `closed` never rejects.
+ * @param {string[]} argv
+ * @param {{cwd?: string, signal?: AbortSignal}} options
+ */
+function start([program, ...args], { cwd, signal }) {
+  const child = spawn(join(BIN_DIR, program), args, { cwd, signal, stdio: ["pipe", "pipe", "ignore"] });
+  child.stdin.on("error", () => {});
+  const closed = new Promise((resolve) => {
+    const letGo = () => {
+      child.stdout.destroy();
+      child.kill("SIGKILL");
+      resolve(undefined);
+    };
+    child.on("error", () => setTimeout(letGo, GRACE_MS).unref()).on("close", resolve);
+  });
+  return { child, closed };
+}
+
+/**
+ * Gives an executable one JSON value, and resolves to the one that it prints, if any.
  * @param {string[]} argv
  * @param {unknown} input
  * @param {{cwd?: string, signal?: AbortSignal}} options
  * @returns {Promise<any>}
  */
-function relay([program, ...args], input, options) {
-  return new Promise((resolve) => {
-    const child = spawn(join(BIN_DIR, program), args, { ...options, stdio: ["pipe", "pipe", "ignore"] });
-    let output = "";
-    child.on("error", () => {
-      child.stdout.destroy();
-      child.unref();
-      resolve("");
-    });
-    child.on("close", () => resolve(output));
-    child.stdout.setEncoding("utf8").on("data", (text) => {
-      output += text;
-    });
-    child.stdin.on("error", () => {}).end(JSON.stringify(input));
-  })
-    .then(JSON.parse)
-    .catch(() => undefined);
+async function relay(argv, input, options) {
+  try {
+    options.signal?.throwIfAborted();
+    const { child, closed } = start(argv, options);
+    child.stdin.end(JSON.stringify(input));
+    const [output] = await Promise.all([text(child.stdout), closed]);
+    return JSON.parse(output);
+  } catch {
+    return undefined;
+  }
 }
 
 /**
@@ -94,10 +110,97 @@ function stopGate(pi) {
   });
 }
 
+/**
+ * Passes on the notices of async asks. Each line is an offer, and is answered `idle` or `busy`.
+ * @param {ExtensionAPI} pi
+ */
+function notices(pi) {
+  const session = new AbortController();
+  let isWatching = false;
+
+  /** @param {ExtensionContext} ctx */
+  async function relayOffers(ctx) {
+    // A headless run is never idle, so what is due joins its prompt.
+    const argv = ["mpo-extension", "pi", "notices", ...(ctx.hasUI ? [] : ["--once"])];
+    const signal = ctx.hasUI ? session.signal : AbortSignal.timeout(PATIENCE_MS);
+    const deliverAs = ctx.hasUI ? "followUp" : "nextTurn";
+    const { child } = start(argv, { signal });
+    try {
+      for await (const line of createInterface(child.stdout)) {
+        const { message, warning } = JSON.parse(line);
+        const isIdle = ctx.isIdle();
+        if (warning) tell(ctx, warning);
+        if (message && isIdle) pi.sendMessage(message, { deliverAs, triggerTurn: true });
+        child.stdin.write(isIdle ? "idle\n" : "busy\n");
+      }
+    } finally {
+      child.stdin.end();
+    }
+  }
+
+  /**
+   * @param {unknown} _event
+   * @param {ExtensionContext} ctx
+   */
+  async function watch(_event, ctx) {
+    if (isWatching) return;
+    isWatching = true;
+    const ended = relayOffers(ctx).catch(() => {});
+    if (!ctx.hasUI) return await ended;
+    ended.then(() => {
+      isWatching = false;
+    });
+  }
+
+  // This follows every extension's session_start, so a notice does not overtake Pi's first prompt.
+  pi.on("resources_discover", watch);
+  // A notifier that has died is replaced.
+  pi.on("agent_settled", watch);
+  pi.on("session_shutdown", () => session.abort());
+}
+
+/**
+ * Registers what `mpo-extension` describes, which outside Maestri is nothing.
+ * @param {ExtensionAPI} pi
+ */
+async function maestri(pi) {
+  const offer = await relay(["mpo-extension", "pi", "describe"], null, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!offer) return;
+
+  for (const tool of offer.tools) {
+    pi.registerTool({
+      ...tool,
+      async execute(_id, args, signal, _onUpdate, { cwd }) {
+        const result = await relay(["mpo-extension", "pi", "call", tool.name], args, { cwd, signal });
+        const lost = "mpo-extension gave no answer. The outcome is unknown: inspect, and do not repeat the call.";
+        return result ?? { content: [{ type: "text", text: lost }], details: {}, isError: true };
+      },
+    });
+  }
+
+  /** @type {unknown[]} Messages that wait for the next turn are not in the session yet. */
+  const sent = [];
+  pi.registerCommand(offer.command.name, {
+    description: offer.command.description,
+    async handler(task, ctx) {
+      const saved = ctx.sessionManager.getBranch().flatMap((e) => (e.type === "custom_message" ? [e.details] : []));
+      const earlier = [...saved, ...sent].map((details) => Object(details).digest);
+      const answer = await relay(["mpo-extension", "pi", "operator"], { task, earlier }, {});
+      if (!answer?.message) return tell(ctx, answer?.warning ?? "mpo-extension gave no answer: run maestro doctor.");
+      sent.push(answer.message.details);
+      pi.sendMessage(answer.message, answer.options);
+      if (!ctx.hasUI) await ctx.waitForIdle();
+    },
+  });
+
+  notices(pi);
+}
+
 /** @param {ExtensionAPI} pi */
 export default async function maestro(pi) {
   try {
     stopGate(pi);
+    await maestri(pi);
   } catch (error) {
     // Pi exits when an extension throws here.
     console.error(`Maestro's extension did not load: ${error}`);
