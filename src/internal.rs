@@ -16,7 +16,22 @@ pub mod vars {
 }
 
 #[cfg(feature = "gate")]
-pub mod gate {}
+pub mod gate {
+    pub use crate::gate::continuation::check_when_over;
+    pub use crate::gate::trust::Project;
+
+    pub mod log {
+        pub use crate::gate::log::*;
+    }
+    pub mod settings {
+        pub use crate::gate::settings::*;
+    }
+}
+
+#[cfg(feature = "gate")]
+pub mod hosts {
+    pub use crate::hosts::*;
+}
 
 #[cfg(feature = "maestri")]
 pub mod maestri {

@@ -39,11 +39,16 @@ mod cancel;
 mod env;
 #[allow(missing_docs)] // Public only through `internal`.
 mod files;
+#[cfg(feature = "gate")]
+#[allow(missing_docs)] // Public only through `internal`.
+mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]
 mod http;
 mod nss;
 #[allow(missing_docs)] // Public only through `internal`.
 mod process;
+#[cfg(feature = "gate")]
+mod repo;
 #[allow(missing_docs)] // Public only through `internal`.
 mod untrusted;
 #[allow(missing_docs)] // Public only through `internal`.

@@ -10,16 +10,28 @@ pub const TMP: &str = "TMP";
 pub const TEMP: &str = "TEMP";
 pub const XDG_STATE_HOME: &str = "XDG_STATE_HOME";
 
+// git
+pub const GIT_DIR: &str = "GIT_DIR";
+pub const GIT_WORK_TREE: &str = "GIT_WORK_TREE";
+pub const GIT_CEILING_DIRECTORIES: &str = "GIT_CEILING_DIRECTORIES";
+pub const GIT_CONFIG_GLOBAL: &str = "GIT_CONFIG_GLOBAL";
+pub const GIT_CONFIG_SYSTEM: &str = "GIT_CONFIG_SYSTEM";
+pub const GIT_CONFIG_COUNT: &str = "GIT_CONFIG_COUNT";
+pub const GIT_CONFIG_PARAMETERS: &str = "GIT_CONFIG_PARAMETERS";
+pub const XDG_CONFIG_HOME: &str = "XDG_CONFIG_HOME";
+
 // Maestro
 pub const DATA_DIR: &str = "MAESTRO_DATA_DIR";
 pub const ENFORCE: &str = "MAESTRO_ENFORCE";
 pub const TRUST_PROJECT: &str = "MAESTRO_TRUST_PROJECT";
+pub const CONTINUATION: &str = "MAESTRO_CONTINUATION";
 
 // Hosts
 pub const CLAUDE_CODE_HEADLESS: &str = "CLAUDE_CODE_HEADLESS";
 pub const CLAUDE_CODE_SESSION_ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
 pub const CLAUDE_CODE_ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
 pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
+pub const CLAUDE_PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
 pub const CODEX_HOME: &str = "CODEX_HOME";
 pub const PI_CODING_AGENT_DIR: &str = "PI_CODING_AGENT_DIR";
 pub const PI_CODING_AGENT_SESSION_DIR: &str = "PI_CODING_AGENT_SESSION_DIR";
@@ -86,3 +98,6 @@ pub const MODEL_KEYS: &[&str] = &[
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
 ];
+
+/// The variables that hold a token of the GitHub Actions runner.
+pub const ACTIONS_TOKENS: [&str; 2] = ["ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"];

@@ -1,8 +1,20 @@
 //! `maestro`: the command for people and CI.
 
+mod check;
+mod completions;
+mod log;
+#[path = "../signals.rs"]
+mod signals;
+mod style;
+mod trust;
+
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
+use maestro::Env;
+
+/// What a subcommand ends with. An error is printed, and exits with 2.
+type Exit = Result<ExitCode, Box<dyn std::error::Error>>;
 
 /// Keeps coding agents going until the job is done.
 #[derive(Parser)]
@@ -14,18 +26,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Check(check::Args),
+    Log(log::Args),
+    Trust(trust::Args),
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     maestro::internal::use_builtin_lookups();
-    match Cli::parse().command {
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "maestro", &mut script);
-            anstream::print!("{}", String::from_utf8_lossy(&script));
-            ExitCode::SUCCESS
-        }
-    }
+    let env = Env::current();
+    let exit = match Cli::parse().command {
+        Command::Check(args) => check::run(&args, &env),
+        Command::Log(args) => log::run(&args, &env),
+        Command::Trust(args) => trust::run(&args, &env),
+        Command::Completions(args) => completions::run(&args),
+    };
+    exit.unwrap_or_else(|error| {
+        anstream::eprintln!("maestro: {error}");
+        ExitCode::from(2)
+    })
 }

@@ -5,6 +5,7 @@
 
 #![allow(clippy::missing_errors_doc)] // Only spawning fails; all else is an `Ending`.
 
+mod ancestors;
 mod capture;
 mod group;
 mod pipes;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+pub use ancestors::{Ancestor, ancestors};
 pub use capture::Capture;
 pub use group::{Process, group_is_alive};
 use pipes::Pipes;

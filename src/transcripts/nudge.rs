@@ -89,11 +89,11 @@ static IDIOMS: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
         "(do )?(not|no) (need to |have to |reason to )?(stop|wait|ask|check in)",
         "(without|stop) (stop|ask|wait)",
         "stop not",
-"not (tell|ask) (you )?(to )?stop",
-"keep (on )?unknown_ing",
-"press (on|ahead)",
-"not give up",
-"(^|and )the rest$",
+        "not (tell|ask) (you )?(to )?stop",
+        "keep (on )?unknown_ing",
+        "press (on|ahead)",
+        "not give up",
+        "(^|and )the rest$",
         "why ~ (stop|wait|ask)",
         "what (be )?you (be )?wait for",
         "who ~ stop",
@@ -105,12 +105,12 @@ static IDIOMS: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
         "not (forget|worry)( to)?",
         "(when|once|after|if) (you |it |all )?(be |have )?(done|ready|finish)",
         "with (the )?message",
-"add( all| it)?($| and)|^(git )?add commit",
-"(check|and) (why|what)",
-"the (step )?list",
-"i (will |can )?(check|review)( it| back| in)*$",
-"if not",
-"how it go",
+        "add( all| it)?($| and)|^(git )?add commit",
+        "(check|and) (why|what)",
+        "the (step )?list",
+        "i (will |can )?(check|review)( it| back| in)*$",
+        "if not",
+        "how it go",
         "where you (be|left)",
         "what(ever)? (you (be |have )?|be )?(left|do|start|done|have|need)",
         "i (want|need|tell|ask) you to",
@@ -120,9 +120,15 @@ static IDIOMS: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
         (carry_on, "continue"),
         (any_of(&["why (be |have |did |do )?not( you)?"]), "you not"),
         (any_of(&["wait (for|on|until)"]), "watch"),
-        (any_of(&["^unknown (have )?(left|review|want|ask)", "what the reviewer"]), "reviewer left"),
-(any_of(&["git add( the)?"]), ""),
-(harmless, "it"),
+        (
+            any_of(&[
+                "^unknown (have )?(left|review|want|ask)",
+                "what the reviewer",
+            ]),
+            "reviewer left",
+        ),
+        (any_of(&["git add( the)?"]), ""),
+        (harmless, "it"),
         (question, "it"),
     ]
 });
@@ -130,7 +136,7 @@ static IDIOMS: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
 static OBJECTION: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         "stop|wait|why|how|what|message|forget|add|give|list|press|code comments",
-"unknown|unknown_ing|tell me (when|if) ~ fail",
+        "unknown|unknown_ing|tell me (when|if) ~ fail",
         "(^|and |but |do |should |can )(it )?(not|no|without) (need |to |do |you |it )*\
          (commit|push|continue|fix|address|finish|go|open|keep|check|watch)",
         "without (commit|push|fix)",
@@ -140,7 +146,7 @@ static OBJECTION: LazyLock<Regex> = LazyLock::new(|| {
         "before ~ (commit|push|continue|go)",
         "(should|make ~ (ci|tests)) fail",
         "(fix|finish|check) (the |it )(commit|push)",
-"the (commit|push) (be )?fail",
+        "the (commit|push) (be )?fail",
     ])
 });
 
@@ -154,13 +160,13 @@ static REQUESTS: LazyLock<[(Nudge, Regex); 4]> = LazyLock::new(|| {
         "comments ~ (review|reviewer)",
         "(reviewer|review) ~ (want|ask|need) ~ changes",
         "changes (be )?ask|ask changes",
-"review (be )?(back|in)",
+        "review (be )?(back|in)",
     ]);
     let ci = any_of(&[
         "(fix|address|fail) ~ (ci|tests)",
         "(ci|tests) ~ (fail|fix)",
-"get ~ (ci|tests) ~ fixed",
-"(ci|tests)\n(and )?fix it",
+        "get ~ (ci|tests) ~ fixed",
+        "(ci|tests)\n(and )?fix it",
         "(make|get|until|not|need) ~ green",
         "(check|watch) ~ ci",
         "(still|be) fail|fail (again|still)",
@@ -171,9 +177,9 @@ static REQUESTS: LazyLock<[(Nudge, Regex); 4]> = LazyLock::new(|| {
          (commit|push)",
         "(not|get|make|need|nothing) ~ (committed|pushed)",
         "uncommitted",
-"(not|nothing) ~ on (the )?remote",
-"save ~ to git",
-"not ~ the pr",
+        "(not|nothing) ~ on (the )?remote",
+        "save ~ to git",
+        "not ~ the pr",
         "(open|make|put|send|get|update) (up )?(the )?pr",
         "ship|land it",
     ]);
@@ -209,7 +215,9 @@ static WORDS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         .filter_map(|line| line.split_once(':'))
         .flat_map(|(plain, words)| {
             let meaning = move |word| if plain == "=" { word } else { plain };
-            words.split_whitespace().map(move |word| (word, meaning(word)))
+            words
+                .split_whitespace()
+                .map(move |word| (word, meaning(word)))
         })
         .collect()
 });

@@ -83,6 +83,21 @@ pub fn name(raw: &str) -> String {
     shown
 }
 
+/// A [`name`] as one word of a shell command.
+#[must_use]
+pub fn shell_word(raw: &str) -> String {
+    let word = name(raw);
+    if !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-+./:@".contains(c))
+    {
+        word
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
 /// The start of `text`, in at most `max_bytes`.
 #[must_use]
 pub fn head(text: &str, max_bytes: usize) -> &str {

@@ -20,7 +20,11 @@ fn assert_accurate(set: &str) -> Score {
     for line in lines.lines() {
         let (label, message) = line.split_once('\t').unwrap();
         let kind = Nudge::of(&message.replace("\\n", "\n"));
-        let same = serde_json::to_value(kind).unwrap().as_str().unwrap_or("none") == label;
+        let same = serde_json::to_value(kind)
+            .unwrap()
+            .as_str()
+            .unwrap_or("none")
+            == label;
         if !same {
             println!("{set}: labelled {label}, found {kind:?}: {message}");
         }

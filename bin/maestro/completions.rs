@@ -1,0 +1,20 @@
+//! `maestro completions`
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+use crate::{Cli, Exit};
+
+/// Print a completion script for a shell
+#[derive(clap::Args)]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: &Args) -> Exit {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "maestro", &mut script);
+    anstream::print!("{}", String::from_utf8(script)?);
+    Ok(ExitCode::SUCCESS)
+}

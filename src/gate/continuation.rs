@@ -1,0 +1,98 @@
+//! A continuation that runs on after its host has exited, and waiting for it.
+//!
+//! Nothing waits for Codex's `notify` program. It holds a lock for as long as it judges and resumes
+//! a session, so that `maestro check --session` can wait in Codex's place.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::store::{self, CONTINUATIONS, Store, key_for};
+use super::{Error, Gate, Report, locate};
+use crate::files::Lock;
+use crate::{Env, vars};
+
+/// Time for a program that has just been started to take its lock.
+const SETTLE: Duration = Duration::from_millis(700);
+const POLL: Duration = Duration::from_millis(50);
+
+/// Marks the session `id` as continuing in the work tree that holds `dir`, once the continuation
+/// before it has ended.
+pub(crate) fn hold(
+    env: &Env,
+    dir: &Path,
+    id: &str,
+    patience: Duration,
+) -> Result<Option<Lock>, Error> {
+    let Some(location) = locate(dir, env)? else {
+        return Ok(None);
+    };
+    let path =
+        Store::new(env)?.prepare(CONTINUATIONS, &format!("{}-{id}", key_for(&location.root)))?;
+    Lock::acquire(&path, patience)
+        .map(Some)
+        .map_err(|error| store::unwritable(&path, &error))
+}
+
+/// What `maestro check --session` reports: on the session `id`, or with `None` on the newest one
+/// of the work tree that holds `dir`, once no continuation is running there.
+///
+/// # Errors
+/// As [`Session::check`](super::Session::check).
+pub fn check_when_over(gate: &Gate, dir: &Path, id: Option<&str>) -> Result<Report, Error> {
+    let find = || {
+        id.map_or_else(
+            || gate.last_session(dir),
+            |id| gate.session("", id).map(Some),
+        )
+    };
+    let may_continue = find()?.is_none_or(|session| session.host_is_unknown_or("codex"));
+    if !wait_for_all(
+        gate,
+        dir,
+        if may_continue { SETTLE } else { Duration::ZERO },
+    )? {
+        return Ok(Report::unverified(
+            "A continuation of the session is still running.".to_owned(),
+        ));
+    }
+    match find()? {
+        Some(session) => session.check(),
+        None => Ok(Report::unverified(
+            "The gate has seen no session in this work tree. See whether its hooks fire: maestro doctor".to_owned(),
+        )),
+    }
+}
+
+/// Returns whether the work tree was free of continuations for `quiet`, within the time limit.
+fn wait_for_all(gate: &Gate, dir: &Path, mut quiet: Duration) -> Result<bool, Error> {
+    // The continued agent may run the check itself, and must not wait for its own end.
+    let Some(location) =
+        locate(dir, &gate.env)?.filter(|_| gate.env.get(vars::CONTINUATION).is_none())
+    else {
+        return Ok(true);
+    };
+    let (store, key, deadline) = (
+        Store::new(&gate.env)?,
+        key_for(&location.root),
+        gate.context().deadline,
+    );
+    let is_held = |name: &String| {
+        let attempt = || Lock::acquire(&store.path(CONTINUATIONS, name), Duration::ZERO);
+        name.starts_with(&key)
+            && attempt().is_err_and(|error| error.kind() == std::io::ErrorKind::TimedOut)
+    };
+    let (mut last_seen, mut announced) = (Instant::now(), false);
+    loop {
+        if store.names(CONTINUATIONS).iter().any(is_held) {
+            (last_seen, quiet) = (Instant::now(), SETTLE);
+            if !std::mem::replace(&mut announced, true) {
+                (gate.progress)("Waiting for the agent, which was sent back and is still working");
+            }
+        } else if last_seen.elapsed() >= quiet {
+            return Ok(true);
+        }
+        if Instant::now() >= deadline || !gate.cancel.sleep(POLL) {
+            return Ok(false);
+        }
+    }
+}

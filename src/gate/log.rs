@@ -1,0 +1,236 @@
+//! The log of decisions: one file a day, one JSON line for each judged stop and each session's end.
+
+use std::fmt;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::memory::LastStop;
+use super::store::{self, LOGS, SCHEMA, Store, Version};
+use super::{Error, Finding, Outcome, Verdict, shown};
+use crate::{Env, files, untrusted};
+
+const DAY_LIMIT: u64 = 256 * 1024 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    schema: u32,
+    pub time: Timestamp,
+    pub event: Event,
+    pub host: String,
+    pub session: Option<String>,
+    pub directory: String,
+    /// `None` at the end of a session in which no stop was judged.
+    pub outcome: Option<Logged>,
+    /// Which continuation this stop began, if it sent the agent back.
+    pub continuation: Option<u32>,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Stop,
+    SessionEnd,
+}
+
+/// An [`Outcome`], with `GaveUp` for work that remains once the gate has stopped asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Logged {
+    Done,
+    WorkRemains,
+    GaveUp,
+    NeedsHuman,
+    Unverified,
+}
+
+/// The name that it has in JSON.
+impl fmt::Display for Logged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Entry {
+    pub(super) fn new(
+        event: Event,
+        host: &str,
+        session: Option<String>,
+        dir: &Path,
+        duration: Duration,
+    ) -> Self {
+        Self {
+            schema: SCHEMA,
+            time: Timestamp::now(),
+            event,
+            host: host.to_owned(),
+            session,
+            directory: shown(&std::path::absolute(dir).unwrap_or_else(|_| dir.to_owned())),
+            outcome: None,
+            continuation: None,
+            findings: Vec::new(),
+            notes: Vec::new(),
+            duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+        }
+    }
+
+    pub(super) fn describe(&mut self, verdict: &Verdict) {
+        self.conclude(verdict.report.outcome, verdict.gave_up.as_deref());
+        self.continuation = verdict.continuation;
+        self.findings = verdict.report.findings.iter().map(Finding::brief).collect();
+        self.notes
+            .extend(verdict.report.notes.iter().chain(&verdict.unsaved).cloned());
+    }
+
+    pub(super) fn describe_last(&mut self, last: LastStop) {
+        self.conclude(last.outcome, last.gave_up.as_deref());
+        self.findings = last.findings;
+    }
+
+    pub(super) fn describe_failure(&mut self, error: &dyn fmt::Display) {
+        self.outcome = Some(Logged::Unverified);
+        self.notes.push(error.to_string());
+    }
+
+    fn conclude(&mut self, outcome: Outcome, gave_up: Option<&str>) {
+        self.notes
+            .extend(gave_up.map(|why| format!("Gave up: {why}.")));
+        self.outcome = Some(match outcome {
+            Outcome::Done => Logged::Done,
+            Outcome::WorkRemains if gave_up.is_some() => Logged::GaveUp,
+            Outcome::WorkRemains => Logged::WorkRemains,
+            Outcome::NeedsHuman => Logged::NeedsHuman,
+            Outcome::Unverified => Logged::Unverified,
+        });
+    }
+}
+
+/// Logs that a stop could not be seen through, for a route on which nobody reads stderr.
+pub(crate) fn append_failure(
+    env: &Env,
+    host: &str,
+    session: &str,
+    dir: &Path,
+    cause: &dyn fmt::Display,
+) {
+    let mut entry = Entry::new(
+        Event::Stop,
+        host,
+        Some(untrusted::one_line(session, 128)),
+        dir,
+        Duration::ZERO,
+    );
+    entry.describe_failure(cause);
+    let _ = append(env, &entry);
+}
+
+pub(super) fn append(env: &Env, entry: &Entry) -> Result<(), Error> {
+    let store = Store::new(env)?;
+    let path = store.prepare(LOGS, &entry.time.strftime("%Y-%m-%d").to_string())?;
+    let is_first_today =
+        write_line(&path, entry).map_err(|error| store::unwritable(&path, &error))?;
+    if is_first_today {
+        store.prune();
+    }
+    Ok(())
+}
+
+/// One `write` in append mode, so that lines of different processes never mix. Returns whether the
+/// file was empty.
+fn write_line(path: &Path, entry: &Entry) -> io::Result<bool> {
+    let mut file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)?;
+    let length = file.metadata()?.len();
+    let mut last = *b"\n";
+    if length > 0 {
+        file.read_exact_at(&mut last, length - 1)?;
+    }
+    // A full disk may have cut the last line short.
+    let mut line = if last == *b"\n" {
+        Vec::new()
+    } else {
+        b"\n".to_vec()
+    };
+    serde_json::to_writer(&mut line, entry)?;
+    line.push(b'\n');
+    file.write_all(&line)?;
+    Ok(length == 0)
+}
+
+/// Reads the log from its newest entry back, a day at a time.
+pub struct Reader {
+    store: Store,
+    days: Vec<String>,
+    entries: Vec<Entry>,
+    /// What has been passed over so far, for the person to hear of.
+    pub problems: Vec<String>,
+}
+
+impl Reader {
+    /// # Errors
+    /// When there is no data directory.
+    pub fn open(env: &Env) -> Result<Self, Error> {
+        let store = Store::new(env)?;
+        let mut days = store.names(LOGS);
+        days.sort_unstable();
+        Ok(Self {
+            store,
+            days,
+            entries: Vec::new(),
+            problems: Vec::new(),
+        })
+    }
+
+    fn load(&mut self, day: &str) {
+        let path = self.store.path(LOGS, day);
+        let mut complain = |problem: String| {
+            let problem = format!("{} {problem}", shown(&path));
+            if self.problems.last() != Some(&problem) {
+                self.problems.push(problem);
+            }
+        };
+        let bytes = files::read(&path, DAY_LIMIT)
+            .map_err(|error| complain(format!("cannot be read: {error}")));
+        for line in bytes
+            .unwrap_or_default()
+            .split(|&byte| byte == b'\n')
+            .filter(|line| !line.trim_ascii().is_empty())
+        {
+            match untrusted::from_json::<Entry>(line) {
+                Ok(entry) if entry.schema <= SCHEMA => self.entries.push(entry),
+                _ if untrusted::from_json::<Version>(line)
+                    .is_ok_and(|version| version.schema > SCHEMA) =>
+                {
+                    complain(
+                        "has lines from a newer Maestro: upgrade Maestro to read them".to_owned(),
+                    );
+                }
+                _ => complain("has damaged lines, which were skipped".to_owned()),
+            }
+        }
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        while self.entries.is_empty() {
+            let day = self.days.pop()?;
+            self.load(&day);
+        }
+        self.entries.pop()
+    }
+}

@@ -1,0 +1,181 @@
+//! What the gate found.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// The result of one run of the gate. It serialises as `maestro check --json` prints it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    schema: u32,
+    /// The sum of it.
+    pub outcome: Outcome,
+    /// What is left to do, the most urgent first.
+    pub findings: Vec<Finding>,
+    /// What was not counted, what could not be checked, and what needs a person.
+    pub notes: Vec<String>,
+    /// Each check, in the order in which it ran.
+    pub checks: Vec<Check>,
+}
+
+/// Whether the work is finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Nothing is left, and every check that applies was made.
+    Done,
+    /// There are findings.
+    WorkRemains,
+    /// Something is left that only a person can do.
+    NeedsHuman,
+    /// A check that applies could not be made.
+    Unverified,
+}
+
+/// Something that is left to do, and that the agent can mend.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What kind of thing it is.
+    pub kind: Kind,
+    /// One line that names the files, branches or checks.
+    pub summary: String,
+    /// Advice and quoted evidence. It may be empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    /// With an id, the finding sends the agent back only once.
+    #[serde(skip)]
+    pub(crate) once: Option<String>,
+}
+
+/// The kinds of finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A merge, rebase, cherry-pick, revert or bisect is open.
+    InProgress,
+    /// Files are changed, staged, deleted or new.
+    Uncommitted,
+    /// Work is hidden in a stash.
+    Stashed,
+    /// One of the project's own commands fails.
+    VerifyFailed,
+    /// Commits are on no remote.
+    Unpushed,
+    /// The pull request conflicts with its base.
+    MergeConflict,
+    /// A check failed on the pushed HEAD.
+    CiFailed,
+    /// A trusted reviewer asked for something.
+    Review,
+    /// A pushed branch has no pull request.
+    NoPullRequest,
+    /// Issues are assigned to the user.
+    OpenIssues,
+    /// The session changed nothing.
+    NoChange,
+}
+
+/// One check that the gate ran or skipped.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What was checked.
+    pub name: String,
+    /// The outcome of this check alone, or `None` if it was skipped.
+    pub outcome: Option<Outcome>,
+    /// Why it was skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
+    /// How long it took.
+    #[serde(rename = "duration_ms", serialize_with = "as_milliseconds")]
+    pub duration: Duration,
+}
+
+fn as_milliseconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u128(duration.as_millis())
+}
+
+impl Report {
+    pub(super) fn new(
+        outcome: Outcome,
+        mut findings: Vec<Finding>,
+        notes: Vec<String>,
+        checks: Vec<Check>,
+    ) -> Self {
+        // The kinds are declared in order of urgency.
+        findings.sort_by_key(|finding| finding.kind as u8);
+        Self {
+            schema: 1,
+            outcome,
+            findings,
+            notes,
+            checks,
+        }
+    }
+
+    pub(crate) fn unverified(why: String) -> Self {
+        Self::new(Outcome::Unverified, Vec::new(), vec![why], Vec::new())
+    }
+}
+
+impl Outcome {
+    /// The status with which `maestro check` exits: 0, 1, 3 or 4.
+    #[must_use]
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::WorkRemains => 1,
+            Self::NeedsHuman => 3,
+            Self::Unverified => 4,
+        }
+    }
+}
+
+/// The name that it has in JSON.
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The name that it has in JSON.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(kind: Kind, summary: impl Into<String>) -> Self {
+        Self {
+            kind,
+            summary: summary.into(),
+            detail: String::new(),
+            once: None,
+        }
+    }
+
+    pub(crate) fn with_detail(self, detail: impl Into<String>) -> Self {
+        Self {
+            detail: detail.into(),
+            ..self
+        }
+    }
+
+    /// The kind and the summary alone, which hold nobody else's prose.
+    pub(super) fn brief(&self) -> Self {
+        Self::new(self.kind, &self.summary)
+    }
+
+    pub(crate) fn once(self, id: impl Into<String>) -> Self {
+        Self {
+            once: Some(id.into()),
+            ..self
+        }
+    }
+}

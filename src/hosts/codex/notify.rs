@@ -1,0 +1,104 @@
+//! Codex's `notify` route: judge a turn that has ended, and resume the thread if work remains.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::rollout::Rollout;
+use super::{HOST, circumstances, resume};
+use crate::gate::{Gate, continuation, log};
+use crate::hosts::{Payload, stop_of};
+use crate::transcripts::locate::codex_rollout;
+use crate::untrusted::{from_json, one_line};
+use crate::{Cancel, Env};
+
+/// How long the continuation that led to this turn may take to end.
+const HANDOVER: Duration = Duration::from_mins(2);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Notification {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    thread_id: String,
+    turn_id: Option<String>,
+    #[serde(default)]
+    cwd: PathBuf,
+    client: Option<String>,
+    last_assistant_message: Option<String>,
+}
+
+/// Handles one event, and returns when any turn that it started is over.
+///
+/// # Errors
+/// With the cause, when a headless turn could not be judged or resumed. It is logged too.
+pub fn handle_notification(event: &[u8], env: &Env, cancel: &Cancel) -> Result<(), String> {
+    let event: Notification = from_json(event).map_err(|error| {
+        format!(
+            "the last argument is not a Codex event: {}",
+            one_line(&error.to_string(), 200)
+        )
+    })?;
+    // Sub-agents and reviews name no client, and the TUI and its titles name another.
+    if event.kind != "agent-turn-complete" || event.client.as_deref() != Some("codex_exec") {
+        return Ok(());
+    }
+    continue_thread(&event, env, cancel).map_err(|cause| {
+        let cause = format!("Codex was not sent back: {cause}");
+        log::append_failure(env, HOST.name, &event.thread_id, &event.cwd, &cause);
+        cause
+    })
+}
+
+fn continue_thread(
+    event: &Notification,
+    env: &Env,
+    cancel: &Cancel,
+) -> Result<(), Box<dyn std::error::Error>> {
+    // Given anything but a UUID, `codex exec resume` starts a new session.
+    let thread = uuid::Uuid::try_parse(&event.thread_id)
+        .map_err(|_| "the thread id is not a UUID")?
+        .to_string();
+    let Some(_running) = continuation::hold(env, &event.cwd, &thread, HANDOVER)? else {
+        return Ok(());
+    };
+    let session = Gate::new(env.clone())
+        .cancel(cancel.clone())
+        .wait_for_ci(true)
+        .session(HOST.name, &thread)?;
+    if event
+        .turn_id
+        .as_deref()
+        .is_some_and(|turn| session.has_judged(turn))
+    {
+        return Ok(());
+    }
+    let path =
+        codex_rollout(env, &thread).ok_or("the thread has no rollout, as with --ephemeral")?;
+    let rollout = Rollout::read(&path, event.turn_id.as_deref())
+        .ok_or("the thread's rollout cannot be read")?;
+    if rollout.is_subagent() {
+        return Ok(());
+    }
+    let flags = resume::pinning_flags(&rollout)?;
+    session.resume_unseen()?;
+    let payload = Payload {
+        turn_id: event.turn_id.clone(),
+        cwd: Some(event.cwd.clone()),
+        transcript_path: Some(path),
+        stop_hook_active: Some(session.was_sent_back()),
+        last_assistant_message: event.last_assistant_message.clone(),
+        ..Payload::default()
+    };
+    let verdict = session.stop(&stop_of(&payload, &circumstances(Some(&rollout)), &session))?;
+    match (verdict.reason, verdict.unsaved) {
+        (None, _) => Ok(()),
+        // Without a saved count, nothing would end the chain of resumes.
+        (Some(_), Some(why)) => Err(why.into()),
+        (Some(reason), None) => Ok(resume::run(
+            &thread, &flags, &reason, &event.cwd, env, cancel,
+        )?),
+    }
+}

@@ -1,0 +1,188 @@
+//! Proof, from its transcript, that a session cannot have changed anything.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use crate::transcripts::{EventKind, ToolCall, Transcript};
+
+/// How long a host may take to write its last message to the transcript.
+const LAG: Duration = Duration::from_millis(1500);
+const POLL: Duration = Duration::from_millis(50);
+
+/// In lower case. Any other tool, a sub-agent's included, could write.
+const READING_TOOLS: [&str; 27] = [
+    "read",
+    "glob",
+    "grep",
+    "ls",
+    "find",
+    "lsp",
+    "notebookread",
+    "webfetch",
+    "fetchurl",
+    "websearch",
+    "web_search",
+    "toolsearch",
+    "readtooloutput",
+    "view",
+    "view_image",
+    "read_file",
+    "list_dir",
+    "grep_files",
+    "update_plan",
+    "todowrite",
+    "taskcreate",
+    "taskupdate",
+    "taskget",
+    "tasklist",
+    "askuserquestion",
+    "exitplanmode",
+    "structuredoutput",
+];
+const READING_PROGRAMS: [&str; 16] = [
+    "cat", "cd", "cut", "du", "echo", "grep", "head", "ls", "nl", "pwd", "sleep", "stat", "tail",
+    "true", "wc", "which",
+];
+const READING_GIT: [&str; 8] = [
+    "blame",
+    "diff",
+    "grep",
+    "log",
+    "ls-files",
+    "rev-parse",
+    "show",
+    "status",
+];
+
+/// Whether the transcript is complete, and shows no call since `since` that could write.
+pub(super) fn is_proved(path: &Path, since: Timestamp, last_message: Option<&str>) -> bool {
+    let began = Instant::now();
+    loop {
+        match read(path, since, last_message) {
+            Some(is_read_only) => return is_read_only,
+            None if began.elapsed() >= LAG => return false,
+            None => std::thread::sleep(POLL),
+        }
+    }
+}
+
+/// `None` while the transcript lacks its end.
+fn read(path: &Path, since: Timestamp, last_message: Option<&str>) -> Option<bool> {
+    let Ok(mut transcript) = Transcript::open(path) else {
+        return (!path.parent().is_some_and(Path::is_dir)).then_some(false);
+    };
+    let (mut last_write, mut ending) = (None, None);
+    for event in transcript.by_ref() {
+        let at = event.at.and_then(|at| Timestamp::try_from(at).ok());
+        match event.kind {
+            EventKind::Assistant(text) => ending = Some((text, at)),
+            EventKind::ToolCall(call) if could_write(&call) => {
+                if at.is_none_or(|at| at >= since) {
+                    return Some(false);
+                }
+                (last_write, ending) = (at, None);
+            }
+            EventKind::Usage(_) => {}
+            _ => ending = None,
+        }
+    }
+    let (text, at) = ending?;
+    let is_last = last_message
+        .is_none_or(|last| !text.trim().is_empty() && last.trim_end().ends_with(text.trim()));
+    // Writes from before a resume do not count, provided that the transcript has reached it.
+    let has_caught_up = last_write.is_none() || at.is_some_and(|at| at >= since);
+    (is_last && has_caught_up && transcript.skipped_lines() == 0).then_some(true)
+}
+
+fn could_write(call: &ToolCall) -> bool {
+    if let Some(command) = call.command() {
+        return !only_reads(&command);
+    }
+    if call.name == "exec" {
+        // Codex's scripts act through tools. Their shell commands follow as calls of their own.
+        let is_seen_later =
+            |used: &str| used.starts_with(".exec_command(") || used.starts_with(".update_plan(");
+        return !call.input.split("tools").skip(1).all(is_seen_later);
+    }
+    !READING_TOOLS.contains(&call.name.to_ascii_lowercase().as_str())
+}
+
+/// Whether a shell command is plainly made of programs that only read.
+fn only_reads(command: &str) -> bool {
+    let command = command.replace("2>&1", " ").replace("2>/dev/null", " ");
+    !command.contains(['>', '`', '(', '$', '\\'])
+        && command
+            .split(['|', '&', ';', '\n'])
+            .all(|part| shlex::split(part).is_some_and(|words| is_reading(&words)))
+}
+
+fn is_reading(words: &[String]) -> bool {
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let lacks = |options: &[&str]| {
+        !words
+            .iter()
+            .any(|word| options.iter().any(|option| word.starts_with(option)))
+    };
+    match words[..] {
+        [] => true,
+        ["git", action, ..] => {
+            READING_GIT.contains(&action) && lacks(&["--output", "--open", "-O"])
+        }
+        ["sed", "-n", lines, ref files @ ..] => {
+            lines.strip_suffix('p').is_some_and(|range| {
+                range
+                    .bytes()
+                    .all(|byte| byte.is_ascii_digit() || byte == b',')
+            }) && files.iter().all(|file| !file.starts_with('-'))
+        }
+        ["rg", ..] => lacks(&["--pre", "--hostname-bin"]),
+        ["find", ..] => lacks(&["-exec", "-ok", "-delete", "-fprint", "-fls"]),
+        [program, ..] => READING_PROGRAMS.contains(&program),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::only_reads;
+
+    #[test]
+    fn plain_reading_commands_are_recognised() {
+        for command in [
+            "ls -la",
+            "cd src && cat lib.rs | head -5",
+            "git status; git log -3 2>&1",
+            "sed -n 1,40p a",
+            "rg 'a b' .",
+        ] {
+            assert!(only_reads(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn anything_else_could_write() {
+        let commands = [
+            "echo x > a",
+            "cat a | tee b",
+            "ls; rm a",
+            "ls\nrm a",
+            "echo $(touch a)",
+            "echo `touch a`",
+            "cat <(touch a)",
+            "sed -n 1p -i a",
+            "sed -n 'w b' a",
+            "git diff --output=a",
+            "git commit",
+            "git -c core.pager=x log",
+            "find . -delete",
+            "rg --pre ./x a",
+            "A=1 ls",
+            "./ls",
+            "echo 'a;b' & make",
+        ];
+        for command in commands {
+            assert!(!only_reads(command), "{command}");
+        }
+    }
+}

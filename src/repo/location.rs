@@ -1,0 +1,93 @@
+//! Finding the work tree that holds a directory, without running git.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::{Env, files, vars};
+
+const POINTER_LIMIT: u64 = 8 * 1024;
+
+/// Where a work tree and its git directories are. All three paths are canonical.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    /// What all the worktrees of a repository share.
+    pub common_dir: PathBuf,
+}
+
+impl Location {
+    /// The work tree that holds `dir`, by git's own rules of discovery.
+    pub fn find(dir: &Path, env: &Env) -> io::Result<Option<Self>> {
+        let dir = fs::canonicalize(dir)?;
+        if let Some(git_dir) = env.path(vars::GIT_DIR) {
+            let root = dir.join(env.path(vars::GIT_WORK_TREE).unwrap_or_default());
+            return Ok(Self::at(&fs::canonicalize(root)?, &dir.join(git_dir)));
+        }
+        let ceilings = env.get(vars::GIT_CEILING_DIRECTORIES).unwrap_or_default();
+        let device = fs::metadata(&dir)?.dev();
+        let is_searched = |ancestor: &&Path| {
+            *ancestor == dir
+                || (!ceilings
+                    .split(':')
+                    .any(|ceiling| Path::new(ceiling) == *ancestor)
+                    && fs::metadata(ancestor).is_ok_and(|found| found.dev() == device))
+        };
+        let mut searched = dir.ancestors().take_while(is_searched);
+        Ok(searched.find_map(|root| Self::at(root, &root.join(".git"))))
+    }
+
+    /// The work tree at `root`, if `dot_git` is a git directory or a file that points to one.
+    pub(super) fn at(root: &Path, dot_git: &Path) -> Option<Self> {
+        let git_dir = if dot_git.is_dir() {
+            dot_git.to_owned()
+        } else {
+            root.join(pointer(dot_git)?.strip_prefix("gitdir:")?.trim_start())
+        };
+        git_dir.join("HEAD").symlink_metadata().ok()?;
+        let git_dir = fs::canonicalize(git_dir).ok()?;
+        let common_dir = match pointer(&git_dir.join("commondir")) {
+            Some(relative) => fs::canonicalize(git_dir.join(relative)).ok()?,
+            None => git_dir.clone(),
+        };
+        Some(Self {
+            root: root.to_owned(),
+            git_dir,
+            common_dir,
+        })
+    }
+
+    /// Whether Jujutsu manages the files in `dir`, which lies in the work tree at `root` if any.
+    pub fn is_jujutsu(dir: &Path, root: Option<&Path>) -> bool {
+        let mut inside = dir
+            .ancestors()
+            .take_while(|above| root.is_none_or(|root| above.starts_with(root)));
+        inside.any(|above| above.join(".jj").is_dir())
+    }
+
+    /// The branches that the repository's other worktrees have checked out.
+    pub fn branches_in_use_elsewhere(&self) -> Vec<String> {
+        let linked = fs::read_dir(self.common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        linked
+            .map(|entry| entry.path())
+            .chain([self.common_dir.clone()])
+            .filter(|git_dir| *git_dir != self.git_dir)
+            .filter_map(|git_dir| pointer(&git_dir.join("HEAD")))
+            .filter_map(|head| head.strip_prefix("ref: refs/heads/").map(str::to_owned))
+            .collect()
+    }
+}
+
+fn pointer(path: &Path) -> Option<String> {
+    Some(
+        files::read_text(path, POINTER_LIMIT)
+            .ok()?
+            .trim_end()
+            .to_owned(),
+    )
+}

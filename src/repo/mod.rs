@@ -1,0 +1,98 @@
+//! Facts from git. Nothing here writes to a repository or takes its locks.
+//!
+//! A [`Location`] is found without running anything. A [`Repo`] at that location gives a
+//! [`Snapshot`] for the price of one `git status`, and answers deeper questions with more calls.
+//!
+//! The work tree's status comes from `git` itself, since libgit2 misjudges sparse checkouts, clean
+//! filters and some ignore rules. Refs and config are read in process, where libgit2 can.
+
+mod config;
+mod content;
+mod git;
+mod history;
+mod location;
+mod operation;
+mod programs;
+mod published;
+mod refs;
+mod status;
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+pub use config::Config;
+pub use git::{Error, Git};
+pub use history::Commit;
+pub use location::Location;
+pub use operation::Operation;
+pub use programs::{Programs, ctime};
+pub use published::Advertised;
+pub use refs::{LogEntry, Refs};
+pub use status::{Change, State, Status, Untracked};
+
+/// One work tree.
+pub struct Repo {
+    location: Location,
+    git: Git,
+    library: OnceCell<Option<git2::Repository>>,
+}
+
+/// What every check starts from.
+pub struct Snapshot {
+    pub status: Status,
+    pub refs: Refs,
+    /// Oldest first.
+    pub head_log: Vec<LogEntry>,
+    /// Oldest first.
+    pub stashes: Vec<LogEntry>,
+    pub config: Config,
+    pub operation: Option<Operation>,
+}
+
+impl Repo {
+    pub fn new(location: Location, git: Git) -> Self {
+        Self {
+            location,
+            git,
+            library: OnceCell::new(),
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.location.root
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub fn snapshot(&self, untracked: Untracked) -> Result<Snapshot, Error> {
+        // Everything else is read while `git status` runs.
+        let status = self.start_status(untracked)?;
+        let refs = self.refs()?;
+        let head_log = self.reflog("HEAD")?;
+        let stashes = self.reflog("refs/stash")?;
+        let config = self.config()?;
+        let operation = self.operation()?;
+        let status = Status::parse(&status.finish()?);
+        Ok(Snapshot {
+            status,
+            refs,
+            head_log,
+            stashes,
+            config,
+            operation,
+        })
+    }
+
+    /// The repository as libgit2 sees it, unless that would differ from what `git` sees.
+    fn library(&self) -> Option<&git2::Repository> {
+        let open = || {
+            let flags = git2::RepositoryOpenFlags::FROM_ENV | git2::RepositoryOpenFlags::NO_SEARCH;
+            git2::Repository::open_ext(self.root(), flags, [""; 0]).ok()
+        };
+        self.library
+            .get_or_init(|| self.git.shares_view_with_libgit2().then(open)?)
+            .as_ref()
+    }
+}

@@ -1,0 +1,161 @@
+//! Branches and reflogs: from libgit2, or from git where that cannot read them (reftable, SHA-256).
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use super::{Error, Repo};
+
+/// Commit ids by short name.
+#[derive(Debug, Default)]
+pub struct Refs {
+    pub branches: BTreeMap<String, String>,
+    /// Remote-tracking branches, named as `origin/main`.
+    pub tracking: BTreeMap<String, String>,
+    /// Symbolic refs among them: `origin/HEAD` to `origin/main`.
+    aliases: BTreeMap<String, String>,
+}
+
+/// One move of a ref.
+#[derive(Clone, Debug)]
+pub struct LogEntry {
+    /// Where it moved to.
+    pub commit: String,
+    pub seconds: i64,
+    pub message: String,
+}
+
+impl Refs {
+    /// The default branch of `remote`, as far as local refs tell.
+    pub fn default_branch(&self, remote: &str) -> Option<&str> {
+        let named = self.aliases.get(&format!("{remote}/HEAD"));
+        named
+            .and_then(|target| target.strip_prefix(remote)?.strip_prefix('/'))
+            .or_else(|| {
+                ["main", "master"]
+                    .into_iter()
+                    .find(|name| self.tracking_tip(remote, name).is_some())
+            })
+    }
+
+    pub fn tracking_tip(&self, remote: &str, branch: &str) -> Option<&str> {
+        self.tracking
+            .get(&format!("{remote}/{branch}"))
+            .map(String::as_str)
+    }
+
+    fn add(&mut self, name: &str, commit: String, alias_of: &str) {
+        if let Some(branch) = name.strip_prefix("refs/heads/") {
+            self.branches.insert(branch.to_owned(), commit);
+        } else if let Some(branch) = name.strip_prefix("refs/remotes/") {
+            match alias_of.strip_prefix("refs/remotes/") {
+                Some(target) => self.aliases.insert(branch.to_owned(), target.to_owned()),
+                None => self.tracking.insert(branch.to_owned(), commit),
+            };
+        }
+    }
+}
+
+impl Repo {
+    pub(super) fn refs(&self) -> Result<Refs, Error> {
+        if let Some(Ok(refs)) = self.library().map(refs_in_process) {
+            return Ok(refs);
+        }
+        let format = "--format=%(objectname) %(refname) %(symref)";
+        let mut refs = Refs::default();
+        for line in self
+            .git
+            .text(&["for-each-ref", format, "refs/heads", "refs/remotes"], "")?
+            .lines()
+        {
+            let mut fields = line.split(' ');
+            let mut next = || fields.next().unwrap_or_default();
+            let (commit, name, alias_of) = (next(), next(), next());
+            refs.add(name, commit.to_owned(), alias_of);
+        }
+        Ok(refs)
+    }
+
+    /// The moves of the ref `name`, oldest first.
+    pub fn reflog(&self, name: &str) -> Result<Vec<LogEntry>, Error> {
+        if let Some(Ok(log)) = self
+            .library()
+            .map(|library| reflog_in_process(library, name))
+        {
+            return Ok(log);
+        }
+        if self.resolve(name)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let listing = self.git.text(
+            &[
+                "log",
+                "-g",
+                "--date=unix",
+                "--format=%H %gd %gs",
+                name,
+                "--",
+            ],
+            "",
+        )?;
+        Ok(listing.lines().rev().filter_map(parse_log_line).collect())
+    }
+
+    /// When the reflog of `name`, a ref that worktrees share, was last written. Unlike its
+    /// entries, this is finer than a second.
+    pub fn reflog_written(&self, name: &str) -> Option<SystemTime> {
+        self.location
+            .common_dir
+            .join("logs")
+            .join(name)
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()
+    }
+
+    pub(super) fn resolve(&self, revision: &str) -> Result<Option<String>, Error> {
+        self.git
+            .optional(&["rev-parse", "--quiet", "--verify", revision])
+    }
+}
+
+fn refs_in_process(library: &git2::Repository) -> Result<Refs, git2::Error> {
+    let mut refs = Refs::default();
+    for reference in library.references()? {
+        let reference = reference?;
+        let commit = reference
+            .target()
+            .map(|id| id.to_string())
+            .unwrap_or_default();
+        refs.add(
+            reference.name()?,
+            commit,
+            reference.symbolic_target()?.unwrap_or_default(),
+        );
+    }
+    Ok(refs)
+}
+
+fn reflog_in_process(library: &git2::Repository, name: &str) -> Result<Vec<LogEntry>, git2::Error> {
+    // libgit2 creates a reflog that it is asked for and does not find.
+    if !library.reference_has_log(name)? {
+        return Ok(Vec::new());
+    }
+    let entry = |entry: git2::ReflogEntry| LogEntry {
+        commit: entry.id_new().to_string(),
+        seconds: entry.committer().when().seconds(),
+        message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned(),
+    };
+    Ok(library.reflog(name)?.iter().rev().map(entry).collect())
+}
+
+/// `COMMIT NAME@{SECONDS} MESSAGE`
+fn parse_log_line(line: &str) -> Option<LogEntry> {
+    let (commit, rest) = line.split_once(' ')?;
+    let (seconds, message) = rest.split_once("@{")?.1.split_once('}')?;
+    Some(LogEntry {
+        commit: commit.to_owned(),
+        seconds: seconds.parse().ok()?,
+        message: message.trim().to_owned(),
+    })
+}

@@ -1,0 +1,103 @@
+//! Calling `stop-validator` as a headless host would, and reading the gate's log.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::sandbox::{Ran, Sandbox, run, run_with_input};
+
+#[derive(Clone)]
+pub struct Hook<'a> {
+    sandbox: &'a Sandbox,
+    payload: Value,
+    arguments: Vec<String>,
+}
+
+impl<'a> Hook<'a> {
+    /// For the session `s1`, in `work`.
+    pub fn new(sandbox: &'a Sandbox) -> Self {
+        Self {
+            sandbox,
+            payload: json!({"session_id": "s1"}),
+            arguments: Vec::new(),
+        }
+        .in_dir("work")
+    }
+
+    pub fn in_dir(&self, dir: &str) -> Self {
+        self.with("cwd", self.sandbox.path(dir).to_str().unwrap())
+    }
+
+    /// With one more field in its payloads.
+    pub fn with(&self, key: &str, value: impl Into<Value>) -> Self {
+        let mut hook = self.clone();
+        hook.payload[key] = value.into();
+        hook
+    }
+
+    pub fn args(&self, arguments: &[&str]) -> Self {
+        Self {
+            arguments: arguments.iter().map(ToString::to_string).collect(),
+            ..self.clone()
+        }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = self.sandbox.command(env!("CARGO_BIN_EXE_stop-validator"));
+        command
+            .args(&self.arguments)
+            .env("CLAUDE_CODE_SESSION_ATTENDED", "0");
+        command
+    }
+
+    pub fn payload(&self, event: &str) -> String {
+        self.with("hook_event_name", event).payload.to_string()
+    }
+
+    pub fn send(&self, event: &str) -> Ran {
+        run_with_input(&mut self.command(), self.payload(event))
+    }
+
+    /// Sends SessionStart, which must succeed without a word.
+    pub fn start(&self) {
+        let ran = self.send("SessionStart");
+        assert_eq!(
+            (ran.code, ran.stdout.as_str(), ran.stderr.as_str()),
+            (Some(0), "", "")
+        );
+    }
+
+    pub fn stop(&self) -> Ran {
+        self.send("Stop")
+    }
+
+    /// A stop after the agent was sent back.
+    pub fn stop_again(&self) -> Ran {
+        self.with("stop_hook_active", true).stop()
+    }
+}
+
+pub fn maestro(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
+    run(sandbox
+        .command(env!("CARGO_BIN_EXE_maestro"))
+        .args(arguments))
+}
+
+/// The gate's log, oldest first.
+pub fn log(sandbox: &Sandbox) -> Vec<Value> {
+    let ran = maestro(sandbox, &["log", "--json", "-n", "1000"]);
+    ran.stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+/// The outcome of each stop in the log.
+pub fn outcomes(sandbox: &Sandbox) -> Vec<String> {
+    let stops = log(sandbox)
+        .into_iter()
+        .filter(|entry| entry["event"] == "stop");
+    stops
+        .map(|entry| entry["outcome"].as_str().unwrap().to_owned())
+        .collect()
+}
