@@ -1,0 +1,138 @@
+//! The things that GitHub knows about, as its schema has them.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::{Value, json};
+
+use super::REPOSITORY;
+
+/// The workflow run that a job belongs to, unless it is given another.
+pub const RUN: u64 = 9_000_000_001;
+/// Can push.
+pub const MAINTAINER: &str = "maintainer";
+/// Can push, and owns the token.
+pub const VIEWER: &str = "dev";
+
+const CREATED_AT: &str = "2026-01-01T00:00:00Z";
+
+/// Later things have higher ids, and ids do not fit in 32 bits.
+fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(50_000_000_000);
+    NEXT.fetch_add(1, Ordering::SeqCst)
+}
+
+pub trait With {
+    /// The same node with the field at a JSON pointer changed.
+    fn with(self, pointer: &str, value: impl Into<Value>) -> Value;
+}
+
+impl With for Value {
+    fn with(mut self, pointer: &str, value: impl Into<Value>) -> Value {
+        *self.pointer_mut(pointer).expect(pointer) = value.into();
+        self
+    }
+}
+
+/// The run `RUN` of the workflow `CI`. `value` is a status or a conclusion.
+pub fn suite(value: &str) -> Value {
+    let is_status = ["QUEUED", "IN_PROGRESS", "PENDING", "REQUESTED", "WAITING"].contains(&value);
+    json!({
+        "__typename": "CheckSuite",
+        "status": if is_status { value } else { "COMPLETED" },
+        "conclusion": (!is_status).then_some(value),
+        "app": {"slug": "github-actions"},
+        "workflowRun": {"databaseId": RUN, "event": "push", "workflow": {"databaseId": 7, "name": "CI"}},
+    })
+}
+
+/// A job of that run.
+pub fn job(name: &str, value: &str) -> Value {
+    let (id, suite) = (next_id(), suite(value));
+    json!({
+        "__typename": "CheckRun", "databaseId": id, "name": name, "title": null,
+        "status": suite["status"], "conclusion": suite["conclusion"], "checkSuite": suite,
+        "detailsUrl": format!("https://github.com/{REPOSITORY}/actions/runs/{RUN}/job/{id}"),
+    })
+}
+
+pub fn id_of(job: &Value) -> u64 {
+    job["databaseId"].as_u64().unwrap()
+}
+
+pub fn status(context: &str, state: &str) -> Value {
+    json!({
+        "__typename": "StatusContext", "context": context, "state": state,
+        "description": null, "targetUrl": null, "createdAt": CREATED_AT,
+    })
+}
+
+/// Number 42, from `topic` into `main`. Its head follows the branch unless it is set.
+pub fn pull() -> Value {
+    json!({
+        "id": "PR_42", "number": 42, "state": "OPEN", "isDraft": false, "headRefOid": null,
+        "url": format!("https://github.com/{REPOSITORY}/pull/42"), "mergeable": "MERGEABLE",
+        "baseRepository": {"nameWithOwner": REPOSITORY},
+        "baseRef": {"name": "main", "refUpdateRule": null, "rules": {"nodes": []}},
+    })
+}
+
+pub fn finished_pull(state: &str, head: &str) -> Value {
+    json!({"number": 41, "state": state, "headRefOid": head, "headRepository": {"nameWithOwner": REPOSITORY}})
+}
+
+fn can_push(login: &str) -> bool {
+    [MAINTAINER, VIEWER].contains(&login)
+}
+
+/// Everybody is a `MEMBER`, which says nothing about the right to push. `name[bot]` is an app.
+fn words(login: &str, body: &str, anchor: &str) -> Value {
+    let (id, app) = (next_id(), login.strip_suffix("[bot]"));
+    json!({
+        "id": id.to_string(), "body": body, "createdAt": CREATED_AT,
+        "url": format!("https://github.com/{REPOSITORY}/pull/42#{anchor}{id}"),
+        "author": {"__typename": if app.is_some() { "Bot" } else { "User" }, "login": app.unwrap_or(login)},
+        "authorAssociation": "MEMBER", "viewerDidAuthor": login == VIEWER,
+    })
+}
+
+pub fn changes_requested(login: &str, sha: &str, body: &str) -> Value {
+    let mut review = words(login, body, "pullrequestreview-");
+    review["state"] = "CHANGES_REQUESTED".into();
+    review["commit"] = json!({"oid": sha});
+    review["authorCanPushToRepository"] = can_push(login).into();
+    review
+}
+
+pub fn comment(login: &str, body: &str) -> Value {
+    let mut comment = words(login, body, "discussion_r");
+    comment["state"] = "SUBMITTED".into();
+    comment["isMinimized"] = false.into();
+    comment["pullRequestReview"] = json!({"authorCanPushToRepository": can_push(login)});
+    comment
+}
+
+/// An open thread on line 3 of `src/lib.txt`.
+pub fn thread(comments: &[Value]) -> Value {
+    json!({
+        "id": format!("thread-{}", comments[0]["id"].as_str().unwrap()),
+        "isResolved": false, "isOutdated": false, "path": "src/lib.txt", "line": 3, "originalLine": 2,
+        "head": {"nodes": comments[..1]}, "tail": {"nodes": comments[comments.len().saturating_sub(10)..]},
+    })
+}
+
+/// The log of a job in which one step printed `output` and failed, as the runner frames it.
+pub fn job_log(output: &str) -> Vec<(String, usize)> {
+    let log = format!(
+        "Current runner version: '2.330.0'\n\
+         ##[group]Run actions/checkout@v5\nwith:\n  fetch-depth: 1\n##[endgroup]\nSyncing repository\n\
+         ##[group]Run ./check\n\u{1b}[36;1m./check\u{1b}[0m\nshell: /usr/bin/bash -e {{0}}\n##[endgroup]\n\
+         {output}\n##[error]Process completed with exit code 1.\n\
+         Post job cleanup.\n[command]/usr/bin/git version\nCleaning up orphan processes\n"
+    );
+    let mut stamped = String::from('\u{feff}');
+    for line in log.lines() {
+        writeln!(stamped, "2026-01-01T12:00:00.1234567Z {line}").unwrap();
+    }
+    vec![(stamped, 1)]
+}
