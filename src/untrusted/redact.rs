@@ -47,10 +47,11 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
 static PRIVATE_KEYS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)")
 });
-static USERINFO: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^ \t\n/:@]*:[^ \t\n/]+@"));
+static USERINFO: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^ \t\n/:@]*:[^ \t\n/?]+@"));
+/// A line may start with its number, or with the mark of a diff, a list or a quote.
 static ASSIGNMENTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?m)^([ \t]*(?:export[ \t]+)?["']?([A-Za-z_][A-Za-z0-9_-]*)["']?[ \t]*([=:])[ \t]*)([^ \t\n].*)$"#,
+        r#"(?m)^((?:[ \t│|>+*-]|[0-9]+[ \t:│|→])*(?:export[ \t]+)?["']?([A-Za-z_][A-Za-z0-9_-]*)["']?[ \t]*([=:])[ \t]*)([^ \t\n].*)$"#,
     )
 });
 static AUTHORIZATION: LazyLock<Regex> =
@@ -160,13 +161,16 @@ fn hide_if(hide: bool, found: &Captures) -> String {
 }
 
 fn assigns_secret(name: &str, sign: &str, value: &str) -> bool {
-    // Test runners and reports start lines with `PASS:` and `auth:`, and Rust paths with `token::`.
+    // `token::Kind` and `token == other` are code.
+    let is_operator = value.starts_with(sign);
+    // Test runners and reports start lines with `PASS:`, `pass_count:` and `auth:`.
+    let lower = name.to_ascii_lowercase();
     let is_label = sign == ":"
-        && (value.starts_with(':')
-            || name == "PASS"
-            || (["pass", "auth", "pat"].contains(&name.to_ascii_lowercase().as_str())
-                && value.trim_end().contains(' ')));
-    is_secret_name(name) && !is_label
+        && (name == "PASS"
+            || name.starts_with("MAESTRI_REPLY_")
+            || (lower.starts_with("pass_") && value.trim_end().parse::<f64>().is_ok())
+            || (["pass", "auth", "pat"].contains(&&*lower) && value.trim_end().contains(' ')));
+    is_secret_name(name) && !is_operator && !is_label
 }
 
 /// Whether the word after `bearer` or `basic` reads as a word, as in "basic validation".
