@@ -5,5 +5,6 @@
 pub mod github;
 pub mod hook;
 pub mod http;
+pub mod maestri;
 pub mod model;
 pub mod sandbox;

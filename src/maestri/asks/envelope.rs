@@ -21,7 +21,7 @@ pub enum Flaw {
 }
 
 impl Flaw {
-    pub fn reason(self) -> &'static str {
+    pub(super) fn reason(self) -> &'static str {
         match self {
             Self::Missing | Self::StartLost => "envelope-missing",
             Self::Duplicate => "envelope-duplicate",
@@ -31,6 +31,7 @@ impl Flaw {
 }
 
 /// `prompt`, with instructions whose echo on the screen holds no marker.
+#[must_use]
 pub fn request(prompt: &str, id: Id) -> String {
     format!(
         "{prompt}\n\nRequest ID: {id}\n\
