@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod log;
+mod sessions;
 #[path = "../signals.rs"]
 mod signals;
 mod style;
@@ -28,6 +29,7 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Log(log::Args),
+    Sessions(sessions::Args),
     Trust(trust::Args),
     Completions(completions::Args),
 }
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
     let exit = match Cli::parse().command {
         Command::Check(args) => check::run(&args, &env),
         Command::Log(args) => log::run(&args, &env),
+        Command::Sessions(args) => sessions::run(&args, &env),
         Command::Trust(args) => trust::run(&args, &env),
         Command::Completions(args) => completions::run(&args),
     };

@@ -2,21 +2,24 @@
 
 use std::collections::HashSet;
 
-use super::{Agent, Event, Transcript};
+use super::{Agent, Event, Header, Transcript};
 
 /// What the logs read so far have held, in eight bytes an event. Read an original before its forks.
 #[derive(Debug, Default)]
 pub struct History(HashSet<u64>);
 
 impl History {
+    /// Whether such a log can hold another's lines. Only Claude Code forks without saying so.
+    #[must_use]
+    pub fn may_copy(header: &Header) -> bool {
+        header.agent == Agent::Claude || header.parent.is_some()
+    }
+
     /// The next event of `transcript`, marked as inherited if it has been met before.
     pub fn next_of(&mut self, transcript: &mut Transcript) -> Option<Event> {
         let (mut event, fingerprint) = transcript.next_with_fingerprint()?;
-        let header = transcript.header();
-        // Only Claude Code forks without naming the parent.
-        let may_copy = header.agent == Agent::Claude || header.parent.is_some();
         if let Some(fingerprint) = fingerprint.filter(|_| !event.inherited) {
-            event.inherited = !self.0.insert(fingerprint) && may_copy;
+            event.inherited = !self.0.insert(fingerprint) && Self::may_copy(transcript.header());
         }
         Some(event)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::content::{Content, Raw, Str, Usage, time};
+use super::content::{Content, Raw, Str, Usage, parse, time};
 use super::{Format, Sink};
 use crate::transcripts::EventKind;
 use crate::transcripts::lines::Lines;
@@ -19,7 +19,7 @@ const COMPACTION: &str = "\0maestro-compaction\0";
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Row<'a> {
     #[serde(rename = "_meta")]
-    meta: Option<Meta<'a>>,
+    meta: Raw<'a>,
     #[serde(rename = "_seq")]
     seq: Option<u64>,
     m: Option<Message<'a>>,
@@ -34,7 +34,6 @@ struct Row<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Meta<'a> {
-    version: u64,
     cwd: Str<'a>,
     created_at: Raw<'a>,
     parent_session_id: Str<'a>,
@@ -46,6 +45,11 @@ struct Meta<'a> {
 struct Message<'a> {
     role: Str<'a>,
     content: Content<'a>,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    version: u64,
 }
 
 #[derive(Deserialize)]
@@ -67,8 +71,9 @@ pub struct Maestro {
 impl Format for Maestro {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
         let row: Row = serde_json::from_str(line)?;
-        if let Some(meta) = &row.meta {
-            self.meta(meta, sink);
+        if let Some(meta) = row.meta {
+            sink.newer |= parse(row.meta).is_some_and(|Version { version }| version > VERSION);
+            self.meta(&serde_json::from_str(meta.get())?, sink);
             return Ok(());
         }
         let Message { role, content } = row.m.unwrap_or(Message {
@@ -113,7 +118,6 @@ impl Maestro {
 
     fn meta(&mut self, meta: &Meta, sink: &mut Sink) {
         sink.line(time(meta.created_at), None);
-        sink.newer |= meta.version > VERSION;
         sink.header.cwd = meta.cwd.present().map(Into::into);
         sink.header.parent = meta.parent_session_id.present().map(str::to_owned);
         self.copied = meta.forked_at_message_index.unwrap_or(0);
