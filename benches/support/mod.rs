@@ -9,7 +9,10 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 /// The median time of each contender. They take turns, so that noise falls on all alike.
-pub fn medians<const N: usize>(rounds: usize, mut contenders: [&mut dyn FnMut(); N]) -> [Duration; N] {
+pub fn medians<const N: usize>(
+    rounds: usize,
+    mut contenders: [&mut dyn FnMut(); N],
+) -> [Duration; N] {
     let mut times = [(); N].map(|()| Vec::with_capacity(rounds));
     // The first round warms the caches.
     for round in 0..=rounds {
@@ -35,7 +38,11 @@ impl Scores {
     pub fn at_most(&mut self, what: &str, time: Duration, baseline: Duration, target: f64) {
         let holds = time.div_duration_f64(baseline) <= target;
         self.missed |= !holds;
-        println!("{}  target {target}x: {}", row(what, time, baseline), if holds { "holds" } else { "MISSED" });
+        println!(
+            "{}  target {target}x: {}",
+            row(what, time, baseline),
+            if holds { "holds" } else { "MISSED" }
+        );
     }
 
     pub fn exit_code(&self) -> ExitCode {
@@ -44,5 +51,9 @@ impl Scores {
 }
 
 pub fn row(what: &str, time: Duration, baseline: Duration) -> String {
-    format!("  {what:44} {:9.2} ms {:7.2}x", time.as_secs_f64() * 1000.0, time.div_duration_f64(baseline))
+    format!(
+        "  {what:44} {:9.2} ms {:7.2}x",
+        time.as_secs_f64() * 1000.0,
+        time.div_duration_f64(baseline)
+    )
 }

@@ -4,4 +4,5 @@
 mod support;
 
 mod agents;
+mod analyzer;
 mod terminal;
