@@ -13,6 +13,9 @@ use crate::repo::{self, Change, State};
 /// A new folder with more files than this is named in their place.
 const MOST_NAMED_IN_FOLDER: usize = 10;
 
+/// Naming the files leaves out whatever the person has staged.
+const COMMIT: &str = "Commit what belongs to the task, by name: git add -- FILE && git commit -m MESSAGE -- FILE";
+
 const NOT_COUNTED: [(Owner, &str); 4] = [
     (Owner::Person, "changed before the session"),
     (Owner::Neighbour, "another worktree moved this branch"),
@@ -50,7 +53,7 @@ pub fn check(tree: &Tree, assessment: &mut Assessment) -> Result<(), repo::Error
             "You have uncommitted work: {}",
             list(&folded(tree, &files, &ours), 1200)
         );
-        assessment.find(Finding::new(Kind::Uncommitted, summary).with_detail(advice(&ours)));
+        assessment.find(Finding::new(Kind::Uncommitted, summary).with_detail(advice(&ours, tree.snapshot.operation.is_some())));
     }
     Ok(())
 }
@@ -93,7 +96,7 @@ fn folded(tree: &Tree, all: &[(Change, Owner)], ours: &[&(Change, Owner)]) -> Ve
         .collect()
 }
 
-fn advice(ours: &[&(Change, Owner)]) -> String {
+fn advice(ours: &[&(Change, Owner)], is_mid_operation: bool) -> String {
     let marked = |is_marked: fn(&Change, Owner) -> bool, one: &str, many: &str| {
         let names = names(
             ours.iter()
@@ -108,6 +111,8 @@ fn advice(ours: &[&(Change, Owner)]) -> String {
             )
         })
     };
+    // An open merge has a finding of its own, which says how to conclude it.
+    let may_commit = !is_mid_operation && !ours.iter().all(|(change, _)| looks_secret(change));
     let lines = [
         marked(
             |change, _| looks_secret(change),
@@ -129,7 +134,7 @@ fn advice(ours: &[&(Change, Owner)]) -> String {
             "is a submodule: commit inside it first.",
             "are submodules: commit inside them first.",
         ),
-        Some("Commit what belongs to the task, by name: git add -- FILE && git commit -m MESSAGE -- FILE".to_owned()),
+        may_commit.then(|| COMMIT.to_owned()),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

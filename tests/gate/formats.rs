@@ -1,0 +1,110 @@
+//! What the gate has stored keeps opening.
+
+use serde_json::json;
+
+use crate::support::hook::{Hook, log, maestro};
+use crate::support::sandbox::{Sandbox, fixture};
+use crate::{assert_allows, assert_blocks};
+
+const GATE: &str = "home/.maestro/gate";
+
+fn sample(sandbox: &Sandbox, name: &str) -> String {
+    let text = std::fs::read_to_string(fixture(&format!("formats/{name}"))).unwrap();
+    text.replace("/home/dev/project", sandbox.path("work").to_str().unwrap())
+}
+
+/// Puts a sample in place of the one record in `folder`, whose name depends on the sandbox's path.
+fn replace_record(sandbox: &Sandbox, folder: &str, text: &str) -> String {
+    let path = format!(
+        "{GATE}/{folder}/{}",
+        sandbox.sh(&format!("{GATE}/{folder}"), "ls")
+    );
+    sandbox.write(&path, text);
+    path
+}
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new().with_repo();
+    sandbox.write("work/.maestro.toml", sample(&sandbox, "settings-v1.toml"));
+    sandbox.sh(
+        "work",
+        "git add . && git commit -qm settings && git push -q",
+    );
+    sandbox
+}
+
+#[test]
+fn a_sessions_memory_keeps_its_baseline_settings_and_count() {
+    let sandbox = Sandbox::new().with_repo();
+    sandbox.write(
+        format!("{GATE}/sessions/s1.json"),
+        sample(&sandbox, "gate-session-v1.json"),
+    );
+    sandbox.sh(
+        "work",
+        "echo mine >> README && echo mine > notes && echo x > new && echo x > ignored.log",
+    );
+    let ran = Hook::new(&sandbox).stop();
+    assert_blocks(&ran, "check 2 of 3");
+    assert_blocks(&ran, "uncommitted work: new\n");
+}
+
+#[test]
+fn the_log_opens_whole_beside_lines_that_it_cannot_read() {
+    let sandbox = Sandbox::new();
+    let text = sample(&sandbox, "gate-log-v1.jsonl");
+    sandbox.write(
+        format!("{GATE}/logs/2026-01-01.jsonl"),
+        format!("{text}{{\"schema\":2}}\n{{\"torn"),
+    );
+    let expected: Vec<serde_json::Value> = text
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_eq!(json!(log(&sandbox)), json!(expected));
+    let warnings = maestro(&sandbox, &["log"]).stderr;
+    assert!(
+        warnings.contains("newer Maestro") && warnings.contains("damaged lines"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn an_approval_and_a_pass_still_hold() {
+    let sandbox = project();
+    maestro(&sandbox, &["trust"]);
+    replace_record(&sandbox, "trust", &sample(&sandbox, "gate-trust-v1.json"));
+    assert_eq!(maestro(&sandbox, &["check"]).code, Some(0));
+    replace_record(&sandbox, "passes", &sample(&sandbox, "gate-passes-v1.json"));
+    assert!(
+        maestro(&sandbox, &["check"])
+            .stdout
+            .contains("it has passed on this content")
+    );
+}
+
+#[test]
+fn records_from_a_newer_release_are_named_and_left_alone() {
+    const NEWER: &str = r#"{"schema":2}"#;
+    let sandbox = project();
+    let hook = Hook::new(&sandbox);
+    hook.start();
+    maestro(&sandbox, &["trust"]);
+    maestro(&sandbox, &["check"]);
+    let passes = replace_record(&sandbox, "passes", NEWER);
+    assert_eq!(maestro(&sandbox, &["check"]).code, Some(0));
+    let [session, trust] =
+        ["sessions", "trust"].map(|folder| replace_record(&sandbox, folder, NEWER));
+    for event in ["SessionStart", "Stop", "SessionEnd"] {
+        assert_allows(&hook.send(event), "written by a newer Maestro");
+    }
+    assert!(
+        maestro(&sandbox, &["trust"])
+            .stderr
+            .contains("written by a newer Maestro")
+    );
+    assert_eq!(
+        [passes, session, trust].map(|path| sandbox.read(path)),
+        [NEWER; 3]
+    );
+}
