@@ -5,4 +5,6 @@ mod support;
 
 mod agents;
 mod analyzer;
+mod gate;
+mod gate_codex;
 mod terminal;

@@ -106,6 +106,6 @@ fn the_smoke_run_keeps_its_calls_and_its_first_failure() {
         "grep -q maestri_list */calls.jsonl && grep -q Looks */first-failure.json",
     );
 
-    terminal.on("ask", r#"reply='pong\n$(x)'"#);
+    terminal.on("ask", r"reply='pong\n$(x)'");
     assert_eq!(smoke(&terminal.env), Ok(()));
 }

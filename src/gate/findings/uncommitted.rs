@@ -14,7 +14,8 @@ use crate::repo::{self, Change, State};
 const MOST_NAMED_IN_FOLDER: usize = 10;
 
 /// Naming the files leaves out whatever the person has staged.
-const COMMIT: &str = "Commit what belongs to the task, by name: git add -- FILE && git commit -m MESSAGE -- FILE";
+const COMMIT: &str =
+    "Commit what belongs to the task, by name: git add -- FILE && git commit -m MESSAGE -- FILE";
 
 const NOT_COUNTED: [(Owner, &str); 4] = [
     (Owner::Person, "changed before the session"),
@@ -53,7 +54,10 @@ pub fn check(tree: &Tree, assessment: &mut Assessment) -> Result<(), repo::Error
             "You have uncommitted work: {}",
             list(&folded(tree, &files, &ours), 1200)
         );
-        assessment.find(Finding::new(Kind::Uncommitted, summary).with_detail(advice(&ours, tree.snapshot.operation.is_some())));
+        assessment.find(
+            Finding::new(Kind::Uncommitted, summary)
+                .with_detail(advice(&ours, tree.snapshot.operation.is_some())),
+        );
     }
     Ok(())
 }
