@@ -15,6 +15,15 @@ impl History {
         header.agent == Agent::Claude || header.parent.is_some()
     }
 
+    /// Takes in another history, unless the two have a line in common.
+    pub fn take_if_new(&mut self, other: Self) -> bool {
+        let is_new = self.0.is_disjoint(&other.0);
+        if is_new {
+            self.0.extend(other.0);
+        }
+        is_new
+    }
+
     /// The next event of `transcript`, marked as inherited if it has been met before.
     pub fn next_of(&mut self, transcript: &mut Transcript) -> Option<Event> {
         let (mut event, fingerprint) = transcript.next_with_fingerprint()?;

@@ -2,8 +2,10 @@
 //! to its parent.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::{Mutex, mpsc};
+use std::thread;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use maestro::Env;
@@ -17,6 +19,9 @@ use super::recorder::Recorder;
 use super::session::Session;
 use super::trend::Calendar;
 use super::{warn, words};
+
+/// Each may hold a line of 32 MiB.
+const MAX_THREADS: usize = 4;
 
 pub struct Reader<'a> {
     env: &'a Env,
@@ -86,14 +91,23 @@ impl<'a> Reader<'a> {
         logs.sort_by(|(_, a), (_, b)| a.age().cmp(&b.age()));
 
         let progress = progress(logs.iter().map(|(_, log)| log.bytes).sum());
+        let alone = in_parallel(&logs, |(rank, log)| {
+            let mut own = History::default();
+            let session = self.wanted(log, &mut own, *rank < detailed);
+            progress.inc(log.bytes);
+            (session, own)
+        });
+        // Forks are few, so each log was read as if it were none, and a fork is read again.
         let mut history = History::default();
         let (mut sessions, mut refusals) = (Vec::new(), Vec::new());
-        for (rank, log) in &logs {
-            match self.wanted(log, &mut history, *rank < detailed) {
+        for ((rank, log), (mut session, own)) in logs.iter().zip(alone) {
+            if !history.take_if_new(own) {
+                session = self.wanted(log, &mut history, *rank < detailed);
+            }
+            match session {
                 Ok(session) => sessions.extend(session),
                 Err(error) => refusals.push(error),
             }
-            progress.inc(log.bytes);
         }
         drop(progress);
         if let Some(first) = refusals.first() {
@@ -127,12 +141,37 @@ impl<'a> Reader<'a> {
         detailed: bool,
     ) -> Session {
         let header = transcript.header();
-        let mut recorder = Recorder::new(header, path, detailed, &self.redactor, &self.calendar);
+        let mut recorder = Recorder::new(
+            header,
+            path,
+            detailed,
+            &self.redactor,
+            self.calendar.clone(),
+        );
         while let Some(event) = history.next_of(&mut transcript) {
             recorder.record(event);
         }
         recorder.finish(&transcript)
     }
+}
+
+/// `work` done on each item, in their order.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let queue = Mutex::new(items.iter().enumerate());
+    let next = || queue.lock().ok()?.next();
+    let (sender, results) = mpsc::channel();
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        for _ in 0..threads.min(MAX_THREADS) {
+            scope.spawn(|| {
+                while let Some((index, item)) = next() {
+                    let _ = sender.send((index, work(item)));
+                }
+            });
+        }
+    });
+    let in_order: BTreeMap<usize, R> = results.try_iter().collect();
+    in_order.into_values().collect()
 }
 
 fn progress(bytes: u64) -> ProgressBar {

@@ -23,7 +23,7 @@ const LINE_CHARS: usize = 200;
 pub struct Recorder<'a> {
     session: Session,
     redactor: &'a Redactor,
-    calendar: &'a Calendar,
+    calendar: Calendar,
     /// Whether the session has been given its task, perhaps before it was forked.
     has_task: bool,
     /// Whether all events so far were copied from another session.
@@ -39,7 +39,7 @@ impl<'a> Recorder<'a> {
         path: &Path,
         detailed: bool,
         redactor: &'a Redactor,
-        calendar: &'a Calendar,
+        calendar: Calendar,
     ) -> Self {
         let shown = |path: &Path| untrusted::name(&path.to_string_lossy());
         let session = Session {

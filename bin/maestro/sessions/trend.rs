@@ -1,8 +1,7 @@
 //! Nudges and continuations, added up by week.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 use std::time::Duration;
 
 use jiff::civil::Date;
@@ -85,11 +84,12 @@ impl AddAssign<&Self> for Tally {
 }
 
 /// Local weeks, which begin on Monday.
+#[derive(Clone)]
 pub struct Calendar {
     zone: TimeZone,
     since: Option<Timestamp>,
-    /// The last day asked about, and its Monday.
-    last: Cell<Option<(Date, Date)>>,
+    /// The week asked about last, which is nearly always the one asked about next.
+    last: Option<(Date, Range<Timestamp>)>,
 }
 
 impl Calendar {
@@ -97,21 +97,24 @@ impl Calendar {
         Self {
             zone: TimeZone::system(),
             since,
-            last: Cell::default(),
+            last: None,
         }
     }
 
     /// The Monday before `at`, unless `at` is too early to count.
-    pub fn week_of(&self, at: Option<Timestamp>) -> Option<Date> {
-        let day = self
-            .zone
-            .to_datetime(at.filter(|_| at >= self.since)?)
-            .date();
-        if self.last.get().is_none_or(|(last, _)| last != day) {
-            let monday = day.saturating_sub(day.weekday().to_monday_zero_offset().days());
-            self.last.set(Some((day, monday)));
+    pub fn week_of(&mut self, at: Option<Timestamp>) -> Option<Date> {
+        let at = at.filter(|_| at >= self.since)?;
+        if let Some((monday, _)) = self.last.as_ref().filter(|(_, week)| week.contains(&at)) {
+            return Some(*monday);
         }
-        self.last.get().map(|(_, monday)| monday)
+        let day = self.zone.to_datetime(at).date();
+        let monday = day.saturating_sub(day.weekday().to_monday_zero_offset().days());
+        let start = |day: Date| self.zone.to_timestamp(day.at(0, 0, 0, 0)).ok();
+        self.last = Some((
+            monday,
+            start(monday)?..start(monday.saturating_add(1.week()))?,
+        ));
+        Some(monday)
     }
 }
 
