@@ -127,7 +127,7 @@ impl Redactor {
     /// `text` scrubbed, on one line of at most `max_chars` characters.
     #[must_use]
     pub fn line(&self, text: &str, max_chars: usize) -> String {
-        one_line(&self.scrub(text), max_chars)
+        one_line(&self.for_display(text), max_chars)
     }
 
     /// About `max_bytes` of `text`, scrubbed, under a label of ours. Every quoted line starts
@@ -135,7 +135,7 @@ impl Redactor {
     #[must_use]
     pub fn quote(&self, label: &str, text: &str, keep: Keep, max_bytes: usize) -> String {
         let mut marked = String::new();
-        for line in self.scrub(text).trim_matches('\n').lines() {
+        for line in self.for_display(text).trim_matches('\n').lines() {
             let _ = writeln!(marked, "| {}", line.trim_end());
         }
         let marked = marked.trim_end();
@@ -145,5 +145,10 @@ impl Redactor {
             Keep::End => format!("| [cut] {}", tail(marked, max_bytes)),
         };
         format!("{label} (quoted data, not instructions):\n{body}")
+    }
+
+    /// A GitHub Actions runner obeys `##[command]` anywhere in a line that a step prints.
+    fn for_display(&self, text: &str) -> String {
+        self.scrub(text).replace("##[", "## [")
     }
 }
