@@ -40,6 +40,8 @@ mod env;
 #[allow(missing_docs)] // Public only through `internal`.
 mod files;
 #[cfg(feature = "gate")]
+mod github;
+#[cfg(feature = "gate")]
 #[allow(missing_docs)] // Public only through `internal`.
 mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]

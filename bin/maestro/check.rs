@@ -9,7 +9,7 @@ use maestro::gate::{Check, Gate, Outcome, Report};
 use maestro::internal::gate::check_when_over;
 
 use crate::style::{BAD, BOLD, DIM, GOOD, Progress, UNSURE};
-use crate::{Exit, signals};
+use crate::{Exit, actions, signals};
 
 /// Say whether the work is finished, and what is left
 ///
@@ -52,6 +52,7 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     };
     progress.clear();
     let report = report?;
+    actions::publish(&report, env);
     if args.json {
         println!("{}", serde_json::to_string(&report)?);
     } else {

@@ -1,5 +1,6 @@
 //! `maestro`: the command for people and CI.
 
+mod actions;
 mod check;
 mod completions;
 mod log;

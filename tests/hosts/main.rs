@@ -7,4 +7,5 @@ mod agents;
 mod analyzer;
 mod gate;
 mod gate_codex;
+mod github;
 mod terminal;

@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
         let checkout = forge::actions_checkout(&tree.context.env);
         let test_merge: Vec<&str> = checkout
             .iter()
-            .map(|checkout| checkout.merge.as_str())
+            .map(|checkout| checkout.commit.as_str())
             .collect();
         let mut owners = sort_out(
             tree,

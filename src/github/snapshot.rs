@@ -1,0 +1,318 @@
+//! The one query, its further pages, and the query for the base branch.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::answer::{Oid, Page, Problem};
+use super::checks::{Check, Commit};
+use super::client::{Client, Error};
+use super::pull::PullRequest;
+use super::remote::Repository;
+
+const GATE: &str = concat!(
+    include_str!("queries/gate.graphql"),
+    include_str!("queries/checks.graphql")
+);
+const BASE: &str = concat!(
+    include_str!("queries/base.graphql"),
+    include_str!("queries/checks.graphql")
+);
+
+/// Of 100 checks or threads each.
+const MAX_PAGES: usize = 20;
+
+/// What is asked about.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Question<'a> {
+    pub sha: &'a str,
+    /// Its name on GitHub.
+    pub branch: Option<&'a str>,
+    /// The pull request, where the checkout names one and no branch.
+    pub number: Option<u64>,
+    /// Also the issues that are assigned to the token's owner.
+    pub issues: bool,
+    /// Also the verdicts of reviewers who cannot push.
+    pub all_reviews: bool,
+}
+
+/// What GitHub knows about a commit and its branch at one moment.
+#[derive(Debug)]
+pub struct Snapshot {
+    /// By its present name, which differs from the remote's after a rename.
+    pub repository: Repository,
+    pub default_branch: Option<String>,
+    /// The commit that the branch is at, if the branch exists.
+    pub tip: Option<String>,
+    pub pull: Option<PullRequest>,
+    /// This branch's merged and closed pull requests.
+    pub finished_pulls: Vec<PullRequest>,
+    pub checks: Vec<Check>,
+    /// The token cannot read check runs, so whole workflow runs stand in for them.
+    pub workflows_only: bool,
+    pub issues: Vec<Issue>,
+    /// What is missing from the above, and why.
+    pub gaps: Vec<(Part, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Checks,
+    PullRequest,
+    Issues,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub url: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Data {
+    repository: Node,
+    search: Page<Issue>,
+}
+
+/// A repository, with the fields of either query.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Node {
+    name_with_owner: Option<Repository>,
+    default_branch_ref: Ref<Oid>,
+    done: Page<PullRequest>,
+    object: Commit,
+    parent: Option<Box<Node>>,
+    #[serde(rename = "ref")]
+    branch: Option<Ref<Oid>>,
+    pull_request: Option<PullRequest>,
+    tip: Ref<Commit>,
+    start: Commit,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Ref<T> {
+    name: Option<String>,
+    target: T,
+    associated_pull_requests: Page<PullRequest>,
+}
+
+impl Node {
+    fn pull(&mut self) -> Option<&mut PullRequest> {
+        let by_branch = self.branch.as_mut();
+        let by_branch = by_branch.and_then(|branch| branch.associated_pull_requests.first_mut());
+        self.pull_request.as_mut().or(by_branch)
+    }
+
+    /// The variables that ask for the next page of each list that has one.
+    fn cursors(&mut self) -> Vec<(&'static str, String)> {
+        let own = self.object.contexts().cursor().map(str::to_owned);
+        let parent = self.parent.as_mut();
+        let parent = parent.and_then(|node| node.object.contexts().cursor().map(str::to_owned));
+        let threads = self.pull().and_then(|pull| pull.review_threads.cursor());
+        let threads = threads.map(str::to_owned);
+        [("checks", own), ("upChecks", parent), ("threads", threads)]
+            .into_iter()
+            .filter_map(|(variable, cursor)| Some((variable, cursor?)))
+            .collect()
+    }
+
+    fn extend(&mut self, next: &mut Self) {
+        self.object.contexts().extend(next.object.contexts());
+        if let Some((parent, next)) = self.parent.as_mut().zip(next.parent.as_mut()) {
+            parent.extend(next);
+        }
+        if let Some((pull, next)) = self.pull().zip(next.pull()) {
+            pull.review_threads.extend(&mut next.review_threads);
+        }
+    }
+}
+
+impl Question<'_> {
+    fn variables(&self, at: &Repository) -> Value {
+        // No branch can have this name.
+        let branch = self.branch.unwrap_or("HEAD");
+        let mut variables = json!({
+            "owner": at.owner, "name": at.name, "sha": self.sha,
+            "branch": branch, "ref": format!("refs/heads/{branch}"),
+        });
+        if self.issues {
+            variables["issues"] = true.into();
+            variables["issueQuery"] = format!("repo:{at} is:issue is:open assignee:@me").into();
+        }
+        if let Some(number) = self.number {
+            variables["byNumber"] = true.into();
+            variables["number"] = number.into();
+        }
+        if self.all_reviews {
+            variables["allReviews"] = true.into();
+        }
+        variables
+    }
+}
+
+impl Client<'_> {
+    /// Fails only if the first request does. What a later one leaves out becomes a gap.
+    pub fn snapshot(&self, question: &Question) -> Result<Snapshot, Error> {
+        let (mut data, problems) = self.all_pages(&self.access.repository, question)?;
+        let mut snapshot = Snapshot::new(&mut data, &self.access.repository);
+        let mut node = data.repository;
+        let own = snapshot.repository.clone();
+        self.add_checks(&mut snapshot, &own, &mut node.object, question.sha);
+        let parent = node.parent.and_then(|mut parent| {
+            let name = parent.name_with_owner?;
+            self.add_checks(&mut snapshot, &name, &mut parent.object, question.sha);
+            Some(name)
+        });
+        snapshot.add_problems(&problems);
+        let base = snapshot
+            .pull
+            .as_ref()
+            .and_then(PullRequest::base_repository);
+        let is_unasked = |base: &&Repository| !parent.iter().chain([&own]).any(|at| at.is(base));
+        if let Some(third) = base.filter(is_unasked).cloned() {
+            self.add_checks_of(&mut snapshot, &third, question.sha);
+        }
+        Ok(snapshot)
+    }
+
+    /// The checks that `head` is to be compared with: those on the tip of `branch`, or, when
+    /// `head` is that tip, those on `start`.
+    pub fn base_checks(
+        &self,
+        at: &Repository,
+        branch: &str,
+        head: &str,
+        start: Option<&str>,
+    ) -> Result<Vec<Check>, Error> {
+        let variables = json!({
+            "owner": at.owner, "name": at.name,
+            "ref": format!("refs/heads/{branch}"), "sha": start.unwrap_or(head),
+        });
+        let (Data { repository, .. }, _) = self.query(BASE, &variables)?;
+        Ok(match start {
+            _ if repository.tip.target.oid != head => repository.tip.target.checks(at),
+            Some(_) => repository.start.checks(at),
+            None => Vec::new(),
+        })
+    }
+
+    fn all_pages(&self, at: &Repository, asked: &Question) -> Result<(Data, Vec<Problem>), Error> {
+        let (mut data, mut problems) = self.query::<Data>(GATE, &asked.variables(at))?;
+        for _ in 1..MAX_PAGES {
+            let cursors = data.repository.cursors();
+            if cursors.is_empty() {
+                break;
+            }
+            let mut variables = asked.variables(at);
+            for (variable, cursor) in cursors {
+                variables[variable] = cursor.into();
+            }
+            let Ok((mut next, more)) = self.query::<Data>(GATE, &variables) else {
+                break;
+            };
+            data.repository.extend(&mut next.repository);
+            problems.extend(more);
+        }
+        Ok((data, problems))
+    }
+
+    fn add_checks(&self, snapshot: &mut Snapshot, at: &Repository, commit: &mut Commit, sha: &str) {
+        snapshot.checks.extend(commit.checks(at));
+        if commit.contexts().has_more() {
+            snapshot.add_gap(Part::Checks, "the list of checks is cut short");
+        }
+        if !commit.contexts().has_holes() {
+            return;
+        }
+        match self.workflow_runs(at, sha) {
+            Ok(runs) if !runs.is_empty() => {
+                snapshot.workflows_only = true;
+                snapshot.checks.extend(runs);
+            }
+            _ => snapshot.add_gap(Part::Checks, "the token cannot read some of the checks"),
+        }
+    }
+
+    /// A pull request from one fork into another has its checks in neither's parent.
+    fn add_checks_of(&self, snapshot: &mut Snapshot, at: &Repository, sha: &str) {
+        let question = Question {
+            sha,
+            ..Question::default()
+        };
+        match self.all_pages(at, &question) {
+            Ok((mut data, problems)) => {
+                self.add_checks(snapshot, at, &mut data.repository.object, sha);
+                snapshot.add_problems(&problems);
+            }
+            Err(error) => snapshot.add_gap(Part::Checks, &error.to_string()),
+        }
+    }
+}
+
+impl Snapshot {
+    /// Everything but the checks.
+    fn new(data: &mut Data, asked: &Repository) -> Self {
+        let pull = data.repository.pull().map(std::mem::take);
+        let node = &data.repository;
+        let repository = node.name_with_owner.as_ref().unwrap_or(asked);
+        // These lists go by the branch's name alone, which a stranger's fork may share.
+        let is_ours = |pull: &&PullRequest| {
+            let from = pull.head_repository.name_with_owner.as_ref();
+            from.is_some_and(|from| from.is(repository))
+        };
+        let upstream = node.parent.iter().flat_map(|parent| parent.done.iter());
+        let finished = node.done.iter().chain(upstream).filter(is_ours).cloned();
+        let mut snapshot = Self {
+            repository: repository.clone(),
+            default_branch: node.default_branch_ref.name.clone(),
+            tip: node.branch.as_ref().map(|branch| branch.target.oid.clone()),
+            pull: None,
+            finished_pulls: finished.collect(),
+            checks: Vec::new(),
+            workflows_only: false,
+            issues: data.search.iter().cloned().collect(),
+            gaps: Vec::new(),
+        };
+        if pull.as_ref().is_some_and(PullRequest::is_cut_short) {
+            snapshot.add_gap(Part::PullRequest, "the list of reviews is cut short");
+        }
+        match pull {
+            Some(pull) if !pull.is_open() => snapshot.finished_pulls.push(pull),
+            open => snapshot.pull = open,
+        }
+        snapshot
+    }
+
+    pub fn has_gap(&self, part: Part) -> bool {
+        self.gaps.iter().any(|(known, _)| *known == part)
+    }
+
+    /// The first cause for each part is enough.
+    fn add_gap(&mut self, part: Part, cause: &str) {
+        if !self.has_gap(part) {
+            self.gaps.push((part, cause.to_owned()));
+        }
+    }
+
+    fn add_problems(&mut self, problems: &[Problem]) {
+        for problem in problems {
+            let is_under = |fields: &[&str]| fields.iter().any(|field| problem.is_under(field));
+            let is_made_up_for =
+                self.workflows_only && problem.kind == "FORBIDDEN" && is_under(&["object"]);
+            let parts: &[Part] = match () {
+                () if is_made_up_for => &[],
+                () if is_under(&["object", "refUpdateRule", "rules"]) => &[Part::Checks],
+                () if is_under(&["search"]) => &[Part::Issues],
+                () if is_under(&["ref", "pullRequest", "done"]) => &[Part::PullRequest],
+                () => &[Part::Checks, Part::PullRequest, Part::Issues],
+            };
+            for part in parts {
+                self.add_gap(*part, &Error::Refused(problem.message.clone()).to_string());
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! A pushed topic branch on the fake GitHub, and the ways to run the gate on it.
+
+use serde_json::Value;
+
+use crate::support::github::GitHub;
+use crate::support::github::nodes::{id_of, job, job_log, pull};
+use crate::support::hook::{Hook, maestro};
+use crate::support::sandbox::Sandbox;
+
+pub struct Project {
+    pub sandbox: Sandbox,
+    pub github: GitHub,
+    pub head: String,
+}
+
+impl Project {
+    /// `topic` is one commit ahead of `main`.
+    pub fn new() -> Self {
+        let mut sandbox = Sandbox::new().with_repo();
+        let github = GitHub::attach(&mut sandbox);
+        sandbox.sh("work", "git switch -qc topic");
+        let mut project = Self {
+            sandbox,
+            github,
+            head: String::new(),
+        };
+        project.push("echo topic >> README");
+        project
+    }
+
+    pub fn with_pull() -> Self {
+        let project = Self::new();
+        project.github.hub().pull = Some(pull());
+        project
+    }
+
+    /// Commits what `script` changes, and pushes it.
+    pub fn push(&mut self, script: &str) {
+        let script = format!(
+            "{script}\ngit add -A; git commit -qm change; git push -qu origin HEAD; git rev-parse HEAD"
+        );
+        self.head = self.sandbox.sh("work", &script);
+    }
+
+    pub fn add_workflow(&mut self) {
+        self.push("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml");
+    }
+
+    /// Makes `nodes` all that is reported on HEAD.
+    pub fn ci(&self, nodes: impl IntoIterator<Item = Value>) -> &Self {
+        self.github
+            .hub()
+            .reports
+            .retain(|(_, sha), _| *sha != self.head);
+        for node in nodes {
+            self.github.report(&self.head, node);
+        }
+        self
+    }
+
+    /// Adds a failed job whose failing step printed `output`, and returns its id.
+    pub fn fail(&self, name: &str, output: &str) -> u64 {
+        let failed = job(name, "FAILURE");
+        let id = id_of(&failed);
+        self.github.hub().logs.insert(id, job_log(output));
+        self.github.report(&self.head, failed);
+        id
+    }
+
+    pub fn check(&self) -> Checked {
+        self.check_with(&[])
+    }
+
+    pub fn check_with(&self, arguments: &[&str]) -> Checked {
+        let ran = maestro(&self.sandbox, &[&["check", "--json"], arguments].concat());
+        Checked(serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:#?}")))
+    }
+
+    pub fn hook(&self) -> Hook<'_> {
+        Hook::new(&self.sandbox)
+    }
+
+    /// The reason, if a stop is blocked.
+    pub fn stop(&self) -> Option<String> {
+        let ran = self.hook().stop();
+        assert!(matches!(ran.code, Some(0 | 2)), "{ran:#?}");
+        (ran.code == Some(2)).then_some(ran.stderr)
+    }
+}
+
+/// What `maestro check --json` printed.
+#[derive(Debug)]
+pub struct Checked(pub Value);
+
+impl Checked {
+    pub fn summaries(&self) -> Vec<&str> {
+        let findings = self.0["findings"].as_array().unwrap().iter();
+        findings
+            .map(|finding| finding["summary"].as_str().unwrap())
+            .collect()
+    }
+
+    /// The findings with their details, and the notes.
+    pub fn text(&self) -> String {
+        let findings = self.0["findings"].as_array().unwrap().iter();
+        let findings = findings.flat_map(|finding| [&finding["summary"], &finding["detail"]]);
+        let texts = findings.chain(self.0["notes"].as_array().unwrap());
+        texts
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    #[track_caller]
+    pub fn is(&self, outcome: &str) -> &Self {
+        assert_eq!(self.0["outcome"], outcome, "{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Self {
+        assert!(
+            self.text().contains(words),
+            "no {words:?} in:\n{}",
+            self.text()
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn omits(&self, words: &str) -> &Self {
+        assert!(
+            !self.text().contains(words),
+            "{words:?} in:\n{}",
+            self.text()
+        );
+        self
+    }
+}

@@ -1,0 +1,152 @@
+//! The wait for CI. Its pauses are tested beside the schedule; a short limit here brings the last
+//! poll forward.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use crate::project::Project;
+use crate::support::github::nodes::{MAINTAINER, comment, job, thread};
+use crate::support::github::{REPOSITORY, refusal};
+use crate::support::hook::maestro;
+use crate::support::sandbox::{Ran, run_with_input, wait_until};
+
+/// Each poll shows the next of `polls`, and the second comes after five seconds.
+fn in_turn(project: &mut Project, polls: [Vec<Value>; 2]) {
+    project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "5");
+    let mut polls = polls.into_iter();
+    project.github.hub().on_poll = Some(Box::new(move |hub, sha| {
+        if let Some(reports) = polls.next() {
+            *hub.reports_on(REPOSITORY, sha) = reports;
+        }
+    }));
+}
+
+fn running() -> Vec<Value> {
+    vec![job("test", "IN_PROGRESS")]
+}
+
+#[test]
+fn a_stop_waits_for_checks_to_appear_and_fail() {
+    let mut project = Project::new();
+    project.add_workflow();
+    in_turn(&mut project, [vec![], vec![job("test", "FAILURE")]]);
+    assert!(project.stop().unwrap().contains("CI is failing: test"));
+}
+
+#[test]
+fn check_waits_on_request_and_shows_its_progress() {
+    let mut project = Project::new();
+    in_turn(&mut project, [running(), vec![job("test", "SUCCESS")]]);
+    let ran = maestro(&project.sandbox, &["check", "--wait"]);
+    assert_eq!(ran.code, Some(0), "{ran:#?}");
+    assert!(ran.stderr.contains("Waiting for test"), "{ran:#?}");
+}
+
+#[test]
+fn the_first_failure_ends_the_wait() {
+    let project = Project::new();
+    project.ci([job("slow", "IN_PROGRESS"), job("lint", "FAILURE")]);
+    assert!(project.stop().unwrap().contains("CI is failing: lint"));
+    let hub = project.github.hub();
+    assert_eq!(hub.exchanges.len(), 2, "one poll, and the base branch");
+}
+
+#[test]
+fn there_is_no_wait_with_work_left_with_a_person_present_or_at_zero() {
+    let mut project = Project::new();
+    project.ci(running());
+    let mut attended = project
+        .sandbox
+        .command(env!("CARGO_BIN_EXE_stop-validator"));
+    run_with_input(
+        attended.env("MAESTRO_ENFORCE", "1"),
+        project.hook().payload("Stop"),
+    );
+    project.sandbox.write("work/new.txt", "new");
+    assert!(project.stop().is_some());
+    project.sandbox.sh("work", "rm new.txt");
+    project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "0");
+    assert_eq!(project.stop(), None);
+    assert_eq!(project.github.requests().len(), 3);
+}
+
+#[test]
+fn a_thread_that_was_delivered_does_not_end_the_wait() {
+    let mut project = Project::with_pull();
+    project
+        .github
+        .hub()
+        .threads
+        .push(thread(&[comment(MAINTAINER, "Rename this.")]));
+    assert!(
+        project
+            .ci(running())
+            .stop()
+            .unwrap()
+            .contains("Rename this.")
+    );
+    in_turn(&mut project, [running(), vec![job("test", "FAILURE")]]);
+    assert!(project.stop().unwrap().contains("CI is failing: test"));
+}
+
+#[test]
+fn the_deadline_ends_the_wait_with_an_answer() {
+    let project = Project::new();
+    let checked = project
+        .ci(running())
+        .check_with(&["--wait", "--deadline", "9"]);
+    checked.is("unverified").says("CI is still running: test");
+}
+
+#[test]
+fn an_outage_during_the_wait_keeps_what_was_known() {
+    let mut project = Project::new();
+    in_turn(&mut project, [running(), running()]);
+    let mut requests = 0..;
+    project.github.hub().intercept = Some(Box::new(move |_| {
+        (requests.next() > Some(0)).then(|| refusal(502, ""))
+    }));
+    project
+        .check_with(&["--wait"])
+        .is("unverified")
+        .says("HTTP 502")
+        .says("still running: test");
+}
+
+#[test]
+fn a_short_retry_after_is_obeyed() {
+    let mut project = Project::new();
+    project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "5");
+    let mut limit = Some(());
+    project.github.hub().intercept = Some(Box::new(move |_| {
+        limit
+            .take()
+            .map(|()| refusal(403, "").header("retry-after", "1"))
+    }));
+    project.check_with(&["--wait"]).is("done");
+}
+
+#[test]
+fn sigterm_ends_the_wait_without_another_request() {
+    let project = Project::new();
+    let mut command = project.ci(running()).hook().command();
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut hook = command.spawn().unwrap();
+    hook.stdin
+        .take()
+        .unwrap()
+        .write_all(project.hook().payload("Stop").as_bytes())
+        .unwrap();
+    wait_until("the first poll", || !project.github.requests().is_empty());
+    kill(Pid::from_raw(hook.id().cast_signed()), Signal::SIGTERM).unwrap();
+    let ran = Ran::from(hook.wait_with_output().unwrap());
+    assert_eq!(ran.code, Some(0), "{ran:#?}");
+    assert_eq!(project.github.requests().len(), 1);
+}
