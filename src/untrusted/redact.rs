@@ -47,11 +47,15 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
 static PRIVATE_KEYS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)")
 });
-static USERINFO: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^ \t\n/:@]*:[^ \t\n/?]+@"));
+static USERINFO: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"://[^ \t\n/:@]*:(?<port>[0-9]+[?#])?[^ \t\n/]+@"));
 /// A line may start with its number, or with the mark of a diff, a list or a quote.
 static ASSIGNMENTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?m)^((?:[ \t│|>+*-]|[0-9]+[ \t:│|→])*(?:export[ \t]+)?["']?([A-Za-z_][A-Za-z0-9_-]*)["']?[ \t]*([=:])[ \t]*)([^ \t\n].*)$"#,
+        r#"(?mx) ^ (
+            (?<marks> (?: [\x20\t│|>+*-] | [0-9]+ [\x20\t:│|→] )* ) (?: export [\x20\t]+ )?
+            ["']? (?<name> [A-Za-z_][A-Za-z0-9_-]* ) ["']? [\x20\t]* (?<sign> [=:] ) [\x20\t]*
+        ) (?<value> [^\x20\t\n] .* ) $"#,
     )
 });
 static AUTHORIZATION: LazyLock<Regex> =
@@ -117,9 +121,12 @@ impl Redactor {
             .fold(text.to_owned(), |text, secret| remove(&text, secret));
         let text = PRIVATE_KEYS.replace_all(&text, MARK);
         let text = TOKENS.replace_all(&text, MARK);
-        let text = USERINFO.replace_all(&text, "://[REDACTED]@");
+        let text = USERINFO.replace_all(&text, |found: &Captures| match found.name("port") {
+            Some(_) => found[0].to_owned(),
+            None => format!("://{MARK}@"),
+        });
         let text = ASSIGNMENTS.replace_all(&text, |found: &Captures| {
-            hide_if(assigns_secret(&found[2], &found[3], &found[4]), found)
+            hide_if(assigns_secret(found), found)
         });
         let text = AUTHORIZATION.replace_all(&text, |found: &Captures| hide_if(true, found));
         let text = SCHEMES.replace_all(&text, |found: &Captures| {
@@ -160,7 +167,12 @@ fn hide_if(hide: bool, found: &Captures) -> String {
     }
 }
 
-fn assigns_secret(name: &str, sign: &str, value: &str) -> bool {
+fn assigns_secret(found: &Captures) -> bool {
+    let (name, sign, value) = (&found["name"], &found["sign"], found["value"].trim_end());
+    // "- Token: it expires too soon" is a sentence, as most lines of a list or a note are.
+    let is_sentence = !found["marks"].trim().is_empty()
+        && name.contains(char::is_lowercase)
+        && value.contains(' ');
     // `token::Kind` and `token == other` are code.
     let is_operator = value.starts_with(sign);
     // Test runners and reports start lines with `PASS:`, `pass_count:` and `auth:`.
@@ -168,9 +180,9 @@ fn assigns_secret(name: &str, sign: &str, value: &str) -> bool {
     let is_label = sign == ":"
         && (name == "PASS"
             || name.starts_with("MAESTRI_REPLY_")
-            || (lower.starts_with("pass_") && value.trim_end().parse::<f64>().is_ok())
-            || (["pass", "auth", "pat"].contains(&&*lower) && value.trim_end().contains(' ')));
-    is_secret_name(name) && !is_operator && !is_label
+            || (lower.starts_with("pass_") && value.parse::<f64>().is_ok())
+            || (["pass", "auth", "pat"].contains(&&*lower) && value.contains(' ')));
+    is_secret_name(name) && !is_sentence && !is_operator && !is_label
 }
 
 /// Whether the word after `bearer` or `basic` reads as a word, as in "basic validation".

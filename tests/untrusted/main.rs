@@ -57,7 +57,7 @@ fn secrets_are_removed() {
             "[REDACTED] [REDACTED]",
         ),
         (
-            "postgres://dev:p@ss@localhost/db",
+            "postgres://dev:p@s?s@localhost/db",
             "postgres://[REDACTED]@localhost/db",
         ),
         (
@@ -65,6 +65,7 @@ fn secrets_are_removed() {
             "  export API_KEY = [REDACTED]\nnext",
         ),
         ("\"password\": \"x\",", "\"password\": [REDACTED]"),
+        ("- password: hunter2", "- password: [REDACTED]"),
         ("PASS=hunter2", "PASS=[REDACTED]"),
         ("12\tDB_PASSWORD=hunter2", "12\tDB_PASSWORD=[REDACTED]"),
         (" │ + API_KEY=hunter2", " │ + API_KEY=[REDACTED]"),
@@ -95,6 +96,8 @@ fn ordinary_text_is_left_alone() {
         "pass_count: 12",
         "auth: add a login page",
         "sk-learn, task-0123456789 and npm_config_cache",
+        "- Token: it expires too soon",
+        "3\tpassword: must be hashed",
         "token::Kind::Word",
         "token == expected",
         "/home/dev/project /usr/local/bin Ada Lovelace true abcdef",
