@@ -50,6 +50,9 @@ enum Command {
         /// How long each of the host's polls waits
         #[arg(long, value_name = "SECONDS", value_parser = seconds())]
         timeout: Option<u64>,
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
     },
     /// Serve the tools over MCP on stdio (none outside a Maestri terminal)
     Mcp,
@@ -85,8 +88,17 @@ fn main() -> ExitCode {
 fn run(command: Command, env: &Env) -> Result {
     let line = match command {
         Command::Wait { request, timeout } => Store::open(env)?.wait(request, timeout)?,
-        Command::ConfigRef { request, timeout } => {
-            Some(firstmate::config_ref(env, request, timeout)?)
+        Command::ConfigRef {
+            request,
+            timeout,
+            json,
+        } => {
+            let config_ref = firstmate::config_ref(env, request, timeout)?;
+            Some(if json {
+                json!({"config_ref": config_ref}).to_string()
+            } else {
+                config_ref
+            })
         }
         Command::Handshake => Some(firstmate::handshake(stdin())?),
         Command::Invoke => Some(firstmate::invoke(env, stdin())),

@@ -116,7 +116,7 @@ function stopGate(pi) {
  */
 function notices(pi) {
   const session = new AbortController();
-  let isWatching = false;
+  let needsNotifier = true;
 
   /** @param {ExtensionContext} ctx */
   async function relayOffers(ctx) {
@@ -124,7 +124,7 @@ function notices(pi) {
     const argv = ["mpo-extension", "pi", "notices", ...(ctx.hasUI ? [] : ["--once"])];
     const signal = ctx.hasUI ? session.signal : AbortSignal.timeout(PATIENCE_MS);
     const deliverAs = ctx.hasUI ? "followUp" : "nextTurn";
-    const { child } = start(argv, { signal });
+    const { child, closed } = start(argv, { signal });
     try {
       for await (const line of createInterface(child.stdout)) {
         const { message, warning } = JSON.parse(line);
@@ -136,6 +136,8 @@ function notices(pi) {
     } finally {
       child.stdin.end();
     }
+    await closed;
+    needsNotifier = child.exitCode !== 0;
   }
 
   /**
@@ -143,13 +145,10 @@ function notices(pi) {
    * @param {ExtensionContext} ctx
    */
   async function watch(_event, ctx) {
-    if (isWatching) return;
-    isWatching = true;
+    if (!needsNotifier) return;
+    needsNotifier = false;
     const ended = relayOffers(ctx).catch(() => {});
-    if (!ctx.hasUI) return await ended;
-    ended.then(() => {
-      isWatching = false;
-    });
+    if (!ctx.hasUI) await ended;
   }
 
   // This follows every extension's session_start, so a notice does not overtake Pi's first prompt.

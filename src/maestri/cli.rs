@@ -25,7 +25,8 @@ const PASSED: &str = "HOME LANG LOGNAME PATH SHELL TEMP TMP TMPDIR USER \
 
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?ix) ^ (?: error: | usage: | unknown\x20 (?: portal\x20action | command | option )
+        r#"(?ix) ^ (?: (?<generic> error: | usage: | unknown\x20 (?: command | option ) )
+        | unknown\x20portal\x20action
         | android\x20sdk\x20not\x20found | this\x20terminal\x20is\x20not | timeout\x20waiting
         | (?: terminal | agent | note | role | stack | portal | device )
           (?: \x20 ['"] .* ['"] )? \x20 (?: not\x20found | is\x20not\x20connected | already\x20exists ) )"#,
@@ -65,7 +66,7 @@ pub enum Expect {
     Ack,
     /// The CLI's own words.
     Status,
-    /// A screen or a prompt, which may itself start like an error, but is longer than one.
+    /// A screen or a prompt, which may start with any program's error, but is longer than one.
     Screen,
     /// Anything at all.
     Data,
@@ -101,7 +102,9 @@ impl Outcome {
         match expect {
             Expect::Ack => !self.body().eq_ignore_ascii_case("ok"),
             Expect::Status => COMPLAINT.is_match(said),
-            Expect::Screen => self.stdout.lines().count() <= 3 && COMPLAINT.is_match(said),
+            Expect::Screen => COMPLAINT.captures(said).is_some_and(|found| {
+                found.name("generic").is_none() || self.stdout.lines().count() <= 3
+            }),
             Expect::Data => false,
         }
     }

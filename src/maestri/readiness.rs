@@ -75,10 +75,12 @@ impl Readiness {
         let Some(last) = lines.last() else {
             return Self::Blank;
         };
-        if !is_footer(last) && PROMPT.is_match(last) {
-            return Self::Shell;
-        }
-        match Layout::find(&lines) {
+        let layout = Layout::find(&lines);
+        let ends_with_footer = layout
+            .as_ref()
+            .map_or_else(|| is_footer(last), |layout| !layout.has_status);
+        match layout {
+            _ if !ends_with_footer && PROMPT.is_match(last) => Self::Shell,
             Some(layout) if GAUGE.is_match(layout.footer) => layout.judge(),
             layout => judge_old(&lines, layout),
         }
@@ -106,15 +108,15 @@ struct Layout<'a> {
     composer: &'a [&'a str],
     bottom_rule: &'a str,
     footer: &'a str,
+    has_status: bool,
 }
 
 impl<'a> Layout<'a> {
     fn find(lines: &'a [&'a str]) -> Option<Self> {
-        let without_status = &lines[..lines.len() - 1];
-        Self::ending(lines).or_else(|| Self::ending(without_status))
+        Self::ending(lines, false).or_else(|| Self::ending(lines.split_last()?.1, true))
     }
 
-    fn ending(lines: &'a [&'a str]) -> Option<Self> {
+    fn ending(lines: &'a [&'a str], has_status: bool) -> Option<Self> {
         let [rest @ .., bottom_rule, directory, footer] = lines else {
             return None;
         };
@@ -126,6 +128,7 @@ impl<'a> Layout<'a> {
             composer: &rest[top + 1..],
             bottom_rule,
             footer,
+            has_status,
         })
     }
 
@@ -160,7 +163,7 @@ fn judge_old(lines: &[&str], layout: Option<Layout>) -> Readiness {
         _ if filled.take(12).any(is_progress) => Readiness::Busy,
         (Some(layout), _) => layout.judge(),
         (None, [.., last]) if BARE_FOOTER.is_match(last) => {
-            if lines.iter().any(|line| ends_like_prompt(line)) {
+            if last.contains("$ ") || lines.iter().any(|line| ends_like_prompt(line)) {
                 Readiness::Ambiguous
             } else {
                 Readiness::Ready

@@ -65,6 +65,7 @@ fn a_shell_prompt_is_not_taken_for_a_status_line() {
         "$", "bash-5.2#", "host%", "host1%", "dev@mac project %", "❯", "➜  project git:(main) ✗",
         "dev@host ~/project (main)>", "PS /home/dev>", "λ", "project on main »", "$ git sta",
         "\u{e0b0} project \u{e0b0}", "[dev@host project]", "~/project main", "/srv/app",
+        "$ echo 0.0%/1k",
     ];
     for prompt in prompts {
         assert_eq!(under_pi(prompt), Shell, "{prompt}");
@@ -102,6 +103,7 @@ fn older_layouts_are_still_read() {
         ("Running tool bash\ngpt-6-astra • low".into(), Busy),
         ("gpt-6-astra • low\ngpt-6-astra • low".into(), Ambiguous),
         ("dev@host:~$\ngpt-6-astra • low".into(), Ambiguous),
+        ("$ echo gpt-6-astra • low".into(), Ambiguous),
         ("gpt-6-astra • low\ndev@host:~$".into(), Shell),
         ("gpt-6-astra • low\nKilled".into(), Unsupported),
         ("────\ndraft\ngpt-6-astra • low".into(), Unsupported),

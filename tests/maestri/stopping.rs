@@ -169,10 +169,6 @@ fn a_process_that_has_a_dead_runners_id_is_never_signalled() {
     let taken = terminal.ask("k");
     let mut orphan = terminal.receipt(FINISHED);
     orphan["cleanup_deadline_ms"] = 1.into();
-    orphan
-        .as_object_mut()
-        .unwrap()
-        .remove("cancel_requested_at");
     terminal.plant_receipt(&orphan);
     let expired = answer(&terminal.request("status", FINISHED));
     let survived = stranger.try_wait().unwrap().is_none();

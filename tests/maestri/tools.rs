@@ -121,7 +121,10 @@ fn bad_arguments_start_nothing() {
 #[test]
 fn an_error_with_exit_0_is_an_error() {
     let terminal = terminal();
-    terminal.on("role", "echo 'This terminal is not the Maestro'; exit 0");
+    terminal.on(
+        "role",
+        "echo 'This terminal is not the Maestro'; seq 5; exit 0",
+    );
     #[rustfmt::skip]
     let cases = [
         ("check", json!({"agent": "Ghost"}), "Terminal 'Ghost' not found", false),

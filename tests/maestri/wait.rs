@@ -113,4 +113,9 @@ fn config_ref_carries_the_scope() {
         ran,
         success(format!("ask:{FINISHED}?scope={SCOPE}&timeout=9\n"))
     );
+    let ran = run(&mut terminal.mpo(&["config-ref", "--request", FINISHED, "--json"]));
+    assert_eq!(
+        ran.stdout,
+        format!("{{\"config_ref\":\"ask:{FINISHED}?scope={SCOPE}\"}}\n")
+    );
 }

@@ -189,11 +189,11 @@ fn judge(outcome: &Outcome, capture: &str, id: Id) -> Ending {
     if outcome.exit_code != Some(0) {
         return exited(Delivery::Unknown, Reply::Unknown, "cli-exit");
     }
-    if outcome.complains(Expect::Screen) {
-        return exited(Delivery::Unknown, Reply::Unknown, "cli-error");
-    }
     match envelope::extract(capture, id) {
         Ok(_) => exited(Delivery::Confirmed, Reply::Received, "envelope-received"),
+        Err(_) if outcome.complains(Expect::Screen) => {
+            exited(Delivery::Unknown, Reply::Unknown, "cli-error")
+        }
         Err(flaw) => exited(Delivery::Confirmed, Reply::Unknown, flaw.reason()),
     }
 }

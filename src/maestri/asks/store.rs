@@ -19,6 +19,7 @@ use super::receipt::{Notice, SCHEMA};
 use super::{Error, Id, Receipt};
 use crate::files::{self, Durability, Lock};
 use crate::maestri::{cli, sha256};
+use crate::untrusted::from_json;
 use crate::{Env, vars};
 
 const MAX_RECEIPT: u64 = 64 * 1024;
@@ -85,10 +86,7 @@ impl Store {
         let Some(bytes) = read_private(path, MAX_RECEIPT)? else {
             return Ok(None);
         };
-        match serde_json::from_slice(&bytes)
-            .ok()
-            .filter(Receipt::is_valid)
-        {
+        match from_json(&bytes).ok().filter(Receipt::is_valid) {
             Some(receipt) if receipt.scope_key == self.scope => Ok(Some(receipt)),
             Some(receipt) => Err(Error::Foreign(receipt.request_id)),
             None => Err(unreadable(path, &bytes)),
@@ -223,7 +221,7 @@ fn unreadable(path: &Path, bytes: &[u8]) -> Error {
         schema: u64,
     }
     let path = path.to_owned();
-    match serde_json::from_slice(bytes) {
+    match from_json(bytes) {
         Ok(Versioned { schema }) if schema > SCHEMA => Error::Newer { path, schema },
         _ => Error::Corrupt(path),
     }

@@ -38,7 +38,11 @@ impl Tools {
             // The agent may be busy with this very prompt, sent meanwhile by another process.
             Err(refusal) => store.replay(&ask)?.ok_or(refusal)?,
         };
-        let unreadable = store.receipts()?.filter_map(Result::err);
+        let unreadable = store
+            .receipts()
+            .into_iter()
+            .flatten()
+            .filter_map(Result::err);
         let warnings: Vec<_> = unreadable.map(|error| error.to_string()).collect();
         Ok(answer(status(&receipt)).with_details(json!({"warnings": warnings})))
     }
@@ -69,8 +73,11 @@ impl Tools {
             "cancel" => Ok(cancelled(&store.cancel(id)?)),
             "result" if receipt.terminal.is_some() => {
                 let output = self.result(&receipt, &store.capture(id)?);
-                store.acknowledge(id)?;
-                Ok(output)
+                match store.acknowledge(id) {
+                    // On a full disk, a notice too many is better than a reply that cannot be read.
+                    Ok(()) | Err(asks::Error::Io { .. }) => Ok(output),
+                    Err(refusal) => Err(refusal.into()),
+                }
             }
             _ => Ok(answer(status(&receipt))),
         }
