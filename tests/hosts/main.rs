@@ -8,4 +8,5 @@ mod analyzer;
 mod gate;
 mod gate_codex;
 mod github;
+mod maestri;
 mod terminal;
