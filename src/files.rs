@@ -61,7 +61,8 @@ fn open_with(path: &Path, flags: i32) -> io::Result<File> {
 
 /// Reads `source` to its end, or fails with `FileTooLarge` past `limit` bytes.
 pub fn read_limited(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Room for the usual file, which then takes one read.
+    let mut bytes = Vec::with_capacity(4096);
     source
         .take(limit.saturating_add(1))
         .read_to_end(&mut bytes)?;

@@ -180,10 +180,11 @@ impl Git {
     }
 
     fn command(&self) -> Command {
-        // With a full path the child is spawned without copying this process.
+        // With a full path, and no `current_dir`, the child is spawned without copying this process.
         let found = which::which_in("git", self.env.get(vars::PATH), "/");
         let mut command = self.env.command(found.unwrap_or_else(|_| "git".into()));
-        command.current_dir(&self.dir).args(OPTIONS).envs(VARIABLES);
+        command.arg("-C").arg(&self.dir);
+        command.args(OPTIONS).envs(VARIABLES);
         if let Some(parent) = self.dir.parent() {
             // A broken `.git` must be an error, never a reason to read the repository above.
             command.env(vars::GIT_CEILING_DIRECTORIES, parent);
