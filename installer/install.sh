@@ -102,7 +102,7 @@ expect_stop() {
     status=0
     echo '{"session_id":"demo","cwd":"."}' |
         isolated MAESTRO_ENFORCE=1 "$bin_dir/stop-validator" >/dev/null 2>"$scratch/said" || status=$?
-    sed 's/^/    /' "$scratch/said"
+    sed 's/^./    &/' "$scratch/said"
     [ "$status" = "$1" ] || fail "the gate exited $status instead of $1. Run $bin_dir/maestro doctor."
 }
 

@@ -3,6 +3,7 @@
 mod actions;
 mod check;
 mod completions;
+mod doctor;
 mod log;
 mod sessions;
 #[path = "../signals.rs"]
@@ -31,6 +32,7 @@ enum Command {
     Check(check::Args),
     Log(log::Args),
     Sessions(sessions::Args),
+    Doctor(doctor::Args),
     Trust(trust::Args),
     Completions(completions::Args),
 }
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args, &env),
         Command::Log(args) => log::run(&args, &env),
         Command::Sessions(args) => sessions::run(&args, &env),
+        Command::Doctor(args) => Ok(doctor::run(&args, &env)),
         Command::Trust(args) => trust::run(&args, &env),
         Command::Completions(args) => completions::run(&args),
     };

@@ -168,6 +168,11 @@ pub fn quoted(word: impl AsRef<OsStr>) -> String {
     shlex::try_quote(&word).unwrap_or_default().into_owned()
 }
 
+/// The command that opens `path` in the person's editor.
+pub fn edit_command(path: impl AsRef<OsStr>) -> String {
+    format!("${{EDITOR:-vi}} {}", quoted(path))
+}
+
 /// A host's JSON file, to be looked at. One that cannot be read is null.
 #[must_use]
 pub fn read_json(path: &Path) -> serde_json::Value {

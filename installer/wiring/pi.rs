@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::error::Fault;
-use super::{Edit, Role, STOP_VALIDATOR, SettingsFile, Toolbox, quoted, read_json};
+use super::{Edit, Role, STOP_VALIDATOR, SettingsFile, Toolbox, edit_command, quoted, read_json};
 
 const SOURCE: &str = include_str!("../pi/maestro.js");
 const PLACEHOLDER: &str = "\"@MAESTRO_BIN_DIR@\"";
@@ -40,7 +40,7 @@ fn node_package_removal(dir: &Path) -> Option<String> {
         return Some(format!("pi remove {}", quoted(source)));
     }
     if listed("extensions").is_some() {
-        return Some(format!("$EDITOR {}", quoted(settings_path)));
+        return Some(edit_command(settings_path));
     }
     let entries = dir.join("extensions").read_dir().ok()?.flatten();
     let mut names = entries.map(|entry| PathBuf::from("extensions").join(entry.file_name()));

@@ -9,4 +9,7 @@ mod gate;
 mod gate_codex;
 mod github;
 mod maestri;
+mod delivery;
+mod doctor;
+mod install;
 mod terminal;

@@ -157,7 +157,7 @@ fn the_node_package_is_found_however_pi_loads_it() {
         ),
         (
             json!({"extensions": ["/opt/maestri-pi-operator/index.ts"]}),
-            "$EDITOR",
+            "${EDITOR:-vi}",
         ),
     ];
     let machine = Machine::new();

@@ -5,7 +5,10 @@ mod support;
 
 mod agents;
 mod codex;
+mod doctor;
+mod firstmate;
 mod hooks;
 mod identity;
 mod machine;
 mod safety;
+mod script;

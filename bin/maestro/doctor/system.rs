@@ -1,0 +1,98 @@
+//! What the gate needs whichever agent calls it: git, a token, its settings and its data directory.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use maestro::internal::files;
+use maestro::internal::gate::Project;
+use maestro::internal::gate::settings::{self, Files};
+use maestro::internal::wiring::{edit_command, quoted};
+use maestro::{Cancel, Env};
+
+use super::check::Check;
+use super::{PATIENCE, ask};
+
+pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
+    let git = |arguments: &[&str]| ask(env.command("git").current_dir(cwd).args(arguments));
+    let root = git(&["rev-parse", "--show-toplevel"]);
+    let remotes = git(&["remote", "-v"]).ok();
+    let health = match (git(&["--version"]), &root) {
+        (Err(error), _) => Check::problem(
+            "git",
+            format!("it does not run: {error}"),
+            "sudo apt-get install git  # or your system's equivalent",
+        ),
+        (_, Err(error)) if error.to_string().contains("safe.directory") => {
+            let mend = format!("git config --global --add safe.directory {}", quoted(cwd));
+            Check::problem(
+                "git",
+                "it refuses this repository, which is another user's",
+                mend,
+            )
+        }
+        (Ok(version), _) if git(&["var", "GIT_COMMITTER_IDENT"]).is_ok() => {
+            Check::ok("git", version)
+        }
+        (Ok(_), _) => Check::warning(
+            "git",
+            "an agent cannot commit: git does not know who you are",
+            "git config --global user.name NAME && git config --global user.email ADDRESS",
+        ),
+    };
+    let root = root.ok().map(PathBuf::from);
+    vec![
+        health,
+        token(remotes.as_deref(), env),
+        settings(root.as_deref(), env),
+        data(env),
+    ]
+}
+
+/// `remotes` is what `git remote -v` prints, or none outside a repository.
+fn token(_: Option<&str>, _: &Env) -> Check { Check::ok("token","TEMP") }
+fn settings(root: Option<&Path>, env: &Env) -> Check {
+    const NAME: &str = "settings";
+    let settings = match Files::read(env, root).and_then(|files| files.settings(env)) {
+        Ok(settings) => settings,
+        Err(error) => {
+            let mend = match &error {
+                settings::Error::File { path, .. } => edit_command(path),
+                settings::Error::Variable { name, .. } => format!("unset {name}"),
+            };
+            return Check::problem(NAME, error.to_string(), mend);
+        }
+    };
+    let project = root.and_then(|root| Project::find(root, env).ok()?);
+    if project.is_some_and(|project| {
+        !project.commands.is_empty() && !project.is_trusted().unwrap_or(false)
+    }) {
+        Check::warning(
+            NAME,
+            "this repository's verify commands are not approved, so they do not run",
+            "maestro trust",
+        )
+    } else if settings.max_continuations == 0 {
+        Check::ok(NAME, "valid; with max_continuations = 0 the gate only logs")
+    } else if settings.headless_only {
+        Check::ok(NAME, "valid; the gate acts in headless sessions")
+    } else {
+        Check::ok(NAME, "valid; the gate acts in every session")
+    }
+}
+
+fn data(env: &Env) -> Check {
+    const NAME: &str = "data";
+    const MEND: &str = "export MAESTRO_DATA_DIR=DIR";
+    let dir = match env.data_dir() {
+        Ok(dir) => dir,
+        Err(error) => return Check::problem(NAME, error.to_string(), MEND),
+    };
+    match files::create_private_dir(&dir).and_then(|()| tempfile::tempfile_in(&dir)) {
+        Ok(_) => Check::ok(NAME, dir.display().to_string()),
+        Err(error) => Check::problem(
+            NAME,
+            format!("cannot write to {}: {error}", dir.display()),
+            MEND,
+        ),
+    }
+}

@@ -1,0 +1,221 @@
+//! Each way of getting Maestro ends with real Claude Code being sent back. The ignored tests take
+//! what `tests/hosts/delivery.sh` builds.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::agents::{Agent, sandbox};
+use crate::support::http::{Response, Server};
+use crate::support::model::{Model, Reply};
+use crate::support::sandbox::{Ran, Sandbox, run};
+
+const PROMPT: &str = "Write the notes";
+
+fn delivered(way: &str) -> PathBuf {
+    let dir = std::env::var_os("MAESTRO_DELIVERIES").expect("run tests/hosts/delivery.sh");
+    Path::new(&dir).join(way)
+}
+
+fn succeed(command: &mut Command) -> Ran {
+    let ran = run(command);
+    assert_eq!(ran.code, Some(0), "{command:?}: {ran:#?}");
+    ran
+}
+
+/// An agent that writes a file and stops, and does `then` when it is sent back.
+fn forgetful(agent: Agent, then: &str) -> (Sandbox, Model) {
+    let model = Model::start([
+        agent.shell("echo a >notes.txt"),
+        Reply::text("Done."),
+        agent.shell(then),
+    ]);
+    let mut sandbox = sandbox();
+    agent.configure(&mut sandbox, &model);
+    (sandbox, model)
+}
+
+const FINISH: &str = "git add notes.txt && git commit -m Notes && git push -u origin HEAD";
+
+fn assert_sent_back_once(model: &Model) {
+    let heard = model.heard();
+    assert_eq!(heard.len(), 4, "{heard:#?}");
+    assert!(
+        heard[2].contains("uncommitted work: notes.txt"),
+        "{heard:#?}"
+    );
+}
+
+fn sends_claude_back(install: impl FnOnce(&Sandbox)) {
+    let (sandbox, model) = forgetful(Agent::Claude, FINISH);
+    install(&sandbox);
+    succeed(Agent::Claude.headless(&sandbox).arg(PROMPT));
+    assert_sent_back_once(&model);
+}
+
+fn unpack(sandbox: &Sandbox, dir: &str) {
+    let tarballs = delivered("tarball");
+    let script = format!(
+        "(cd {0} && sha256sum -c *.sha256) && mkdir {dir} && tar -xzf {0}/*.tar.gz --strip-components 1 -C {dir}",
+        tarballs.display()
+    );
+    sandbox.sh("", &script);
+}
+
+#[test]
+#[ignore = "needs tests/hosts/delivery.sh"]
+fn from_tarball() {
+    sends_claude_back(|sandbox| {
+        unpack(sandbox, "release");
+        sandbox.program("cargo", "exit 99");
+        sandbox.sh(
+            "release",
+            "test -s LICENSE -a -s docs/maestro.schema.json -a -s completions/maestro.bash
+            grep -q 'GNU LESSER GENERAL PUBLIC LICENSE' THIRD-PARTY-NOTICES.txt
+            ./install.sh && rm -r ../release",
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs tests/hosts/delivery.sh"]
+fn from_crate() {
+    sends_claude_back(|sandbox| {
+        drop(succeed(
+            &mut sandbox.command(delivered("crate/bin/maestro-install")),
+        ))
+    });
+}
+
+#[test]
+#[ignore = "needs tests/hosts/delivery.sh"]
+fn from_git() {
+    sends_claude_back(|sandbox| {
+        drop(succeed(
+            &mut sandbox.command(delivered("git/bin/maestro-install")),
+        ))
+    });
+}
+
+#[test]
+#[ignore = "needs tests/hosts/delivery.sh"]
+fn from_tarball_in_a_root_with_no_shared_library() {
+    let sandbox = Sandbox::new();
+    unpack(&sandbox, "root");
+    // Neither line names `files`, so an executable that obeyed it could not find localhost.
+    sandbox.write(
+        "root/etc/nsswitch.conf",
+        "hosts: mdns4_minimal resolve myhostname\npasswd: sss systemd\n",
+    );
+    sandbox.write("root/etc/hosts", "127.0.0.1 localhost\n");
+    sandbox.sh(
+        "root",
+        "mkdir home tmp dev; touch dev/null; test -z \"$(find . -name '*.so*')\"",
+    );
+    let inside = |program: &str| {
+        let mut command = sandbox.command("unshare");
+        command
+            .args(["--map-root-user", "--root"])
+            .arg(sandbox.path("root"));
+        command.arg(format!("/bin/{program}")).env("HOME", "/home");
+        command
+    };
+    for name in [
+        "maestro",
+        "maestro-install",
+        "mpo-extension",
+        "notify-handler",
+        "stop-validator",
+    ] {
+        assert!(
+            succeed(inside(name).arg("--version"))
+                .stdout
+                .starts_with(name)
+        );
+    }
+    succeed(inside("maestro-install").args(["--host", "claude"]));
+    assert!(
+        sandbox
+            .read("root/home/.claude/settings.json")
+            .contains("\"/bin/stop-validator ")
+    );
+
+    let server = Server::start(|_| Response::new(401, "text/plain", "found you"));
+    let ran = run(inside("maestro")
+        .args(["run", "--model", "deepseek-chat", PROMPT])
+        .env("DEEPSEEK_API_KEY", "made-up")
+        .env(
+            "DEEPSEEK_BASE_URL",
+            server.url().replace("127.0.0.1", "localhost"),
+        ));
+    assert!(!server.requests().is_empty(), "{ran:#?}");
+}
+
+/// Runs the Action's step as a runner would, with the command of an example workflow.
+fn action(sandbox: &Sandbox, agent: Agent, example: &str) -> (Option<i32>, String) {
+    let action = Path::new(env!("CARGO_MANIFEST_DIR")).join("installer/action");
+    let workflow = std::fs::read_to_string(action.join("examples").join(example)).unwrap();
+    let commands = workflow
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("run: "));
+    let built = Path::new(env!("CARGO_BIN_EXE_maestro")).with_file_name("");
+    // Compressing these executables would take far longer than the test.
+    let pack = "mkdir runner; git -C work switch -qc agent/1; cd $BUILT
+        tar -c --transform 's|^|maestro/bin/|' maestro maestro-install mpo-extension notify-handler stop-validator \
+            >$TMP/runner/maestro.tar";
+    succeed(
+        sandbox
+            .command("bash")
+            .current_dir(sandbox.root())
+            .args(["-ec", pack])
+            .env("BUILT", built),
+    );
+    let mut step = sandbox.command(action.join("run.sh"));
+    for name in [
+        "GITHUB_ENV",
+        "GITHUB_OUTPUT",
+        "GITHUB_PATH",
+        "GITHUB_STEP_SUMMARY",
+    ] {
+        step.env(name, sandbox.write(name, ""));
+    }
+    step.env("GITHUB_ACTION_PATH", &action)
+        .env("RUNNER_TEMP", sandbox.path("runner"))
+        .env("INPUT_TARBALL", sandbox.path("runner/maestro.tar"))
+        .envs([
+            ("GITHUB_ACTIONS", "true"),
+            ("MAESTRO_NO_CHANGE_BLOCK", "true"),
+            ("TASK", "--$(exit) notes"),
+        ])
+        .envs([
+            ("INPUT_HOST", agent.name()),
+            ("INPUT_RUN", commands.last().unwrap()),
+        ]);
+    let ran = run(&mut step);
+    eprintln!("{}{}", ran.stdout, ran.stderr);
+    (ran.code, sandbox.read("GITHUB_OUTPUT"))
+}
+
+#[test]
+fn the_action_passes_once_the_agent_has_finished() {
+    for (agent, example) in [
+        (Agent::Claude, "claude-code.yml"),
+        (Agent::Codex, "codex.yml"),
+    ] {
+        let (sandbox, model) = forgetful(agent, FINISH);
+        assert_eq!(
+            action(&sandbox, agent, example),
+            (Some(0), "outcome=done\n".into())
+        );
+        assert_sent_back_once(&model);
+        assert!(model.heard()[0].contains("--$(exit) notes"));
+    }
+}
+
+#[test]
+fn the_action_fails_when_the_agent_ends_having_changed_nothing() {
+    let (sandbox, _model) = forgetful(Agent::Claude, "rm notes.txt");
+    assert_eq!(
+        action(&sandbox, Agent::Claude, "matrix.yml"),
+        (Some(1), "outcome=work_remains\n".into())
+    );
+}
