@@ -29,6 +29,11 @@ pub mod gate {
 }
 
 #[cfg(feature = "gate")]
+pub mod github {
+    pub use crate::github::{Access, NoAccess};
+}
+
+#[cfg(feature = "gate")]
 pub mod hosts {
     pub use crate::hosts::*;
 }

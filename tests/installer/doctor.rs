@@ -157,6 +157,12 @@ fn a_token_is_needed_for_a_github_remote_and_never_shown() {
         said.starts_with("problem") && said.ends_with("| gh auth login --hostname github.com"),
         "{said}"
     );
+    let off = "ci_check_block = false\nreview_feedback_block = false\n";
+    let settings = machine.write("home/.maestro/maestro.toml", off);
+    assert!(check(&machine, "token").starts_with("ok | not needed"));
+    std::fs::remove_file(settings).unwrap();
+    machine.set("GH_TOKEN", "hunter2 and more");
+    assert!(check(&machine, "token").ends_with("| unset GH_TOKEN"));
     machine.set("GH_TOKEN", "hunter2");
     assert_eq!(check(&machine, "token"), "ok | from GH_TOKEN | -");
     assert!(!doctor(&machine, &[]).stdout.contains("hunter2"));

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use maestro::internal::files;
 use maestro::internal::gate::Project;
-use maestro::internal::gate::settings::{self, Files};
+use maestro::internal::gate::settings::{self, Files, Settings};
+use maestro::internal::github::{Access, NoAccess};
 use maestro::internal::wiring::{edit_command, quoted};
 use maestro::{Cancel, Env};
 
@@ -40,19 +41,49 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
         ),
     };
     let root = root.ok().map(PathBuf::from);
+    let found = Files::read(env, root.as_deref()).and_then(|files| files.settings(env));
+    let token = if found.as_ref().is_ok_and(|found| !found.needs_github()) {
+        Check::ok("token", "not needed: the settings ask nothing of GitHub")
+    } else {
+        token(remotes.as_deref(), env)
+    };
     vec![
         health,
-        token(remotes.as_deref(), env),
-        settings(root.as_deref(), env),
+        token,
+        settings(found, root.as_deref(), env),
         data(env),
     ]
 }
 
 /// `remotes` is what `git remote -v` prints, or none outside a repository.
-fn token(_: Option<&str>, _: &Env) -> Check { Check::ok("token","TEMP") }
-fn settings(root: Option<&Path>, env: &Env) -> Check {
+fn token(remotes: Option<&str>, env: &Env) -> Check {
+    const NAME: &str = "token";
+    let Some(remotes) = remotes else {
+        let detail = "not looked for, as this folder is in no repository";
+        return Check::warning(NAME, detail, "cd REPOSITORY && maestro doctor");
+    };
+    let mut remotes: Vec<_> = remotes.lines().collect();
+    remotes.sort_by_key(|line| !line.starts_with("origin\t"));
+    let urls = remotes
+        .iter()
+        .filter_map(|line| line.split_whitespace().nth(1));
+    let urls: Vec<_> = urls.map(str::to_owned).collect();
+    let cause = match Access::find(&urls, env, &Cancel::new(), Instant::now() + PATIENCE) {
+        Ok(access) => return Check::ok(NAME, format!("from {}", access.token_source)),
+        Err(cause) => cause,
+    };
+    let mend = match &cause {
+        NoAccess::NotGitHub => return Check::ok(NAME, "not needed: no remote is on GitHub"),
+        NoAccess::NoToken { host, .. } => format!("gh auth login --hostname {}", quoted(host)),
+        NoAccess::BadToken(source) if env.get(source).is_none() => "gh auth login".to_owned(),
+        NoAccess::BadToken(name) | NoAccess::BadAddress(name) => format!("unset {name}"),
+    };
+    Check::problem(NAME, cause.to_string(), mend)
+}
+
+fn settings(found: Result<Settings, settings::Error>, root: Option<&Path>, env: &Env) -> Check {
     const NAME: &str = "settings";
-    let settings = match Files::read(env, root).and_then(|files| files.settings(env)) {
+    let settings = match found {
         Ok(settings) => settings,
         Err(error) => {
             let mend = match &error {

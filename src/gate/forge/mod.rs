@@ -65,11 +65,7 @@ pub(super) fn examine(
     subject: &Subject,
     assessment: &mut Assessment,
 ) -> bool {
-    if !(settings.ci_check_block
-        || settings.review_feedback_block
-        || settings.pull_request_block
-        || settings.open_issues_block)
-    {
+    if !settings.needs_github() {
         assessment.note("GitHub was not asked: the settings switch off every check that needs it.");
         return false;
     }

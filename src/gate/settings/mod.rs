@@ -103,6 +103,15 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether any check that asks GitHub is on.
+    #[must_use]
+    pub fn needs_github(&self) -> bool {
+        self.ci_check_block
+            || self.review_feedback_block
+            || self.pull_request_block
+            || self.open_issues_block
+    }
+
     /// `ignore`, read as in `.gitignore`: a glob without a slash matches at any depth, and one that
     /// matches a folder matches all that is in it.
     pub(super) fn ignored(&self) -> Result<GlobSet, globset::Error> {

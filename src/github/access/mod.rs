@@ -24,7 +24,7 @@ pub struct Access {
     pub repository: Repository,
     pub token: String,
     /// The variable or the command that gave the token.
-    pub(super) token_source: &'static str,
+    pub token_source: &'static str,
     pub(super) graphql: Url,
     pub(super) rest: Url,
 }
@@ -46,6 +46,9 @@ pub enum NoAccess {
 
 impl Access {
     /// Access to the first of `urls` that is on GitHub.
+    ///
+    /// # Errors
+    /// When none is, or when it has no usable token or address.
     pub fn find(
         urls: &[String],
         env: &Env,
@@ -64,6 +67,7 @@ impl Access {
     }
 
     /// Whether the token is a person's, by the prefix that GitHub gives each kind.
+    #[must_use]
     pub fn is_personal(&self) -> bool {
         let prefixes = ["ghp_", "gho_", "ghu_", "github_pat_"];
         prefixes.iter().any(|prefix| self.token.starts_with(prefix))
