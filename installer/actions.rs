@@ -102,7 +102,17 @@ impl Run<'_> {
                 State::Installed,
             )
         };
-        change.map(|change| self.make(&change, done)).transpose()
+        let line = change.map(|change| self.make(&change, done)).transpose()?;
+        if !(mode.uninstall && file.has_leftover()) {
+            return Ok(line);
+        }
+        let detail =
+            "a command of yours runs stop-validator among other things. Take that call out by hand";
+        Ok(Some(Line {
+            state: State::Broken,
+            detail: Some(detail.into()),
+            ..line.unwrap_or(State::Broken.into())
+        }))
     }
 
     fn make(&self, change: &Change, done: State) -> Result<Line, Fault> {

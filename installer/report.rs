@@ -113,24 +113,24 @@ impl Row {
         let (label, style) = self.line.state.label();
         let path = untrusted::name(self.path.as_deref().unwrap_or_default());
         println!("{:6}  {style}{label:13}{style:#}  {path}", self.host);
-        let backup = self
-            .line
-            .backup
-            .as_ref()
-            .map(|path| format!("backup: {path}"));
-        match self
-            .line
-            .detail
-            .as_ref()
-            .or(backup.as_ref())
-            .map(|text| untrusted::clean(text))
-        {
-            Some(cause) if self.line.state == State::Failed => {
-                let subject = if path.is_empty() { self.host } else { &path };
-                eprintln!("maestro-install: {subject} was left alone: {cause}.");
-            }
-            Some(detail) => println!("{:23}{detail}", ""),
-            None => {}
+        if self.line.state == State::Failed {
+            self.print_cause(&path);
+        } else {
+            self.print_details();
+        }
+    }
+
+    fn print_cause(&self, path: &str) {
+        let subject = if path.is_empty() { self.host } else { path };
+        let cause = untrusted::clean(self.line.detail.as_deref().unwrap_or_default());
+        eprintln!("maestro-install: {subject} was left alone: {cause}.");
+    }
+
+    fn print_details(&self) {
+        let backup = self.line.backup.as_ref();
+        let backup = backup.map(|path| format!("backup: {path}"));
+        for detail in self.line.detail.iter().chain(&backup) {
+            println!("{:23}{}", "", untrusted::clean(detail));
         }
     }
 }

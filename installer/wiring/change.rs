@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
 use similar::TextDiff;
 
 use super::MAX_FILE_BYTES;
@@ -84,9 +86,7 @@ impl Change {
     /// Makes the change, and returns where the old file was copied to. The record is written
     /// first and dropped last, so that being killed between two steps loses nothing.
     pub fn apply(&self) -> Result<Option<PathBuf>, Fault> {
-        if fs::metadata(&self.path).is_ok_and(|file| file.permissions().readonly()) {
-            return Err(Fault::ReadOnly);
-        }
+        self.check_writable()?;
         let copy = |store: &Store| {
             self.before
                 .as_ref()
@@ -116,6 +116,22 @@ impl Change {
         }
     }
 
+    /// Renaming over a file needs no right to write it, so that right is asked for here.
+    fn check_writable(&self) -> Result<(), Fault> {
+        let Ok(file) = fs::metadata(&self.path) else {
+            return Ok(());
+        };
+        if file.permissions().readonly() {
+            return Err(Fault::ReadOnly);
+        }
+        let is_denied = access(&self.path, AccessFlags::W_OK) == Err(Errno::EACCES);
+        if is_denied {
+            Err(Fault::NotOwned)
+        } else {
+            Ok(())
+        }
+    }
+
     fn write(&self) -> Result<(), Fault> {
         // A running host rewrites its own files, and the backup took time.
         let now = files::if_present(files::read(&self.path, MAX_FILE_BYTES))?;
@@ -123,12 +139,13 @@ impl Change {
             return Err(Fault::Busy);
         }
         let Some(after) = &self.after else {
-            return Ok(fs::remove_file(&self.path)?);
+            return fs::remove_file(&self.path).map_err(Fault::writing);
         };
         self.path
             .parent()
             .map(files::create_private_dir)
-            .transpose()?;
-        Ok(files::replace(&self.path, after.as_bytes(), 0o600)?)
+            .transpose()
+            .and_then(|_| files::replace(&self.path, after.as_bytes(), 0o600))
+            .map_err(Fault::writing)
     }
 }

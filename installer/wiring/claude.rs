@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::error::Fault;
-use super::hooks::Hooks;
+use super::hooks::Hook;
 use super::json::{self, Node};
 use super::{Edit, Host, MCP_SERVER, MPO_EXTENSION, Role, SettingsFile, Toolbox};
 use crate::{Env, vars};
@@ -13,18 +13,14 @@ use crate::{Env, vars};
 const SERVERS: &[&str] = &["mcpServers"];
 
 pub fn files(dir: &Path, env: &Env) -> Vec<SettingsFile> {
-    let hooks = Hooks {
-        host: Host::Claude,
-        under: &["hooks"],
-        session_end_timeout: 60,
-    };
+    let hooks = Hook::all(Host::Claude, &["hooks"]);
     let state = match env.path(vars::CLAUDE_CONFIG_DIR) {
         Some(_) => dir.join(".claude.json"),
         None => dir.with_file_name(".claude.json"),
     };
     vec![
         SettingsFile::at(dir.join("settings.json")).with(Role::Gate, hooks),
-        SettingsFile::at(state).with(Role::Maestri, McpServer),
+        SettingsFile::at(state).with(Role::Maestri, [McpServer]),
     ]
 }
 

@@ -9,17 +9,12 @@ use std::path::Path;
 use toml_edit::{Array, Document, Item, Table, Value};
 
 use super::error::Fault;
-use super::hooks::Hooks;
+use super::hooks::Hook;
 use super::text::{insert_line, line_ending, line_number, remove_line, splice};
 use super::{Edit, Host, MCP_SERVER, MPO_EXTENSION, NOTIFY_HANDLER, Role, SettingsFile, Toolbox};
 use crate::{files, vars};
 
 const HOOKS_FILE: &str = "hooks.json";
-const HOOKS: Hooks = Hooks {
-    host: Host::Codex,
-    under: &["hooks"],
-    session_end_timeout: 3,
-};
 /// What follows it in `notify` is the person's own program.
 const THEN: &str = "--then";
 
@@ -27,10 +22,12 @@ pub const HOW_TO_APPROVE: &str = "trust Maestro's hooks when it asks, or in /hoo
 
 pub fn files(dir: &Path) -> Vec<SettingsFile> {
     vec![
-        SettingsFile::at(dir.join(HOOKS_FILE)).with(Role::Gate, HOOKS),
+        SettingsFile::at(dir.join(HOOKS_FILE))
+            .without_bom()
+            .with(Role::Gate, hooks()),
         SettingsFile::at(dir.join("config.toml"))
-            .with(Role::Gate, Notify)
-            .with(Role::Maestri, McpServer),
+            .with(Role::Gate, [Notify])
+            .with(Role::Maestri, [McpServer]),
     ]
 }
 
@@ -38,7 +35,11 @@ pub fn files(dir: &Path) -> Vec<SettingsFile> {
 #[must_use]
 pub fn uninstall_moves_hooks(dir: &Path) -> bool {
     let text = files::read_text(&dir.join(HOOKS_FILE), super::MAX_FILE_BYTES);
-    text.is_ok_and(|text| HOOKS.precede_others(&text))
+    text.is_ok_and(|text| hooks().iter().any(|hook| hook.precedes_others(&text)))
+}
+
+fn hooks() -> [Hook; 3] {
+    Hook::all(Host::Codex, &["hooks"])
 }
 
 fn parse(text: &str) -> Result<Document<&str>, Fault> {

@@ -25,6 +25,14 @@ pub enum Fault {
     Io(#[from] io::Error),
     #[error("it is read-only. Allow the change with chmod u+w, or copy it from --dry-run")]
     ReadOnly,
+    #[error(
+        "it belongs to another user. Make it yours with chown, or copy the change from --dry-run"
+    )]
+    NotOwned,
+    #[error(
+        "it cannot be replaced: {0}. Make room or allow writing in its folder, or copy the change from --dry-run"
+    )]
+    Unwritable(io::ErrorKind),
     #[error("another program changed it just now. Try again")]
     Busy,
     #[error("{} is missing. Keep Maestro's executables together in one folder", .0.display())]
@@ -40,6 +48,20 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// Whether the mend is to edit the file.
+    #[must_use]
+    pub fn is_in_the_text(&self) -> bool {
+        matches!(self, Self::Json(_) | Self::Toml { .. } | Self::Shape { .. })
+    }
+
+    /// The system's own words would name a temporary file that is gone.
+    pub(super) fn writing(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::Other => Self::Io(error),
+            kind => Self::Unwritable(kind),
+        }
+    }
+
     pub(super) fn shape(text: &str, at: usize, name: &str, expected: &'static str) -> Self {
         Self::Shape {
             line: line_number(text, at),

@@ -16,6 +16,7 @@ pub struct SettingsFile {
     pub path: PathBuf,
     edits: Vec<(Role, Box<dyn Edit>)>,
     conflict: Option<String>,
+    host_reads_bom: bool,
 }
 
 /// How far a file is wired.
@@ -37,11 +38,24 @@ impl SettingsFile {
             path,
             edits: Vec::new(),
             conflict: None,
+            host_reads_bom: true,
         }
     }
 
-    pub(super) fn with(mut self, role: Role, edit: impl Edit + 'static) -> Self {
-        self.edits.push((role, Box::new(edit)));
+    pub(super) fn with(
+        mut self,
+        role: Role,
+        edits: impl IntoIterator<Item: Edit + 'static>,
+    ) -> Self {
+        for edit in edits {
+            self.edits.push((role, Box::new(edit)));
+        }
+        self
+    }
+
+    /// For a host that ignores the whole file if it has a byte-order mark.
+    pub(super) fn without_bom(mut self) -> Self {
+        self.host_reads_bom = false;
         self
     }
 
@@ -57,7 +71,7 @@ impl SettingsFile {
             return Ok(Wiring::NotNeeded);
         }
         let before = self.read()?;
-        let (_, text) = split_bom(before.as_deref());
+        let (bom, text) = split_bom(before.as_deref());
         let mut wiring = Wiring::Absent;
         for (_, edit) in self.edits.iter().rev() {
             let Some(toolbox) = edit.find(text)? else {
@@ -71,8 +85,8 @@ impl SettingsFile {
         Ok(match &wiring {
             Wiring::Complete(toolbox)
                 if !self
-                    .wired(text, toolbox, false)
-                    .is_ok_and(|new| new == text) =>
+                    .wired(bom, text, toolbox, false)
+                    .is_ok_and(|new| Some(new) == before) =>
             {
                 Wiring::Partial
             }
@@ -96,7 +110,7 @@ impl SettingsFile {
         let store = Store::of(&self.path, env)?;
         let record = store.load()?;
         let (bom, text) = split_bom(before.as_deref());
-        let after = [bom, &self.wired(text, toolbox, maestri)?].concat();
+        let after = self.wired(bom, text, toolbox, maestri)?;
         let missing_folders = self
             .path
             .ancestors()
@@ -131,7 +145,23 @@ impl SettingsFile {
             .then(|| Change::uninstall(self.path.clone(), before, after, store, folders_made)))
     }
 
-    fn wired(&self, text: &str, toolbox: &Toolbox, maestri: bool) -> Result<String, Fault> {
+    /// Whether a command of the person's own would still call Maestro after uninstalling.
+    #[must_use]
+    pub fn has_leftover(&self) -> bool {
+        let current = self.read().unwrap_or_default();
+        let rest = self.unwired(current.as_deref(), None).unwrap_or_default();
+        let (_, text) = split_bom(rest.as_deref());
+        let mut edits = self.edits.iter();
+        edits.any(|(_, edit)| matches!(edit.find(text), Ok(Some(_))))
+    }
+
+    fn wired(
+        &self,
+        bom: &str,
+        text: &str,
+        toolbox: &Toolbox,
+        maestri: bool,
+    ) -> Result<String, Fault> {
         let mut text = text.to_owned();
         for (role, edit) in &self.edits {
             let present = edit.find(&text)?.is_some();
@@ -142,7 +172,8 @@ impl SettingsFile {
                 text = edit.remove(&text, "")?;
             }
         }
-        Ok(text)
+        let keeps_bom = self.host_reads_bom || !self.is_needed(maestri);
+        Ok([if keeps_bom { bom } else { "" }, &text].concat())
     }
 
     /// The file without Maestro, or none if there would be no file.

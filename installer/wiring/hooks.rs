@@ -2,21 +2,18 @@
 
 use serde::Serialize;
 
+use super::call::{Call, Form};
 use super::error::Fault;
 use super::json::{self, Node};
 use super::{Edit, Host, STOP_VALIDATOR, Toolbox};
 
-/// Fixed, because Codex drops its approval of a hook whose timeout changes.
-const TIMEOUT: u32 = 3600;
-/// The gate answers by then, since a host that times a hook out says nothing.
-const DEADLINE: u32 = 3500;
-
-pub struct Hooks {
-    pub host: Host,
-    /// The keys that lead to the object of events.
-    pub under: &'static [&'static str],
-    /// The most that the host grants a SessionEnd hook, in seconds.
-    pub session_end_timeout: u32,
+/// Our entry for one event.
+pub struct Hook {
+    host: Host,
+    /// The keys that lead to the event's groups.
+    keys: Vec<&'static str>,
+    /// Fixed, because Codex drops its approval of a hook whose timeout changes.
+    timeout: u32,
 }
 
 #[derive(Serialize)]
@@ -31,13 +28,13 @@ struct Entry<'a> {
     timeout: u32,
 }
 
-/// One of our entries, and what holds it.
+/// An entry that calls us, and what holds it.
 struct Found<'a> {
     groups: Node<'a>,
     group: Node<'a>,
     entries: Node<'a>,
     entry: Node<'a>,
-    toolbox: Toolbox,
+    call: Call,
 }
 
 impl Found<'_> {
@@ -50,30 +47,41 @@ impl Found<'_> {
     }
 }
 
-impl Hooks {
-    /// The keys that lead to each event's groups, with the event's timeout.
-    fn events(&self) -> [(Vec<&str>, u32); 3] {
+impl Hook {
+    /// One for each event that the gate needs, in the object that the keys `under` lead to.
+    pub fn all(host: Host, under: &[&'static str]) -> [Self; 3] {
+        // The most that the host grants.
+        let at_the_end = if host == Host::Codex { 3 } else { 60 };
         [
-            ("SessionStart", TIMEOUT),
-            ("Stop", TIMEOUT),
-            ("SessionEnd", self.session_end_timeout),
+            ("SessionStart", 3600),
+            ("Stop", 3600),
+            ("SessionEnd", at_the_end),
         ]
-        .map(|(event, timeout)| ([self.under, &[event]].concat(), timeout))
+        .map(|(event, timeout)| Self {
+            host,
+            keys: [under, &[event]].concat(),
+            timeout,
+        })
     }
 
-    /// A command is ours if it begins as we write it, wherever the executable was then.
-    fn toolbox_of(&self, entry: &Node) -> Option<Toolbox> {
-        match shlex::split(&entry.read::<String>("command")?)?.as_slice() {
-            [program, flag, host, ..] if flag == "--host" && host == self.host.name() => {
-                Toolbox::holding(program, STOP_VALIDATOR)
-            }
-            _ => None,
+    /// Whether `text` has a list for this event. Text that cannot be parsed may have.
+    pub fn is_listed_in(&self, text: &str) -> bool {
+        match Node::root(text) {
+            Ok(root) => root.descend(&self.keys).is_some(),
+            Err(_) => self.keys.iter().all(|key| text.contains(key)),
         }
     }
 
-    fn ours<'a>(&self, text: &'a str, keys: &[&str]) -> Result<Vec<Found<'a>>, Fault> {
+    /// Whether taking our entry out would move somebody else's.
+    pub fn precedes_others(&self, text: &str) -> bool {
+        self.ours(text).unwrap_or_default().iter().any(|found| {
+            !found.group.is_last_of(&found.groups) || !found.entry.is_last_of(&found.entries)
+        })
+    }
+
+    fn ours<'a>(&self, text: &'a str) -> Result<Vec<Found<'a>>, Fault> {
         let mut found = Vec::new();
-        let Some(groups) = Node::root(text)?.descend(keys) else {
+        let Some(groups) = Node::root(text)?.descend(&self.keys) else {
             return Ok(found);
         };
         for group in groups.items() {
@@ -82,7 +90,7 @@ impl Hooks {
             };
             found.extend(entries.items().into_iter().filter_map(|entry| {
                 Some(Found {
-                    toolbox: self.toolbox_of(&entry)?,
+                    call: Call::parse(self.host, entry.read("command")?)?,
                     groups: groups.clone(),
                     group: group.clone(),
                     entries: entries.clone(),
@@ -93,73 +101,57 @@ impl Hooks {
         Ok(found)
     }
 
-    /// Appends, or edits in place: Codex ties each approval to a hook's position.
-    fn add_to(&self, text: &str, keys: &[&str], entry: Entry) -> Result<String, Fault> {
-        let mut text = json::with_container(text, keys, '[')?;
-        while let [_, .., extra] = self.ours(&text, keys)?.as_slice() {
-            text = extra.remove();
+    /// `text` with one fault of our entries mended, or none if they have no fault.
+    fn mended(&self, text: &str, toolbox: &Toolbox) -> Result<Option<String>, Fault> {
+        let ours = self.ours(text)?;
+        let plain = ours.iter().rfind(|found| found.call.form == Form::Plain);
+        if let Some(extra) = plain.filter(|_| ours.len() > 1) {
+            return Ok(Some(extra.remove()));
         }
-        let Some(found) = self.ours(&text, keys)?.pop() else {
-            return Ok(json::container(&text, keys)?.append(None, &Group { hooks: [entry] }));
-        };
-        if found.entry.read::<String>("command").as_deref() != Some(entry.command) {
-            return self.add_to(&found.entry.set("command", &entry.command), keys, entry);
+        for Found { entry, call, .. } in &ours {
+            let command = call.pointed_at(toolbox).ok_or_else(|| {
+                entry.fault("the hook", "pointed at the new folder of the executables")
+            })?;
+            if entry.read::<String>("command").as_ref() != Some(&command) {
+                return Ok(Some(entry.set("command", &command)));
+            }
         }
-        Ok(found.entry.set("timeout", &entry.timeout))
-    }
-
-    /// Whether taking our entries out would move somebody else's.
-    pub fn precede_others(&self, text: &str) -> bool {
-        self.events().iter().any(|(keys, _)| {
-            let ours = self.ours(text, keys).unwrap_or_default();
-            ours.iter().any(|found| {
-                !found.group.is_last_of(&found.groups) || !found.entry.is_last_of(&found.entries)
-            })
-        })
+        let untimed = plain.filter(|found| found.entry.read("timeout") != Some(self.timeout));
+        Ok(untimed.map(|found| found.entry.set("timeout", &self.timeout)))
     }
 }
 
-impl Edit for Hooks {
+impl Edit for Hook {
     fn executable(&self) -> &'static str {
         STOP_VALIDATOR
     }
 
     fn find(&self, text: &str) -> Result<Option<Toolbox>, Fault> {
-        for (keys, _) in self.events() {
-            if let Some(found) = self.ours(text, &keys)?.pop() {
-                return Ok(Some(found.toolbox));
-            }
-        }
-        Ok(None)
+        Ok(self.ours(text)?.pop().map(|found| found.call.toolbox))
     }
 
+    /// Appends, or edits in place: Codex ties each approval to a hook's position.
     fn add(&self, text: &str, toolbox: &Toolbox) -> Result<String, Fault> {
-        let program = super::quoted(toolbox.path(STOP_VALIDATOR));
-        let command = &format!(
-            "{program} --host {} --deadline {DEADLINE}",
-            self.host.name()
-        );
-        let mut text = text.to_owned();
-        for (keys, timeout) in self.events() {
-            text = self.add_to(
-                &text,
-                &keys,
-                Entry {
-                    r#type: "command",
-                    command,
-                    timeout,
-                },
-            )?;
+        let mut text = json::with_container(text, &self.keys, '[')?;
+        if self.ours(&text)?.is_empty() {
+            let hooks = [Entry {
+                r#type: "command",
+                command: &Call::command(self.host, toolbox),
+                timeout: self.timeout,
+            }];
+            return Ok(json::container(&text, &self.keys)?.append(None, &Group { hooks }));
+        }
+        while let Some(better) = self.mended(&text, toolbox)? {
+            text = better;
         }
         Ok(text)
     }
 
     fn remove(&self, text: &str, original: &str) -> Result<String, Fault> {
         let mut text = text.to_owned();
-        for (keys, _) in self.events() {
-            while let Some(found) = self.ours(&text, &keys)?.pop() {
-                text = json::pruned(found.remove(), &keys, original)?;
-            }
+        let is_only_ours = |found: &&Found| found.call.form != Form::Embedded;
+        while let Some(found) = self.ours(&text)?.iter().rfind(is_only_ours) {
+            text = json::pruned(found.remove(), &self.keys, original)?;
         }
         Ok(text)
     }

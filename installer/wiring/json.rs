@@ -25,7 +25,7 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// The top-level object. The syntax is strict, as the hosts' is.
+    /// The top-level object. The syntax is strict, as Claude Code's and Codex's is.
     pub fn root(document: &'a str) -> Result<Self, Fault> {
         let document = if document.trim().is_empty() {
             EMPTY
@@ -64,7 +64,11 @@ impl<'a> Node<'a> {
         } else {
             "a list"
         };
-        Err(Fault::shape(self.document, self.start, name, expected))
+        Err(self.fault(name, expected))
+    }
+
+    pub fn fault(&self, name: &str, expected: &'static str) -> Fault {
+        Fault::shape(self.document, self.start, name, expected)
     }
 
     /// The members or elements, in order.

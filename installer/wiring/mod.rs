@@ -15,6 +15,7 @@
 
 #![allow(clippy::missing_errors_doc)] // Each `Fault` describes itself.
 
+mod call;
 mod change;
 mod claude;
 mod codex;
@@ -33,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 pub use change::Change;
 pub use codex::{HOW_TO_APPROVE, uninstall_moves_hooks};
+pub use droid::hooks_file as droid_hooks_file;
 pub use error::Fault;
 pub use file::{SettingsFile, Wiring};
 
@@ -191,7 +193,7 @@ trait Edit {
     /// `text` with it there once, pointing at `toolbox`.
     fn add(&self, text: &str, toolbox: &Toolbox) -> Result<String, Fault>;
 
-    /// `text`, in which it was found, without it. An emptied list stays if `original` had it.
+    /// `text` without it, as far as it is ours alone. An emptied list stays if `original` had it.
     fn remove(&self, text: &str, original: &str) -> Result<String, Fault>;
 }
 
@@ -201,7 +203,7 @@ enum Role {
     Gate,
     /// When asked for, and from then on.
     Maestri,
-    /// Never: the host does not read this file now.
+    /// Never: the host would not read it there, or it would hide a hook of the person's.
     Unread,
 }
 

@@ -13,7 +13,7 @@ const MARK: &str = "// Installed by maestro-install";
 const NODE_PACKAGE: &str = "maestri-pi-operator";
 
 pub fn files(dir: &Path) -> Vec<SettingsFile> {
-    let file = SettingsFile::at(dir.join("extensions/maestro.js")).with(Role::Gate, Extension);
+    let file = SettingsFile::at(dir.join("extensions/maestro.js")).with(Role::Gate, [Extension]);
     vec![file.in_conflict(node_package_removal(dir).map(|removal| {
         format!(
             "Pi loads the Node package {NODE_PACKAGE}, whose tools have the same names as Maestro's, \

@@ -5,11 +5,11 @@ mod support;
 
 mod agents;
 mod analyzer;
+mod delivery;
+mod doctor;
 mod gate;
 mod gate_codex;
 mod github;
-mod maestri;
-mod delivery;
-mod doctor;
 mod install;
+mod maestri;
 mod terminal;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::machine::{ALL_HOSTS, CLAUDE, DROID_HOOKS, Machine, PI};
+use crate::machine::{ALL_HOSTS, CLAUDE, CODEX_HOOKS, DROID_HOOKS, Machine, PI};
 
 #[test]
 fn wires_the_agents_that_have_a_folder_or_a_program() {
@@ -116,13 +116,35 @@ fn droids_hooks_go_where_droid_reads_them() {
     );
 
     machine.write(DROID_HOOKS, "{}");
+    machine.ok("--status");
+    machine.write(DROID_HOOKS, r#"{"SessionEnd":[{"hooks":[]}]}"#);
     machine.exits(1, "--status");
     machine.ok("");
-    assert_eq!(machine.read(SETTINGS), theirs);
+    let events = |hooks: &Value| Vec::from_iter(hooks.as_object().unwrap().keys().cloned());
     assert_eq!(
-        machine.json(DROID_HOOKS)["Stop"][0]["hooks"][0]["timeout"],
-        3600
+        events(&machine.json(SETTINGS)["hooks"]),
+        ["SessionStart", "Stop"]
     );
+    assert_eq!(events(&machine.json(DROID_HOOKS)), ["SessionEnd"]);
+    machine.ok("--status");
+    machine.ok("--uninstall");
+    assert_eq!(machine.read(SETTINGS), theirs);
+}
+
+#[test]
+fn a_byte_order_mark_goes_where_it_would_void_the_file_and_comes_back() {
+    let machine = Machine::new();
+    for file in [CODEX_HOOKS, DROID_HOOKS] {
+        machine.write(file, "\u{feff}{}");
+        machine.ok("");
+        let installed = machine.read(file);
+        assert!(installed.starts_with('{'));
+        machine.write(file, format!("\u{feff}{installed}"));
+        assert!(machine.exits(1, "--status").stdout.contains("broken"));
+        machine.write(file, installed);
+        machine.ok("--uninstall");
+        assert_eq!(machine.read(file), "\u{feff}{}");
+    }
 }
 
 #[test]

@@ -67,6 +67,7 @@ fn broken_wiring_is_named() {
         check(&machine, "wired")
             .starts_with("problem | /home/.claude/settings.json: not valid JSON")
     );
+    assert!(check(&machine, "wired").ends_with("| ${EDITOR:-vi} /home/.claude/settings.json"));
     machine.write(CLAUDE, "{}");
     assert!(
         check(&machine, "wired")
@@ -180,7 +181,8 @@ fn each_fault_of_the_system_comes_with_its_mend() {
     assert!(check(&machine, "settings").ends_with("| unset MAESTRO_SCOPE"));
     machine.write("work/.maestro.toml", "max_continuation = 1\n");
     assert!(
-        check(&machine, "settings").ends_with("`max_continuations`? | ${EDITOR:-vi} /work/.maestro.toml")
+        check(&machine, "settings")
+            .ends_with("`max_continuations`? | ${EDITOR:-vi} /work/.maestro.toml")
     );
     machine.write("home/.gitconfig", "[user]\nuseConfigOnly = true\n");
     assert!(check(&machine, "git").starts_with("warning | an agent cannot commit"));

@@ -94,6 +94,57 @@ fn a_hook_in_our_group_stays() {
 }
 
 #[test]
+fn a_command_that_the_person_adapted_is_neither_reset_nor_doubled() {
+    for (adapted, is_only_ours) in [
+        (
+            "MAESTRO_SCOPE=all PROGRAM --host claude --deadline 3500",
+            true,
+        ),
+        ("PROGRAM --host claude --deadline 50", true),
+        ("PROGRAM --host claude --deadline 3500 && say done", false),
+        ("PROGRAM --host claude; say done", false),
+        ("test -e .skip || PROGRAM --host claude", false),
+    ] {
+        let mut machine = Machine::new();
+        let groups = |machine: &Machine| {
+            let program = machine.toolbox.join("stop-validator");
+            let command = adapted.replace("PROGRAM", program.to_str().unwrap());
+            json!([{"hooks": [{"type": "command", "command": command, "timeout": 60}]}])
+        };
+        machine.ok("--host claude");
+        let mut settings = machine.json(CLAUDE);
+        settings["hooks"]["Stop"] = groups(&machine);
+        machine.write(CLAUDE, settings.to_string());
+        machine.ok("--status");
+        machine.move_toolbox("moved");
+        machine.ok("");
+        assert_eq!(machine.json(CLAUDE)["hooks"]["Stop"], groups(&machine));
+        if is_only_ours {
+            machine.ok("--uninstall");
+            assert!(!machine.read(CLAUDE).contains("stop-validator"));
+        } else {
+            assert!(machine.exits(1, "--uninstall").stdout.contains("by hand"));
+            let left = json!({"hooks": {"Stop": groups(&machine)}});
+            assert_eq!(machine.json(CLAUDE), left);
+        }
+    }
+}
+
+#[test]
+fn an_adapted_command_that_cannot_be_moved_is_named() {
+    let machine = Machine::new();
+    let command = r"A=1 /old\ tools/stop-validator --host claude";
+    let settings = json!({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}});
+    machine.write(CLAUDE, settings.to_string());
+    let said = machine.exits(1, "").stderr;
+    assert!(
+        said.contains("at line 1, the hook must be pointed"),
+        "{said}"
+    );
+    assert_eq!(machine.json(CLAUDE), settings);
+}
+
+#[test]
 fn a_path_with_spaces_and_quotes_reaches_every_host_whole() {
     let mut machine = Machine::new();
     machine.ok(ALL_HOSTS);

@@ -66,6 +66,10 @@ fn wired(host: Host, file: &SettingsFile, toolbox: &mut Option<Toolbox>) -> Opti
             "executable",
             format!("{path} names {}, which is missing", gone.display()),
         ),
+        Err(fault) if fault.is_in_the_text() => {
+            let mend = wiring::edit_command(&file.path);
+            return Some(Check::problem("wired", format!("{path}: {fault}"), mend));
+        }
         Err(fault) => ("wired", format!("{path}: {fault}")),
     };
     Some(Check::problem(name, detail, install_command(host)))
@@ -127,17 +131,15 @@ pub fn enabled(switched_off: Option<(&str, &Path)>) -> Check {
 }
 
 fn droid(dir: &Path) -> Vec<Check> {
-    let own = dir.join("hooks.json");
-    let (path, switch) = if own.exists() {
-        (own, "/hooksDisabled")
-    } else {
-        (dir.join("settings.json"), "/hooks/hooksDisabled")
-    };
-    let off = wiring::read_json(&path)
-        .pointer(switch)
-        .is_some_and(|value| value == true);
+    let places = [
+        (wiring::droid_hooks_file(dir), "/hooksDisabled"),
+        (dir.join("settings.json"), "/hooks/hooksDisabled"),
+    ];
+    let switch = places.iter().find_map(|(path, pointer)| {
+        Some((wiring::read_json(path).pointer(pointer)?.as_bool()?, path))
+    });
     vec![
-        enabled(off.then_some(("hooksDisabled", &path))),
+        enabled(switch.and_then(|(off, path)| off.then_some(("hooksDisabled", &**path)))),
         Check::warning(
             "sandbox",
             "`droid exec` refuses risky commands, such as a push, unless a flag allows them",

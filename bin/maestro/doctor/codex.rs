@@ -8,7 +8,9 @@ use std::sync::mpsc;
 
 use maestro::Env;
 use maestro::internal::files;
-use maestro::internal::wiring::{HOW_TO_APPROVE, Host, MAX_FILE_BYTES, STOP_VALIDATOR, edit_command};
+use maestro::internal::wiring::{
+    HOW_TO_APPROVE, Host, MAX_FILE_BYTES, STOP_VALIDATOR, edit_command,
+};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -77,11 +79,7 @@ fn approval(listing: &Value, dir: &Path) -> Check {
             "Codex does not load them: {}",
             cause.unwrap_or("it gives no cause")
         );
-        Check::problem(
-            APPROVED,
-            detail,
-            edit_command(dir.join("hooks.json")),
-        )
+        Check::problem(APPROVED, detail, edit_command(dir.join("hooks.json")))
     } else if any("trustStatus", "untrusted".into()) {
         unapproved("they are not approved yet")
     } else if any("trustStatus", "modified".into()) {
