@@ -78,17 +78,19 @@ check_executables() {
     done
 }
 
-# By renaming, so that a hook that starts meanwhile finds a whole executable.
+# All or none, and by renaming, so that a hook that starts meanwhile finds a whole executable.
 copy_executables() {
-    mkdir -p "$bin_dir"
+    if ! mkdir -p "$bin_dir" 2>/dev/null || [ ! -w "$bin_dir" ]; then
+        fail "cannot write to $bin_dir. Choose another folder with --bin-dir DIR."
+    fi
     bin_dir=$(CDPATH='' cd "$bin_dir" && pwd)
+    staged=$(mktemp -d "$bin_dir/.maestro-tmp-XXXXXX")
     for name in $EXECUTABLES; do
-        install -m 755 "$from/$name" "$bin_dir/.$name.new"
-        if ! "$bin_dir/.$name.new" --version >/dev/null; then
-            rm "$bin_dir/.$name.new"
-            fail "$name does not run here. Is it built for $(uname -sm)?"
-        fi
-        mv -f "$bin_dir/.$name.new" "$bin_dir/$name"
+        install -m 755 "$from/$name" "$staged" || fail "cannot copy $name to $bin_dir. Nothing was replaced."
+        "$staged/$name" --version >/dev/null || fail "$name does not run in $bin_dir. Is it built for $(uname -sm)?"
+    done
+    for name in $EXECUTABLES; do
+        mv -f "$staged/$name" "$bin_dir/$name"
     done
     echo "Installed $EXECUTABLES in $bin_dir"
 }
@@ -138,9 +140,9 @@ done
 [ "$bin_dir" ] || fail "HOME is not set. Say where to install with --bin-dir DIR."
 [ "$copy_only" ] || need git "The gate needs it."
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-trap 'exit 1' HUP INT TERM
+scratch=$(mktemp -d) staged=''
+trap 'rm -rf "$scratch" ${staged:+"$staged"}' EXIT
+trap 'exit 1' HUP INT PIPE TERM
 
 if [ "$tarball" ]; then
     unpack

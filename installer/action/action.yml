@@ -8,6 +8,9 @@ inputs:
   run:
     description: The Bash command that runs the agent. Without it, Maestro is only installed
     default: ""
+  working-directory:
+    description: The checkout in which the agent works
+    default: "."
   tarball:
     description: A release of Maestro, as a path or a URL. Without it, Maestro is built with Rust
     default: ""
@@ -31,6 +34,7 @@ runs:
   steps:
     - id: maestro
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       run: '"$GITHUB_ACTION_PATH/run.sh"'
       env:
         INPUT_HOST: ${{ inputs.host }}

@@ -11,7 +11,7 @@ echo "::group::Install Maestro"
 "$GITHUB_ACTION_PATH/../install.sh" --bin-dir "$bin_dir" --host "$INPUT_HOST" ${INPUT_TARBALL:+--tarball "$INPUT_TARBALL"}
 echo "::endgroup::"
 echo "$bin_dir" >>"$GITHUB_PATH"
-for name in MAESTRO_DATA_DIR MAESTRO_NO_CHANGE_BLOCK; do
+for name in MAESTRO_DATA_DIR MAESTRO_NO_CHANGE_BLOCK MAESTRO_TRUST_PROJECT; do
     printf '%s=%s\n' "$name" "${!name}" >>"$GITHUB_ENV"
 done
 [[ $INPUT_RUN ]] || exit 0
@@ -19,8 +19,12 @@ done
 # Agents exit 0 when the gate gives up on them, so their status alone proves nothing.
 agent=0
 bash -eo pipefail -c "$INPUT_RUN" </dev/null || agent=$?
-maestro check --session last --wait
 if ((agent != 0)); then
     echo "::error::The agent's command exited with status $agent."
 fi
+maestro check --session last --wait || {
+    check=$?
+    echo "::error::Maestro cannot confirm that the work is done. The job summary says why."
+    exit "$check"
+}
 exit "$agent"

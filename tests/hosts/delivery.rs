@@ -80,19 +80,18 @@ fn from_tarball() {
 #[ignore = "needs tests/hosts/delivery.sh"]
 fn from_crate() {
     sends_claude_back(|sandbox| {
-        drop(succeed(
-            &mut sandbox.command(delivered("crate/bin/maestro-install")),
-        ))
+        succeed(&mut sandbox.command(delivered("crate/bin/maestro-install")));
     });
 }
 
 #[test]
 #[ignore = "needs tests/hosts/delivery.sh"]
 fn from_git() {
+    let bytes = std::fs::read(delivered("git/bin/stop-validator")).unwrap();
+    let head = String::from_utf8_lossy(&bytes[..4096]);
+    assert!(head.contains("/ld-"), "this way gives dynamic executables");
     sends_claude_back(|sandbox| {
-        drop(succeed(
-            &mut sandbox.command(delivered("git/bin/maestro-install")),
-        ))
+        succeed(&mut sandbox.command(delivered("git/bin/maestro-install")));
     });
 }
 
@@ -184,6 +183,7 @@ fn action(sandbox: &Sandbox, agent: Agent, example: &str) -> (Option<i32>, Strin
         .envs([
             ("GITHUB_ACTIONS", "true"),
             ("MAESTRO_NO_CHANGE_BLOCK", "true"),
+            ("MAESTRO_TRUST_PROJECT", "0"),
             ("TASK", "--$(exit) notes"),
         ])
         .envs([

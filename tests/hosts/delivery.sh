@@ -1,42 +1,86 @@
 #!/bin/sh
 # Delivers the last commit in each way that people get it, outside the checkout, and tests each.
-# Usage: delivery.sh [--from DIR] [tarball] [crate] [git]
-# Each way is a full build, except the tarball's with --from DIR, which packs the executables in DIR.
-# The builds honour CARGO_TARGET_DIR, and `cargo install` is given CARGO_INSTALL_FLAGS.
 set -eu
 
-from=
-if [ "${1-}" = --from ]; then
-    from=$(cd "$2" && pwd)
-    shift 2
-fi
+usage() {
+    cat >&2 <<END
+Usage: delivery.sh [--tarball FILE | --from DIR] [--quick] [tarball] [crate] [git]
+
+  --tarball FILE   test this release, instead of building one
+  --from DIR       make the release from the executables in DIR
+  --quick          run cargo install unoptimised, on the dependencies that the tests have built
+
+All builds share CARGO_TARGET_DIR, or else the checkout's target directory.
+END
+    exit 2
+}
+
+tarball='' from='' quick=''
+while :; do
+    case ${1-} in
+    --tarball) tarball=$(realpath -e -- "${2-}") && shift ;;
+    --from) from=$(realpath -e -- "${2-}") && shift ;;
+    --quick) quick=1 ;;
+    *) break ;;
+    esac || usage
+    shift
+done
 [ $# -gt 0 ] || set -- tarball crate git
+for way; do
+    case $way in tarball | crate | git) ;; *) usage ;; esac
+done
+
 root=$(cd "$(dirname "$0")/../.." && pwd)
+CARGO_TARGET_DIR=$(realpath -m -- "${CARGO_TARGET_DIR:-$root/target}")
 MAESTRO_DELIVERIES=$(mktemp -d)
-export MAESTRO_DELIVERIES
+export CARGO_TARGET_DIR MAESTRO_DELIVERIES
 trap 'rm -rf "$MAESTRO_DELIVERIES"' EXIT
+trap 'exit 1' HUP INT TERM
 cd "$MAESTRO_DELIVERIES"
 mkdir home
 
 # With an empty home, but the toolchain and the downloaded crates that are already here.
 cargo_install() {
-    # shellcheck disable=SC2086 # The flags are several words.
     env CARGO_HOME="${CARGO_HOME:-$HOME/.cargo}" RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}" HOME="$PWD/home" \
-        cargo install --locked ${CARGO_INSTALL_FLAGS-} "$@"
+        cargo install --locked ${quick:+--debug} "$@"
 }
 
+deliver_tarball() {
+    if [ "$tarball" ]; then
+        mkdir tarball
+        cp "$tarball" "$tarball.sha256" tarball
+    else
+        "$root/installer/release.sh" tarball ${from:+--from "$from"}
+    fi
+}
+
+deliver_crate() {
+    (cd "$root" && cargo package --locked --no-verify --target-dir "$MAESTRO_DELIVERIES/packed")
+    mkdir source
+    # With fresh times, or Cargo could take the checkout's build for the crate's.
+    tar -xzf packed/package/*.crate --touch --strip-components 1 -C source
+    cargo_install --path source --root crate
+}
+
+# Cargo ignores the repository's own configuration here, so people get dynamic executables. Without
+# its flags every dependency is built again, so --quick keeps them and undoes them for Maestro alone.
+deliver_git() {
+    set --
+    if [ "$quick" ]; then
+        cat >dynamic <<'END'
+#!/bin/sh
+exec "$@" ${CARGO_PKG_NAME:+-Ctarget-feature=-crt-static}
+END
+        chmod +x dynamic
+        set -- --config "$root/.cargo/config.toml" --config "build.rustc-workspace-wrapper='$PWD/dynamic'"
+    fi
+    cargo_install "$@" --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" --root git maestro-hooks
+}
+
+filters=
 for way; do
-    case $way in
-    tarball) "$root/installer/release.sh" tarball ${from:+--from "$from"} ;;
-    crate)
-        (cd "$root" && cargo package --locked --no-verify --target-dir "$MAESTRO_DELIVERIES/packed")
-        mkdir source
-        tar -xzf packed/package/*.crate --strip-components 1 -C source
-        cargo_install --path source --root crate
-        ;;
-    git) cargo_install --git "file://$root" --root git maestro-hooks ;;
-    *) echo "delivery.sh: $way is not tarball, crate or git" >&2 && exit 2 ;;
-    esac
-    # The tests are built where they always are.
-    (unset CARGO_TARGET_DIR && "$root/tests/hosts/run.sh" --ignored "delivery::from_$way")
+    "deliver_$way"
+    filters="$filters delivery::from_$way"
 done
+# shellcheck disable=SC2086 # One word for each way.
+"$root/tests/hosts/run.sh" --ignored $filters

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Instant;
@@ -76,6 +77,40 @@ fn what_cannot_be_changed_safely_is_left_alone() {
         assert!(said.contains(cause), "{said}");
         assert_eq!(machine.home(), before);
     }
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_is_named_and_the_other_hosts_are_done() {
+    const NOBODY: u32 = 65534;
+    let machine = Machine::new();
+    machine.write(CLAUDE, SETTINGS);
+    machine.sh(
+        "",
+        "chmod 755 .; chmod 777 home; chmod 666 home/.claude/*; chmod 555 home/.claude",
+    );
+    let mut installer = machine.installer("--host claude,droid");
+    // Root may write anywhere.
+    if nix::unistd::geteuid().is_root() {
+        installer.uid(NOBODY).gid(NOBODY);
+    }
+    let ran = run(&mut installer);
+    machine.sh("", "chmod 755 home/.claude");
+    let cause = "settings.json was left alone: it cannot be replaced: permission denied";
+    assert!(
+        ran.code == Some(1) && ran.stderr.contains(cause),
+        "{ran:#?}"
+    );
+    assert_eq!(machine.read(CLAUDE), SETTINGS);
+    assert!(machine.path(DROID_HOOKS).exists());
+}
+
+#[test]
+fn a_closed_pipe_stops_nothing() {
+    let machine = Machine::new();
+    let (_, writer) = std::io::pipe().unwrap();
+    let ran = run(machine.installer(ALL_HOSTS).stdout(writer));
+    assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
+    assert_eq!(machine.ok("--status").matches("runs from").count(), 5);
 }
 
 #[test]

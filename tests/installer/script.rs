@@ -46,6 +46,29 @@ fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
 }
 
 #[test]
+fn an_upgrade_that_does_not_run_replaces_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        "",
+        "mkdir new old; echo old >old/maestro-install; cd new
+        echo 'int main() {}' | cc -static -xc - -o maestro
+        for name in maestro-install stop-validator notify-handler; do cp maestro $name; done
+        echo 'int main() { return 1; }' | cc -static -xc - -o mpo-extension",
+    );
+    for (bin_dir, cause) in [
+        ("old", "mpo-extension does not run"),
+        ("old/maestro-install/bin", "cannot write to"),
+    ] {
+        let ran = install_sh(&sandbox, &["--from", "new", "--bin-dir", bin_dir]);
+        assert!(
+            ran.code == Some(1) && ran.stderr.contains(cause),
+            "{ran:#?}"
+        );
+    }
+    assert_eq!(sandbox.sh("old", "ls -A; cat *"), "maestro-install\nold");
+}
+
+#[test]
 fn installs_nothing_that_is_dynamic_damaged_or_in_the_way() {
     let sandbox = Sandbox::new();
     sandbox.sh(
