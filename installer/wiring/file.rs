@@ -150,7 +150,11 @@ impl SettingsFile {
     pub fn has_leftover(&self) -> bool {
         let current = self.read().unwrap_or_default();
         let rest = self.unwired(current.as_deref(), None).unwrap_or_default();
-        let (_, text) = split_bom(rest.as_deref());
+        self.calls_us(rest.as_deref())
+    }
+
+    fn calls_us(&self, text: Option<&str>) -> bool {
+        let (_, text) = split_bom(text);
         let mut edits = self.edits.iter();
         edits.any(|(_, edit)| matches!(edit.find(text), Ok(Some(_))))
     }
@@ -185,7 +189,11 @@ impl SettingsFile {
         let Some(current) = current else {
             return Ok(None);
         };
-        if let Some(record) = record.filter(|record| record.describes(current)) {
+        // A call within a command of the person's stays, and may have been moved since.
+        let is_exact = |record: &&Record| {
+            record.describes(current) && !self.calls_us(record.original.as_deref())
+        };
+        if let Some(record) = record.filter(is_exact) {
             return Ok(record.original.clone());
         }
         let original = record.and_then(|record| record.original.as_deref());

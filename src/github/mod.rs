@@ -6,6 +6,7 @@
 //! further pages. After a failure it also fetches [`Annotation`]s and a log, which [`excerpt`] cuts
 //! down to the lines that explain it. [`Actions`] is the workflow run that we are part of, if any.
 
+#[allow(missing_docs)] // Public only through `internal`.
 mod access;
 mod actions;
 mod answer;
