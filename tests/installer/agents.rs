@@ -120,7 +120,14 @@ fn droids_hooks_go_where_droid_reads_them() {
     machine.write(DROID_HOOKS, r#"{"SessionEnd":[{"hooks":[]}]}"#);
     machine.exits(1, "--status");
     machine.ok("");
-    let events = |hooks: &Value| Vec::from_iter(hooks.as_object().unwrap().keys().cloned());
+    let events = |hooks: &Value| {
+        hooks
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     assert_eq!(
         events(&machine.json(SETTINGS)["hooks"]),
         ["SessionStart", "Stop"]
