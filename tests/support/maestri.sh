@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Stands in for the Maestri CLI. Its canvas is the folder of $MAESTRI_SOCKET:
 #   calls          each call, appended as its argument count and its arguments, all NUL-terminated
 #   screen         what `check` prints for any agent whose name starts with Reviewer
