@@ -53,11 +53,8 @@ fn main() -> ExitCode {
         Some(dir) => firstmate::package(dir, cli.dry_run),
         None => actions::run(&cli, &Env::current()),
     };
-    match report {
-        Ok(report) => {
-            report.print(cli.json);
-            ExitCode::from(u8::from(report.failed()))
-        }
+    match report.and_then(|report| report.print(cli.json).map(|()| report.failed())) {
+        Ok(failed) => ExitCode::from(u8::from(failed)),
         Err(error) => {
             anstream::eprintln!("maestro-install: {error}");
             ExitCode::FAILURE

@@ -1,9 +1,9 @@
 //! What a run did, as aligned text or as JSON.
 
 use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anstream::{eprintln, println};
 use clap::builder::styling::{AnsiColor, Style};
 use maestro::internal::untrusted;
 use serde::Serialize;
@@ -89,48 +89,55 @@ impl Report {
         states.any(|state| matches!(state, State::Broken | State::Failed))
     }
 
-    pub fn print(&self, json: bool) {
-        if json {
+    /// A reader that has gone away is no failure: the work is done by now.
+    pub fn print(&self, json: bool) -> io::Result<()> {
+        let mut out = anstream::stdout().lock();
+        let written = if json {
             let report = serde_json::json!({"schema": 1, "files": self.files, "notes": self.notes});
-            return println!("{report}");
-        }
-        self.files.iter().for_each(Row::print);
-        let diffs = self.files.iter().filter_map(|row| row.line.diff.as_ref());
-        for (index, paragraph) in diffs.chain(&self.notes).enumerate() {
-            let first = index == 0 && self.files.is_empty();
-            print_paragraph(paragraph, first);
+            writeln!(out, "{report}")
+        } else {
+            let written = out.write_all(self.text().as_bytes());
+            for cause in self.files.iter().filter_map(Row::cause) {
+                anstream::eprintln!("maestro-install: {cause}.");
+            }
+            written
+        };
+        match written {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(io::Error::other(
+                format!("cannot print the report: {error}"),
+            )),
+            _ => Ok(()),
         }
     }
-}
 
-fn print_paragraph(text: &str, first: bool) {
-    let gap = if first { "" } else { "\n" };
-    println!("{gap}{}", text.trim_end_matches('\n'));
+    fn text(&self) -> String {
+        let table: String = self.files.iter().map(Row::text).collect();
+        let diffs = self.files.iter().filter_map(|row| row.line.diff.as_ref());
+        let paragraphs = [&table].into_iter().chain(diffs).chain(&self.notes);
+        let paragraphs = paragraphs.map(|text| text.trim_end_matches('\n'));
+        let paragraphs: Vec<_> = paragraphs.filter(|text| !text.is_empty()).collect();
+        paragraphs.join("\n\n") + "\n"
+    }
 }
 
 impl Row {
-    fn print(&self) {
+    fn text(&self) -> String {
         let (label, style) = self.line.state.label();
         let path = untrusted::name(self.path.as_deref().unwrap_or_default());
-        println!("{:6}  {style}{label:13}{style:#}  {path}", self.host);
-        if self.line.state == State::Failed {
-            self.print_cause(&path);
-        } else {
-            self.print_details();
-        }
-    }
-
-    fn print_cause(&self, path: &str) {
-        let subject = if path.is_empty() { self.host } else { path };
-        let cause = untrusted::clean(self.line.detail.as_deref().unwrap_or_default());
-        eprintln!("maestro-install: {subject} was left alone: {cause}.");
-    }
-
-    fn print_details(&self) {
+        let detail = self.line.detail.clone();
+        let detail = detail.filter(|_| self.line.state != State::Failed);
         let backup = self.line.backup.as_ref();
-        let backup = backup.map(|path| format!("backup: {path}"));
-        for detail in self.line.detail.iter().chain(&backup) {
-            println!("{:23}{}", "", untrusted::clean(detail));
-        }
+        let below = detail
+            .into_iter()
+            .chain(backup.map(|path| format!("backup: {path}")));
+        let head = format!("{:6}  {style}{label:13}{style:#}  {path}\n", self.host);
+        let below = below.map(|line| format!("{:23}{}\n", "", untrusted::clean(&line)));
+        [head].into_iter().chain(below).collect()
+    }
+
+    fn cause(&self) -> Option<String> {
+        let subject = untrusted::name(self.path.as_deref().unwrap_or(self.host));
+        let cause = untrusted::clean(self.line.detail.as_deref()?);
+        (self.line.state == State::Failed).then(|| format!("{subject} was left alone: {cause}"))
     }
 }

@@ -232,7 +232,13 @@ impl SettingsFile {
     }
 
     fn read(&self) -> io::Result<Option<String>> {
-        let bytes = files::if_present(files::read(&self.path, MAX_FILE_BYTES))?;
+        let bytes = files::if_present(files::read(&self.path, MAX_FILE_BYTES));
+        let bytes = bytes.map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => io::Error::other(
+                "you may not read it. Check that HOME is yours, and who owns the file and its folder",
+            ),
+            _ => error,
+        })?;
         let text = bytes.map(String::from_utf8).transpose();
         text.map_err(|_| io::Error::other("not UTF-8 text. Save it as UTF-8"))
     }

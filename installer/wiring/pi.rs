@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::error::Fault;
-use super::{Edit, Role, STOP_VALIDATOR, SettingsFile, Toolbox, edit_command, quoted, read_json};
+use super::{
+    Edit, MAX_FILE_BYTES, Role, STOP_VALIDATOR, SettingsFile, Toolbox, edit_command, quoted,
+    read_json,
+};
+use crate::files;
 
 const SOURCE: &str = include_str!("../pi/maestro.js");
 const PLACEHOLDER: &str = "\"@MAESTRO_BIN_DIR@\"";
@@ -39,7 +43,9 @@ fn node_package_removal(dir: &Path) -> Option<String> {
     if let Some(source) = listed("packages") {
         return Some(format!("pi remove {}", quoted(source)));
     }
-    if listed("extensions").is_some() {
+    // Settings that cannot be parsed now will load the package once they are mended.
+    let text = || files::read_text(&settings_path, MAX_FILE_BYTES).unwrap_or_default();
+    if listed("extensions").is_some() || (settings.is_null() && text().contains(NODE_PACKAGE)) {
         return Some(edit_command(settings_path));
     }
     let entries = dir.join("extensions").read_dir().ok()?.flatten();

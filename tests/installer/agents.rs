@@ -203,6 +203,9 @@ fn the_node_package_is_found_however_pi_loads_it() {
         );
         assert!(!machine.path(PI).exists());
     }
+    let unparsable = r#"{"packages": ["npm:maestri-pi-operator"],}"#;
+    machine.write("home/.pi/agent/settings.json", unparsable);
+    assert!(machine.exits(1, "").stderr.contains("Drain it"));
     machine.write(
         "home/.pi/agent/settings.json",
         r#"{"packages": ["npm:other"]}"#,

@@ -80,28 +80,35 @@ fn what_cannot_be_changed_safely_is_left_alone() {
 }
 
 #[test]
-fn a_folder_that_cannot_be_written_is_named_and_the_other_hosts_are_done() {
+fn a_lack_of_rights_is_named_and_the_other_hosts_are_done() {
     const NOBODY: u32 = 65534;
-    let machine = Machine::new();
-    machine.write(CLAUDE, SETTINGS);
-    machine.sh(
-        "",
-        "chmod 755 .; chmod 777 home; chmod 666 home/.claude/*; chmod 555 home/.claude",
-    );
-    let mut installer = machine.installer("--host claude,droid");
-    // Root may write anywhere.
-    if nix::unistd::geteuid().is_root() {
-        installer.uid(NOBODY).gid(NOBODY);
+    let is_root = nix::unistd::geteuid().is_root();
+    let mut cases = vec![
+        ("555", "666", "it cannot be replaced: permission denied"),
+        ("777", "222", "you may not read it"),
+    ];
+    if is_root {
+        cases.push(("777", "644", "it belongs to another user"));
     }
-    let ran = run(&mut installer);
-    machine.sh("", "chmod 755 home/.claude");
-    let cause = "settings.json was left alone: it cannot be replaced: permission denied";
-    assert!(
-        ran.code == Some(1) && ran.stderr.contains(cause),
-        "{ran:#?}"
-    );
-    assert_eq!(machine.read(CLAUDE), SETTINGS);
-    assert!(machine.path(DROID_HOOKS).exists());
+    for (folder, file, cause) in cases {
+        let machine = Machine::new();
+        machine.write(CLAUDE, SETTINGS);
+        let modes =
+            format!("chmod 755 ..; chmod 777 .; chmod {file} .claude/*; chmod {folder} .claude");
+        machine.sh("home", &modes);
+        let mut installer = machine.installer("--host claude,droid");
+        if is_root {
+            installer.uid(NOBODY).gid(NOBODY);
+        }
+        let ran = run(&mut installer);
+        machine.sh("home", "chmod -R u+rw .claude");
+        assert!(
+            ran.code == Some(1) && ran.stderr.contains(cause),
+            "{ran:#?}"
+        );
+        assert_eq!(machine.read(CLAUDE), SETTINGS);
+        assert!(machine.path(DROID_HOOKS).exists());
+    }
 }
 
 #[test]
@@ -111,6 +118,18 @@ fn a_closed_pipe_stops_nothing() {
     let ran = run(machine.installer(ALL_HOSTS).stdout(writer));
     assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
     assert_eq!(machine.ok("--status").matches("runs from").count(), 5);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_report_that_cannot_be_written_is_an_error() {
+    let full = fs::File::create("/dev/full").unwrap();
+    let ran = run(Machine::new().installer("").stdout(full));
+    let cause = "maestro-install: cannot print the report: No space";
+    assert!(
+        ran.code == Some(1) && ran.stderr.starts_with(cause),
+        "{ran:#?}"
+    );
 }
 
 #[test]
