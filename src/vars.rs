@@ -66,6 +66,8 @@ pub const MAESTRI_CLI: &str = "MAESTRI_CLI";
 pub const MAESTRI_OPERATOR_REQUEST: &str = "MAESTRI_OPERATOR_REQUEST";
 
 // The agent loop
+pub const API_KEY: &str = "MAESTRO_API_KEY";
+pub const BASE_URL: &str = "MAESTRO_BASE_URL";
 pub const CONTEXT_WINDOW: &str = "MAESTRO_CONTEXT_WINDOW";
 pub const MCP_POOL_IDLE_TTL_MS: &str = "MAESTRO_MCP_POOL_IDLE_TTL_MS";
 pub const MCP_POOL_MAX: &str = "MAESTRO_MCP_POOL_MAX";
@@ -87,6 +89,7 @@ pub const GITHUB_TOKENS: [&str; 4] = [
 
 /// The variables that hold a model's key, ours and the hosts'.
 pub const MODEL_KEYS: &[&str] = &[
+    API_KEY,
     DEEPSEEK_API_KEY,
     MOONSHOT_API_KEY,
     GEMINI_API_KEY,

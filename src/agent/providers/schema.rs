@@ -1,0 +1,163 @@
+//! Rewriting a tool's JSON Schema into the subset that Kimi takes.
+//!
+//! Kimi fails a whole request for one property without a type, one `type` beside a union, or one
+//! `$ref` with siblings, and MCP servers send all three. The result may accept more than the
+//! original, which is safe, since the tool checks its own input.
+
+use serde_json::{Map, Value, json};
+
+type Schema = Map<String, Value>;
+
+const MAX_DEPTH: usize = 24;
+/// Definitions that each use the next one twice would otherwise grow without bound.
+const MAX_INLINED: usize = 500;
+/// What Kimi does not know, or what means nothing once references are inlined.
+const DROPPED: [&str; 12] = [
+    "$schema", "$id", "$defs", "definitions", "not", "if", "then", "else", "prefixItems",
+    "patternProperties", "propertyNames", "dependentSchemas",
+];
+/// What each branch of a union takes over from the schema around it.
+const PUSHED_DOWN: [&str; 4] = ["type", "properties", "required", "items"];
+
+pub(super) fn for_kimi(root: &Value) -> Value {
+    let mut repair = Repair { root, open: Vec::new(), inlined: 0 };
+    let mut schema = repair.node(root, 0);
+    merge_union(&mut schema);
+    schema.insert("type".into(), "object".into());
+    schema.into()
+}
+
+/// The root must be a plain object, so it gets the properties of all its branches.
+fn merge_union(schema: &mut Schema) {
+    let Some(Value::Array(branches)) = schema.remove("anyOf") else {
+        return;
+    };
+    let mut properties = Schema::new();
+    for (name, property) in branches.iter().filter_map(|b| b["properties"].as_object()).flatten() {
+        let merged = properties.entry(name).or_insert_with(|| property.clone());
+        if merged != property {
+            *merged = json!({"anyOf": [merged.take(), property]});
+        }
+    }
+    let mut lists = branches.iter().map(|b| b["required"].as_array().cloned().unwrap_or_default());
+    let mut required = lists.next().unwrap_or_default();
+    for list in lists {
+        required.retain(|name| list.contains(name));
+    }
+    schema.insert("properties".into(), properties.into());
+    schema.insert("required".into(), required.into());
+}
+
+struct Repair<'a> {
+    root: &'a Value,
+    /// The references that are being inlined. Meeting one again means that the schema recurs.
+    open: Vec<String>,
+    inlined: usize,
+}
+
+impl Repair<'_> {
+    fn node(&mut self, source: &Value, depth: usize) -> Schema {
+        let open_before = self.open.len();
+        let mut schema = Schema::new();
+        if depth < MAX_DEPTH {
+            self.flatten_into(&mut schema, source);
+        }
+        match schema.remove("anyOf").or(schema.remove("oneOf")) {
+            Some(Value::Array(branches)) if !branches.is_empty() => {
+                self.union(&mut schema, &branches, depth);
+            }
+            _ => self.plain(&mut schema, depth),
+        }
+        self.open.truncate(open_before);
+        schema
+    }
+
+    /// Adds `source` to `schema`, with what its `$ref` and `allOf` stand for.
+    fn flatten_into(&mut self, schema: &mut Schema, source: &Value) {
+        for (key, value) in source.as_object().into_iter().flatten() {
+            if !DROPPED.contains(&key.as_str()) && key != "$ref" && key != "allOf" {
+                add(schema, key, value);
+            }
+        }
+        for part in source["allOf"].as_array().into_iter().flatten() {
+            self.flatten_into(schema, part);
+        }
+        let Some(pointer) = source["$ref"].as_str().and_then(|text| text.strip_prefix('#')) else {
+            return;
+        };
+        let recurs = self.open.iter().any(|open| open == pointer);
+        let within_limits = self.inlined < MAX_INLINED && self.open.len() < MAX_DEPTH;
+        if let Some(target) = self.root.pointer(pointer).filter(|_| within_limits && !recurs) {
+            self.inlined += 1;
+            self.open.push(pointer.to_owned());
+            self.flatten_into(schema, target);
+        }
+    }
+
+    fn union(&mut self, schema: &mut Schema, branches: &[Value], depth: usize) {
+        let shared: Schema = PUSHED_DOWN.iter().filter_map(|key| schema.remove_entry(*key)).collect();
+        let repaired = branches.iter().map(|branch| {
+            // Copying the shared part is inlining too, and nested unions multiply it.
+            self.inlined += usize::from(!shared.is_empty());
+            if self.inlined < MAX_INLINED {
+                self.node(&json!({"allOf": [branch, shared]}), depth + 1).into()
+            } else {
+                Value::from(self.node(branch, depth + 1))
+            }
+        });
+        let repaired: Vec<_> = repaired.collect();
+        schema.insert("anyOf".into(), repaired.into());
+    }
+
+    fn plain(&mut self, schema: &mut Schema, depth: usize) {
+        let mut children = Vec::new();
+        for (key, value) in schema.iter_mut() {
+            match (key.as_str(), value) {
+                ("properties", Value::Object(properties)) => children.extend(properties.values_mut()),
+                ("items", child) | ("additionalProperties", child @ Value::Object(_)) => children.push(child),
+                _ => {}
+            }
+        }
+        for child in children {
+            *child = self.node(child, depth + 1).into();
+        }
+        if !schema.contains_key("type") {
+            let (key, value) = guess_type(schema);
+            schema.insert(key.into(), value);
+        }
+    }
+}
+
+/// The first word on a keyword stands, but properties and requirements add up.
+fn add(schema: &mut Schema, key: &str, value: &Value) {
+    match (key, schema.get_mut(key), value) {
+        ("properties", Some(Value::Object(old)), Value::Object(new)) => {
+            for (name, property) in new {
+                old.entry(name).or_insert_with(|| property.clone());
+            }
+        }
+        ("required", Some(Value::Array(old)), Value::Array(new)) => {
+            old.retain(|name| !new.contains(name));
+            old.extend_from_slice(new);
+        }
+        _ => {
+            schema.entry(key).or_insert_with(|| value.clone());
+        }
+    }
+}
+
+fn guess_type(schema: &Schema) -> (&'static str, Value) {
+    let example = schema.get("const").or_else(|| schema.get("enum")?.get(0));
+    let name = match example {
+        _ if schema.contains_key("properties") => "object",
+        _ if schema.contains_key("items") => "array",
+        Some(Value::String(_)) => "string",
+        Some(Value::Number(_)) => "number",
+        Some(Value::Bool(_)) => "boolean",
+        _ => {
+            let any = ["string", "number", "boolean", "object", "array", "null"];
+            return ("anyOf", any.map(|name| json!({"type": name})).into_iter().collect());
+        }
+    };
+    ("type", name.into())
+}

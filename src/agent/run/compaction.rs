@@ -1,0 +1,212 @@
+//! Making the conversation fit the model's window.
+//!
+//! Each step is tried only if the one before was not enough: summarise the middle, leave the middle
+//! out, cut the largest results. Only a summary changes what a resumed session sees.
+
+use super::conversation::{Entry, Part, is_head};
+use super::rounds::starts_round;
+use super::{Conversation, Run, estimate, summary};
+use crate::agent::message::{replace_text, text_of};
+use crate::agent::tools::shorten;
+use crate::agent::{Block, Error, ErrorKind};
+
+/// The newest tokens that are kept beside a summary, and without one.
+const TAIL_TOKENS: usize = 64_000;
+const FALLBACK_TOKENS: usize = 50_000;
+const MAX_WASTED_SUMMARIES: u32 = 2;
+/// A result is never cut below this many bytes.
+const SMALLEST_CUT: usize = 400;
+
+/// Why the conversation is looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pressure {
+    Normal,
+    Forced,
+    /// The provider found it too long, whatever the estimate says.
+    Overflow,
+}
+
+pub(super) struct Compactor {
+    window: usize,
+    max_tokens: usize,
+    /// The system prompt and the tools.
+    pub overhead: usize,
+    /// For the last call: the provider's count of the input, and our estimate of it.
+    measured: (usize, usize),
+    wasted_summaries: u32,
+    fits: bool,
+}
+
+impl Compactor {
+    pub fn new(window: usize, max_tokens: usize) -> Self {
+        Self { window, max_tokens, overhead: 0, measured: (0, 0), wasted_summaries: 0, fits: true }
+    }
+
+    /// Whether the last request was thought to fit, and so was sent.
+    pub fn fits(&self) -> bool {
+        self.fits
+    }
+
+    pub fn calibrate(&mut self, conversation: &Conversation, reported: u64) {
+        if let Ok(reported @ 1..) = usize::try_from(reported) {
+            self.measured = (reported, self.overhead + conversation.tokens());
+        }
+    }
+
+    /// Providers refuse a request whose input and output cap together pass the window.
+    pub fn room_for_reply(&self, conversation: &Conversation) -> usize {
+        let room = self.percent(95).saturating_sub(self.size(conversation));
+        self.max_tokens.min(room).max(1)
+    }
+
+    fn size(&self, conversation: &Conversation) -> usize {
+        let (reported, estimated) = self.measured;
+        let now = self.overhead + conversation.tokens();
+        match now.checked_sub(estimated) {
+            Some(growth) => reported.saturating_add(growth),
+            // After a cut, the rest is taken to be as dense as the whole was.
+            None => reported.saturating_mul(now) / estimated,
+        }
+    }
+
+    fn percent(&self, share: usize) -> usize {
+        self.window.saturating_mul(share) / 100
+    }
+
+    fn ceiling(&self) -> usize {
+        self.percent(95).saturating_sub(self.max_tokens).max(self.percent(50))
+    }
+}
+
+impl Run<'_> {
+    pub(super) async fn fit(&mut self, pressure: Pressure) -> Result<(), Error> {
+        let (before, ceiling) = (self.size(), self.compactor.ceiling());
+        if pressure == Pressure::Normal && before < ceiling.min(self.compactor.percent(90)) {
+            return Ok(());
+        }
+        let target = match pressure {
+            Pressure::Overflow => ceiling.min(before / 4 * 3),
+            _ => ceiling,
+        };
+        if self.compactor.wasted_summaries >= MAX_WASTED_SUMMARIES {
+            if before > target {
+                self.leave_out_middle(target, "Summaries are not helping");
+            }
+        } else if let Err(error) = self.summarise().await {
+            self.compactor.wasted_summaries += 1;
+            self.leave_out_middle(target, &format!("The summary failed ({error})"));
+        }
+        self.cut_results(target);
+        self.compactor.fits = self.size() <= ceiling;
+        if self.compactor.fits {
+            return Ok(());
+        }
+        Err(ErrorKind::ContextOverflow.because(format!(
+            "the request needs about {} tokens, and a window of {} has room for {ceiling}: \
+             shorten the prompt, offer fewer tools, or use a larger window",
+            self.size(),
+            self.compactor.window
+        )))
+    }
+
+    fn size(&self) -> usize {
+        self.compactor.size(&self.conversation)
+    }
+
+    async fn summarise(&mut self) -> Result<(), Error> {
+        let (before, total) = (self.size(), self.conversation.tokens());
+        let entries = &self.conversation.entries;
+        let cut = tail_start(entries, TAIL_TOKENS.min(self.compactor.percent(50)).min(total / 2));
+        let middle = || entries[..cut].iter().enumerate().filter(|(at, entry)| !is_head(*at, entry));
+        let replaced: usize = middle().map(|(_, entry)| entry.tokens()).sum();
+        let saves_enough = |summary: usize| replaced.saturating_sub(summary) * 10 >= total;
+        if !saves_enough(0) || middle().all(|(_, entry)| entry.part != Part::Plain) {
+            return Ok(());
+        }
+        self.context.status(format!("Compacting the conversation (about {before} tokens)."));
+        let text = summary::write(self.context, &self.endpoints.aux, entries, cut).await?;
+        let summary = Entry::summary(text);
+        if saves_enough(summary.tokens()) {
+            self.conversation.compact(cut, summary);
+            self.context.status(format!("Compacted to about {} tokens.", self.size()));
+        } else {
+            self.compactor.wasted_summaries += 1;
+            self.context.status("The summary saved too little, and was discarded.".into());
+        }
+        Ok(())
+    }
+
+    fn leave_out_middle(&mut self, target: usize, why: &str) {
+        let is_kept = |at: usize, entry: &Entry| is_head(at, entry) || entry.part != Part::Plain;
+        let entries = self.conversation.entries.iter().enumerate();
+        let head: usize = entries.filter(|(at, e)| is_kept(*at, e)).map(|(_, e)| e.tokens()).sum();
+        // With some room to spare, the next requests extend this one.
+        let room = target.saturating_sub(self.compactor.overhead + head) / 4 * 3;
+        let entries = &mut self.conversation.entries;
+        let cut = tail_start(entries, FALLBACK_TOKENS.min(room));
+        for (at, entry) in entries[..cut].iter_mut().enumerate() {
+            if !is_kept(at, entry) {
+                entry.send_as(None);
+            }
+        }
+        let size = self.size();
+        self.context.status(format!("{why}: sending only the newest messages, about {size} tokens."));
+    }
+
+    fn cut_results(&mut self, target: usize) {
+        let before = self.size();
+        while self.size() > target && halve_largest_result(&mut self.conversation.entries) {}
+        if self.size() < before {
+            let size = self.size();
+            self.context.status(format!("Trimmed the largest tool results, to about {size} tokens in all."));
+        }
+    }
+}
+
+/// Where the newest whole rounds that fit in `budget` start. The last round is always among them.
+fn tail_start(entries: &[Entry], budget: usize) -> usize {
+    let (mut start, mut tokens) = (None, 0);
+    for (at, entry) in entries.iter().enumerate().rev() {
+        tokens += entry.tokens();
+        let is_earlier_cut = entry.sent().is_none() || matches!(entry.part, Part::Summary(_));
+        if is_earlier_cut || (tokens > budget && start.is_some()) {
+            break;
+        }
+        if starts_round(&entry.record.message) {
+            start = Some(at);
+        }
+    }
+    start.unwrap_or(0)
+}
+
+/// Returns whether there was a result left to cut.
+fn halve_largest_result(entries: &mut [Entry]) -> bool {
+    let sizes = entries.iter().enumerate().flat_map(|(entry, found)| {
+        let blocks = found.sent().into_iter().flat_map(|message| &message.content);
+        blocks.enumerate().filter_map(move |(block, found)| match found {
+            Block::ToolResult { content, .. } if can_be_cut(content) => {
+                Some((estimate::blocks(content), entry, block))
+            }
+            _ => None,
+        })
+    });
+    let Some((_, entry, block)) = sizes.max() else {
+        return false;
+    };
+    let mut message = entries[entry].sent().cloned();
+    if let Some(Block::ToolResult { content, .. }) = message.as_mut().map(|m| &mut m.content[block]) {
+        let text = text_of(content);
+        if text.len() > 2 * SMALLEST_CUT {
+            replace_text(content, shorten(&text, text.len() / 4, text.len() / 4, "[cut to fit the context window]"));
+        } else {
+            *content = vec![Block::text(format!("{text}\n[images left out to fit the context window]"))];
+        }
+    }
+    entries[entry].send_as(message);
+    true
+}
+
+fn can_be_cut(content: &[Block]) -> bool {
+    let bytes: Option<usize> = content.iter().map(|block| Some(block.as_text()?.len())).sum();
+    bytes.is_none_or(|bytes| bytes > 2 * SMALLEST_CUT)
+}

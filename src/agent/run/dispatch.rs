@@ -1,0 +1,151 @@
+//! Running the calls of one reply.
+
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+
+use super::reply::Asked;
+use super::rounds::INTERRUPTED;
+use super::{Context, Run};
+use crate::Cancel;
+use crate::agent::task::unless_cancelled;
+use crate::agent::{Error, Event, Tool, ToolCall, ToolOutput, ToolReport, ToolVerdict};
+
+const MAX_PARALLEL: usize = 10;
+const PREVIEW_CHARS: usize = 200;
+/// How long a blocking tool gets to stop after a cancel.
+const WIND_DOWN: Duration = Duration::from_secs(10);
+
+/// A call that has been past the hooks.
+struct Planned {
+    call: ToolCall,
+    /// The tool to run, or the error to answer with.
+    tool: Result<Tool, String>,
+}
+
+impl Planned {
+    fn runs_alone(&self) -> bool {
+        self.tool.as_ref().is_ok_and(|tool| !tool.is_parallel_safe(&self.call.input))
+    }
+}
+
+impl Run<'_> {
+    /// Gives every call a result, even after a cancel.
+    pub(super) async fn dispatch(&mut self, calls: Vec<Asked>, offered: &[Tool]) -> Result<(), Error> {
+        let mut batch = Vec::new();
+        for asked in calls {
+            let mut planned = self.plan(asked, offered);
+            // Its hooks must see the world as the calls before it have left it.
+            if planned.runs_alone() {
+                self.run_batch(&mut batch).await;
+            }
+            if let Err(error) = judge(self.context, &mut planned).await {
+                planned.tool = Err(error);
+            }
+            let alone = planned.runs_alone();
+            if alone {
+                self.run_batch(&mut batch).await;
+            }
+            batch.push(planned);
+            if alone {
+                self.run_batch(&mut batch).await;
+            }
+        }
+        self.run_batch(&mut batch).await;
+        self.context.unless_cancelled(async {}).await
+    }
+
+    fn plan(&self, Asked { mut call, fault }: Asked, offered: &[Tool]) -> Planned {
+        let tool = match (offered.iter().find(|tool| tool.name() == call.name), fault) {
+            (Some(tool), None) => {
+                tool.fold_paths(&mut call.input);
+                Ok(tool.clone())
+            }
+            (Some(_), Some(fault)) => Err(fault),
+            (None, _) if offered.is_empty() => Err("tools are off: give your answer".into()),
+            (None, _) => Err(self.tools.why_not(&call.name)),
+        };
+        Planned { call, tool }
+    }
+
+    async fn run_batch(&mut self, batch: &mut Vec<Planned>) {
+        let context = self.context;
+        let runs: Vec<_> = batch.drain(..).map(|planned| complete(context, planned)).collect();
+        let mut results = stream::iter(runs).buffered(MAX_PARALLEL);
+        while let Some((name, output, report)) = results.next().await {
+            self.conversation.add_result(&name, output, &report);
+            context.emit(Event::ToolResult(report));
+        }
+    }
+}
+
+async fn judge(context: &Context, planned: &mut Planned) -> Result<(), String> {
+    let Ok(tool) = &planned.tool else {
+        return Ok(());
+    };
+    for hook in &context.agent.hooks.before_tool {
+        let verdict = unless_cancelled(&context.cancel, hook.call(planned.call.clone())).await;
+        let verdict = verdict.ok_or(INTERRUPTED)?;
+        match verdict.map_err(|cause| format!("not run, because a hook failed: {cause}"))? {
+            ToolVerdict::Allow => {}
+            ToolVerdict::Modify(input) => {
+                planned.call.input = input;
+                tool.fold_paths(&mut planned.call.input);
+            }
+            ToolVerdict::Block(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// Runs one call, and takes its output through the hooks and truncation.
+async fn complete(context: &Context, planned: Planned) -> (String, ToolOutput, ToolReport) {
+    let Planned { call, tool } = planned;
+    let (started_at, start) = (Timestamp::now().as_millisecond(), Instant::now());
+    let ran = match tool {
+        Ok(tool) => execute(context, &tool, &call).await,
+        Err(error) => Err(error),
+    };
+    let duration_ms = start.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+    let reviewed = match ran {
+        Ok(output) => review(context, &call, output).await,
+        Err(error) => Err(error),
+    };
+    let mut output = reviewed.unwrap_or_else(ToolOutput::error);
+    let report = ToolReport {
+        tool_use_id: call.id,
+        content: output.text().chars().take(PREVIEW_CHARS).collect(),
+        started_at,
+        duration_ms,
+        is_error: output.is_error,
+        metadata: context.agent.truncate(&call.name, &mut output).await,
+    };
+    (call.name, output, report)
+}
+
+/// Fails when a cancel leaves no output.
+async fn execute(context: &Context, tool: &Tool, call: &ToolCall) -> Result<ToolOutput, String> {
+    if context.cancel.is_cancelled() {
+        return Err(INTERRUPTED.into());
+    }
+    let token = Cancel::new();
+    let mut body = pin!(tool.call_with(call.input.clone(), token.clone()));
+    if let Some(output) = unless_cancelled(&context.cancel, &mut body).await {
+        return Ok(output);
+    }
+    token.cancel();
+    let patience = if tool.is_blocking() { WIND_DOWN } else { Duration::ZERO };
+    tokio::time::timeout(patience, body).await.map_err(|_| INTERRUPTED.into())
+}
+
+async fn review(context: &Context, call: &ToolCall, mut output: ToolOutput) -> Result<ToolOutput, String> {
+    for hook in &context.agent.hooks.after_tool {
+        let review = hook.call((call.clone(), output.clone()));
+        let review = unless_cancelled(&context.cancel, review).await.ok_or(INTERRUPTED)?;
+        let withheld = |cause| format!("the tool ran, but its output is withheld, because a hook failed: {cause}");
+        output = review.map_err(withheld)?.unwrap_or(output);
+    }
+    Ok(output)
+}

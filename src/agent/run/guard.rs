@@ -1,0 +1,80 @@
+//! Asking the model hooks and the stop hooks.
+
+use super::Run;
+use super::reply::Reply;
+use crate::agent::{Error, ErrorKind, Event, ModelVerdict, Stop, StopVerdict};
+
+const WITHHELD: &str = "[Withheld by a guardrail.]";
+
+impl Run<'_> {
+    pub(super) async fn judge_request(&mut self) -> Result<(), Error> {
+        for hook in &self.context.agent.hooks.before_model {
+            match self.replacement(hook.call(self.conversation.outgoing()).await) {
+                Ok(None) => {}
+                Ok(Some(text)) => self.conversation.replace_newest(&text),
+                Err(error) => {
+                    // Otherwise the next query of this session would send it after all.
+                    self.conversation.replace_newest(WITHHELD);
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn judge_reply(&self, mut reply: Reply) -> Result<Reply, Error> {
+        if !reply.calls.is_empty() {
+            return Ok(reply);
+        }
+        for hook in &self.context.agent.hooks.after_model {
+            let verdict = hook.call((reply.text.clone(), self.conversation.history())).await;
+            if let Some(text) = self.replacement(verdict)? {
+                reply.text = text;
+                reply.thinking.clear();
+            }
+        }
+        Ok(reply)
+    }
+
+    /// The reason to go on, if any hook has one.
+    pub(super) async fn judge_stop(&self, reply: &Reply) -> Result<Option<String>, Error> {
+        let mut reasons = Vec::new();
+        for hook in &self.context.agent.hooks.stop {
+            let stop = Stop {
+                session: self.context.session.clone(),
+                text: reply.text.clone(),
+                stop_reason: reply.stop_reason.clone(),
+                continuations: self.continuations,
+                out_of_calls: self.budget.is_spent() || self.budget.is_wrapping_up(),
+            };
+            let verdict = hook.call(stop).await;
+            match verdict.map_err(|cause| failed("stop", &cause))? {
+                StopVerdict::Allow => {}
+                StopVerdict::SendBack(reason) => reasons.push(or_else(reason, "Keep going.")),
+            }
+        }
+        Ok((!reasons.is_empty()).then(|| reasons.join("\n\n")))
+    }
+
+    fn replacement(&self, verdict: Result<ModelVerdict, String>) -> Result<Option<String>, Error> {
+        match verdict.map_err(|cause| failed("model", &cause))? {
+            ModelVerdict::Allow => Ok(None),
+            ModelVerdict::Tripwire(message) => Err(ErrorKind::Tripwire
+                .because(message.unwrap_or_else(|| "a guardrail ended the query".into()))),
+            ModelVerdict::RejectContent(text) => {
+                let content = or_else(text, WITHHELD);
+                self.context.emit(Event::UserMessage { content: content.clone() });
+                Ok(Some(content))
+            }
+        }
+    }
+}
+
+/// Providers refuse a blank message.
+fn or_else(text: String, default: &str) -> String {
+    if text.trim().is_empty() { default.to_owned() } else { text }
+}
+
+fn failed(kind: &str, cause: &str) -> Error {
+    ErrorKind::Hook.because(format!("a {kind} hook failed: {cause}"))
+}

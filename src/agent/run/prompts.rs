@@ -1,0 +1,104 @@
+//! What the loop itself says to the model.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use crate::agent::{Agent, Block, Effort, Message, Model, Tools};
+use crate::untrusted::one_line;
+
+const REMINDER: &str = "<system-reminder>";
+const WRAP_UP_CALLS: u32 = 3;
+const WRAP_UP: &str = "Tools are now off. Give your final answer: what is done, and what is not.";
+
+/// Holds nothing that varies between calls, so that providers can cache it.
+pub(super) fn system(agent: &Agent, model: &Model, tools: &Tools) -> String {
+    let effort = match agent.effort {
+        Effort::Low => "Be quick. Take the shortest sound route, and use few tool calls.",
+        Effort::Medium => "Work at a steady pace. Look at what matters before you act, and check the result.",
+        Effort::High => "Be thorough. Understand the surroundings before you act, and verify each result.",
+        Effort::XHigh => "Be very thorough. Weigh the alternatives, try the edge cases, and verify each result.",
+        Effort::Max => "Be exhaustive. Question each assumption, follow every lead that could change the outcome, and verify all of it before you answer.",
+    };
+    let images = if model.vision {
+        "You can see images, including those that tools return."
+    } else if tools.allowed().any(|tool| tool.name() == "View") {
+        "You cannot see images. To learn what one shows, ask the View tool about it."
+    } else {
+        "You cannot see images. If a task depends on one, say so rather than guess."
+    };
+    format!("{}\n\n{effort}\n\n{images}", agent.system_prompt.trim_end()).trim_start().to_owned()
+}
+
+/// The block that goes with the query's first message, on the wire only.
+pub(super) fn instructions(tools: &Tools, ephemeral: &str) -> Option<String> {
+    let mut body = String::new();
+    for tool in tools.searchable() {
+        if body.is_empty() {
+            body.push_str(
+                "These tools must be loaded before they can be called. To load some, call \
+                 ToolSearch with the query \"select:NAME,NAME\", or with keywords.\n",
+            );
+        }
+        let _ = writeln!(body, "- {}: {}", tool.name(), one_line(tool.description(), 80));
+    }
+    let body = format!("{body}\n{ephemeral}");
+    let body = body.trim();
+    (!body.is_empty()).then(|| format!("<system-instructions>\n{body}\n</system-instructions>"))
+}
+
+pub(super) fn is_reminder(text: &str) -> bool {
+    text.starts_with(REMINDER)
+}
+
+/// Undoes the last query's wrap-up, which the model would otherwise go on obeying.
+pub(super) fn tools_are_back(history: &[Arc<Message>]) -> Option<Block> {
+    let texts = history.iter().flat_map(|message| &message.content).filter_map(Block::as_text);
+    let newest = texts.rev().find(|text| is_reminder(text))?;
+    newest.contains(WRAP_UP).then(|| reminder("This is a new request, and tools are available again."))
+}
+
+fn reminder(text: &str) -> Block {
+    Block::text(format!("{REMINDER}\n{text}\n</system-reminder>"))
+}
+
+/// The model calls that a query has made and may make.
+pub(super) struct Budget {
+    cap: Option<u32>,
+    used: u32,
+}
+
+impl Budget {
+    pub fn new(cap: Option<u32>) -> Self {
+        Self { cap, used: 0 }
+    }
+
+    pub fn spend(&mut self) {
+        self.used = self.used.saturating_add(1);
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.used == 0
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.cap.is_some_and(|cap| self.used >= cap)
+    }
+
+    pub fn is_wrapping_up(&self) -> bool {
+        self.cap.is_some_and(|cap| cap > WRAP_UP_CALLS && cap - self.used <= WRAP_UP_CALLS)
+    }
+
+    /// What the next call is told about the cap.
+    pub fn reminder(&self) -> Option<Block> {
+        let cap = self.cap.filter(|_| !self.is_spent())?;
+        let left = cap - self.used;
+        let advice = match u64::from(left) * 100 / u64::from(cap) {
+            _ if self.is_wrapping_up() => WRAP_UP,
+            ..5 => "Almost none remain: save your work and finish now.",
+            5..20 => "Few remain: finish what is open, and start nothing new.",
+            20..50 => "Over half are spent: keep to what the task needs.",
+            _ => "Pace yourself.",
+        };
+        Some(reminder(&format!("Model calls left: {left} of {cap}. {advice}")))
+    }
+}

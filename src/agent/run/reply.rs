@@ -1,0 +1,214 @@
+//! Getting one whole reply from a provider.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::Context;
+use super::strip::Stripper;
+use crate::agent::providers::Endpoint;
+use crate::agent::task::lock;
+use crate::agent::{
+    Block, Chunk, Error, ErrorKind, Event, Message, ProviderError, Request, Role, StopReason,
+    ToolCall, Usage,
+};
+use crate::untrusted::{from_json, one_line};
+
+const MAX_DELAY: Duration = Duration::from_mins(1);
+/// How DeepSeek's calls look when its server fails to parse them.
+const TOOL_MARKUP: &str = "<｜DSML｜";
+
+/// What is passed on to the host as it arrives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Streaming {
+    Everything,
+    Thinking,
+    Nothing,
+}
+
+pub(super) struct Reply {
+    pub thinking: String,
+    pub text: String,
+    pub calls: Vec<Asked>,
+    pub stop_reason: StopReason,
+    pub usage: Option<Usage>,
+}
+
+/// A call, and what is wrong with its arguments if they cannot be used.
+pub(super) struct Asked {
+    pub call: ToolCall,
+    pub fault: Option<String>,
+}
+
+impl Reply {
+    pub async fn fetch(
+        context: &Context,
+        endpoint: &Endpoint,
+        request: Request<'_>,
+        streaming: Streaming,
+    ) -> Result<Self, Error> {
+        let patience = context.agent.providers.patience;
+        let model = &endpoint.model.id;
+        let mut retries = 0;
+        loop {
+            let (cause, wait) = match Draft::new(context, streaming).read(endpoint, request).await {
+                Ok(reply) => return Ok(reply),
+                Err(ProviderError::Transient(cause, wait)) if retries < patience.retries => (cause, wait),
+                Err(ProviderError::Overflow(cause)) => {
+                    return Err(ErrorKind::ContextOverflow.because(format!("{model}: {cause}")));
+                }
+                Err(error) => return Err(ErrorKind::Provider.because(format!("{model}: {error}"))),
+            };
+            let delay = wait.unwrap_or_else(|| backoff(patience.first_delay, retries)).min(MAX_DELAY);
+            retries += 1;
+            context.status(format!(
+                "Retry {retries} of {} in {:.1} s: {cause}",
+                patience.retries,
+                delay.as_secs_f32()
+            ));
+            tokio::time::sleep(delay).await;
+        }
+    }
+
+    pub fn message(&self) -> Message {
+        let thinking = (!self.thinking.is_empty()).then(|| Block::Thinking {
+            thinking: self.thinking.clone(),
+        });
+        let text = (!self.text.is_empty()).then(|| Block::text(&self.text));
+        let calls = self.calls.iter().map(|asked| Block::ToolUse(asked.call.clone()));
+        Message::new(Role::Assistant, thinking.into_iter().chain(text).chain(calls).collect())
+    }
+}
+
+/// Doubles, give or take a quarter, so that queries which failed together do not return together.
+fn backoff(first: Duration, retries: u32) -> Duration {
+    let random = f64::from(Uuid::new_v4().as_bytes()[0]) / 255.0;
+    let doubled = first.saturating_mul(2_u32.saturating_pow(retries)).min(MAX_DELAY);
+    doubled.mul_f64(0.75 + random / 2.0)
+}
+
+/// One attempt, while it arrives.
+struct Draft<'a> {
+    context: &'a Context,
+    streaming: Streaming,
+    stripper: Stripper,
+    thinking: String,
+    text: String,
+    /// Each with its arguments as they were written.
+    calls: Vec<(ToolCall, String)>,
+    stop_reason: Option<StopReason>,
+    usage: Option<Usage>,
+}
+
+impl<'a> Draft<'a> {
+    fn new(context: &'a Context, streaming: Streaming) -> Self {
+        Self {
+            context,
+            streaming,
+            stripper: Stripper::default(),
+            thinking: String::new(),
+            text: String::new(),
+            calls: Vec::new(),
+            stop_reason: None,
+            usage: None,
+        }
+    }
+
+    async fn read(mut self, endpoint: &Endpoint, request: Request<'_>) -> Result<Reply, ProviderError> {
+        let mut chunks = endpoint.provider.stream(request);
+        while let Some(chunk) = chunks.try_next().await? {
+            self.take(chunk);
+        }
+        let rest = self.stripper.finish();
+        self.say(rest);
+        lock(&self.context.usage).add(self.usage.unwrap_or_default());
+        let stop_reason = self.check()?;
+        Ok(Reply {
+            calls: settle(self.calls, request, stop_reason == StopReason::MaxTokens),
+            thinking: self.thinking,
+            text: self.text,
+            stop_reason,
+            usage: self.usage,
+        })
+    }
+
+    fn take(&mut self, chunk: Chunk) {
+        match chunk {
+            // A summary may well come wrapped in the tags that are stripped from replies.
+            Chunk::Text(piece) if self.streaming == Streaming::Nothing => self.say(piece),
+            Chunk::Text(piece) => {
+                let clear = self.stripper.push(&piece);
+                self.say(clear);
+            }
+            Chunk::Thinking(content) => {
+                self.thinking.push_str(&content);
+                if self.streaming != Streaming::Nothing {
+                    self.context.emit(Event::ThinkingDelta { content });
+                }
+            }
+            Chunk::Call { id, name, arguments } => {
+                self.calls.push((ToolCall::new(id, name, json!({})), arguments));
+            }
+            Chunk::Usage(usage) => self.usage = Some(usage),
+            Chunk::Stop(reason) => self.stop_reason = Some(reason),
+        }
+    }
+
+    fn say(&mut self, content: String) {
+        self.text.push_str(&content);
+        if self.streaming == Streaming::Everything && !content.is_empty() {
+            self.context.emit(Event::TextDelta { content });
+        }
+    }
+
+    /// Finds the failures that come with HTTP 200.
+    fn check(&mut self) -> Result<StopReason, ProviderError> {
+        let is_markup = |line: &str| line.trim_start().starts_with(TOOL_MARKUP);
+        let cause = match self.stop_reason.take() {
+            None => "the reply was cut off",
+            Some(reason) if !self.calls.is_empty() => return Ok(reason),
+            Some(_) if self.text.lines().any(is_markup) => "the reply was raw tool markup",
+            // A cap that reasoning used up, or a filter, would do the same again.
+            Some(StopReason::EndTurn) if self.text.trim().is_empty() => "the reply was empty",
+            Some(StopReason::Other(word)) if word == "tool_calls" => "the reply lacks its calls",
+            Some(reason) => return Ok(reason),
+        };
+        Err(ProviderError::transient(cause))
+    }
+}
+
+/// Gives each call its input, and an id that no other call in the conversation has.
+fn settle(calls: Vec<(ToolCall, String)>, request: Request<'_>, hit_cap: bool) -> Vec<Asked> {
+    let earlier = request.messages.iter().flat_map(|message| message.calls());
+    let mut taken: HashSet<_> = earlier.map(|call| call.id.clone()).collect();
+    let count = calls.len();
+    let settle = |(index, (mut call, arguments)): (usize, (ToolCall, String))| {
+        if call.id.is_empty() || !taken.insert(call.id.clone()) {
+            call.id = format!("call_{}", Uuid::new_v4().simple());
+        }
+        if call.name.is_empty() {
+            call.name = "unnamed".into();
+        }
+        let input = parse(&arguments, hit_cap && index + 1 == count);
+        let fault = input.map(|input| call.input = input).err();
+        Asked { call, fault }
+    };
+    calls.into_iter().enumerate().map(settle).collect()
+}
+
+fn parse(arguments: &str, may_be_cut: bool) -> Result<Value, String> {
+    match from_json(arguments.as_bytes()) {
+        Ok(input @ Value::Object(_)) => Ok(input),
+        Err(_) if may_be_cut => {
+            Err("not run: the output cap cut the arguments off. Do it in smaller calls.".into())
+        }
+        Err(_) if arguments.trim().is_empty() => Ok(json!({})),
+        _ => Err(format!(
+            "not run: the arguments are not a JSON object: {}",
+            one_line(arguments, 200)
+        )),
+    }
+}

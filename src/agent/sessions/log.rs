@@ -1,0 +1,146 @@
+//! A session while a query holds it.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use super::format::{self, Contents};
+use super::{Paths, Record, SessionMeta, Sessions, Step, failed, hold, write_whole};
+use crate::agent::options::Logger;
+use crate::agent::tools::Seen;
+use crate::agent::{Error, ErrorKind, Level, ToolReport};
+use crate::files::{self, Lock};
+
+/// The conversation that a session goes on from.
+pub struct Resumed {
+    pub records: Vec<Record>,
+    pub summary: Option<Summary>,
+}
+
+pub struct Summary {
+    /// How many records come before it.
+    pub at: usize,
+    pub text: String,
+}
+
+pub struct Log {
+    paths: Paths,
+    meta: SessionMeta,
+    next_seq: u64,
+    next_step: u64,
+    seen: Seen,
+    logger: Logger,
+    _lock: Lock,
+}
+
+impl Sessions {
+    /// Takes a session for one query. `seen` learns which files the session has read.
+    pub(in crate::agent) fn open(&self, id: &str, meta: SessionMeta, seen: Seen, logger: Logger) -> Result<(Log, Resumed), Error> {
+        let paths = self.paths(id)?;
+        files::create_private_dir(&self.dir).map_err(failed("create", &self.dir))?;
+        let lock = hold(id, &paths.log)?;
+        let active = Contents::read(&paths.active, 0)?;
+        let mut active = active.filter(|active| active.summary.is_some()).unwrap_or_default();
+        let whole = Contents::read(&paths.log, active.next_seq)?.unwrap_or_default();
+        if whole.skipped_lines > 0 {
+            report_damage(&paths.log, &whole, &logger)?;
+        }
+        active.records.extend(whole.records);
+        seen.restore(whole.seen);
+        let log = Log {
+            meta: match whole.meta.clone() {
+                Some(stored) => meta.over(stored),
+                None => meta,
+            },
+            next_seq: whole.next_seq.max(active.next_seq),
+            next_step: 0,
+            paths,
+            seen,
+            logger,
+            _lock: lock,
+        };
+        if whole.meta.as_ref() != Some(&log.meta) {
+            log.write(log.meta.line())?;
+        }
+        Ok((log, Resumed { records: active.records, summary: active.summary }))
+    }
+}
+
+/// A crash tears one line. A file of nothing but bad lines is somebody else's.
+fn report_damage(path: &Path, contents: &Contents, logger: &Logger) -> Result<(), Error> {
+    let (path, count) = (path.display(), contents.skipped_lines);
+    if count > 1 && contents.meta.is_none() && contents.next_seq == 0 {
+        let message = format!("{path} is not a session in UTF-8: move it away, or use another id");
+        return Err(ErrorKind::Storage.because(message));
+    }
+    logger.log(Level::Warn, &format!("skipped {count} unreadable line(s) in {path}"));
+    Ok(())
+}
+
+impl Log {
+    /// Numbers a message and writes it.
+    pub fn append(&mut self, record: &mut Record) -> Result<(), Error> {
+        record.stamp.seq = self.next_seq;
+        record.stamp.seen = self.seen.take_news();
+        self.next_seq = self.next_seq.saturating_add(1);
+        self.write(record.line())
+    }
+
+    /// Stores the conversation as compaction has left it. An `Err` item is the summary.
+    pub fn replace_active<'a>(&self, items: impl Iterator<Item = Result<&'a Record, &'a str>>) -> Result<(), Error> {
+        write_whole(&self.paths.active, &self.meta, items)
+    }
+
+    pub fn active_tools(&self) -> &[String] {
+        &self.meta.active_deferred_tools
+    }
+
+    pub fn note_active_tools(&mut self, names: Vec<String>) -> Result<(), Error> {
+        if self.meta.active_deferred_tools == names {
+            return Ok(());
+        }
+        self.meta.active_deferred_tools = names;
+        self.write(self.meta.line())
+    }
+
+    /// Adds to the trajectory, which is not worth ending a query for.
+    pub fn trace(&mut self, name: &str, report: &ToolReport) {
+        let step = Step {
+            seq: self.next_step,
+            call_id: report.tool_use_id.clone(),
+            name: name.to_owned(),
+            started_at: report.started_at,
+            duration_ms: report.duration_ms,
+            is_error: report.is_error,
+            result_preview: report.content.clone(),
+        };
+        self.next_step += 1;
+        if let Err(error) = append(&self.paths.trajectory, format::line(&step)) {
+            self.logger.log(Level::Warn, &error.message);
+        }
+    }
+
+    fn write(&self, line: io::Result<Vec<u8>>) -> Result<(), Error> {
+        append(&self.paths.log, line)
+    }
+}
+
+fn append(path: &Path, line: io::Result<Vec<u8>>) -> Result<(), Error> {
+    let write = || {
+        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+        if is_torn(&file)? {
+            file.write_all(b"\n")?;
+        }
+        file.write_all(&line?)
+    };
+    write().map_err(failed("write", path))
+}
+
+fn is_torn(file: &File) -> io::Result<bool> {
+    let mut last = [b'\n'];
+    if let Some(at) = file.metadata()?.len().checked_sub(1) {
+        file.read_exact_at(&mut last, at)?;
+    }
+    Ok(last != [b'\n'])
+}

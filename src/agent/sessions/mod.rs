@@ -1,0 +1,188 @@
+//! Sessions on disk.
+//!
+//! [`Sessions`] is the folder. A running query holds a [`Log`], and hosts read a [`Session`] and
+//! its [`Step`]s.
+
+mod format;
+mod log;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(super) use format::{Origin, Record, Stamp};
+pub use format::{SessionMeta, Step};
+pub(super) use log::{Log, Resumed, Summary};
+
+use super::run::starts_round;
+use super::{Error, ErrorKind, Message};
+use crate::files::{self, Durability, Lock};
+use crate::untrusted::from_json;
+use format::Contents;
+
+/// Long enough for a query that was just dropped to let go.
+const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+
+/// A folder of sessions. Its methods block.
+#[derive(Clone, Debug)]
+pub struct Sessions {
+    dir: PathBuf,
+}
+
+/// A stored session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Session {
+    /// What is known about it.
+    pub meta: SessionMeta,
+    /// Its whole history, compacted or not.
+    pub messages: Vec<Message>,
+}
+
+/// The files of one session.
+struct Paths {
+    log: PathBuf,
+    active: PathBuf,
+    trajectory: PathBuf,
+}
+
+impl Sessions {
+    /// The age at which [`sweep`](Self::sweep) is usually asked to delete: 30 days.
+    pub const DEFAULT_MAX_AGE: Duration = Duration::from_hours(30 * 24);
+
+    /// The sessions in `dir`. [`Agent::sessions`](super::Agent::sessions) gives an agent's own.
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into() }
+    }
+
+    /// The file that holds, or would hold, a session's history.
+    ///
+    /// # Errors
+    /// When `id` is not a session id.
+    pub fn path(&self, id: &str) -> Result<PathBuf, Error> {
+        Ok(self.paths(id)?.log)
+    }
+
+    /// A session, if there is one of this id.
+    ///
+    /// # Errors
+    /// When its file cannot be read, or is from a newer version.
+    pub fn load(&self, id: &str) -> Result<Option<Session>, Error> {
+        Ok(Contents::read(&self.path(id)?, 0)?.map(|contents| {
+            let records = contents.records.into_iter();
+            Session {
+                meta: contents.meta.unwrap_or_default(),
+                messages: records.map(|record| Arc::unwrap_or_clone(record.message)).collect(),
+            }
+        }))
+    }
+
+    /// Every tool call of a session, or none if there is no such session.
+    ///
+    /// # Errors
+    /// When its file cannot be read.
+    pub fn trajectory(&self, id: &str) -> Result<Vec<Step>, Error> {
+        let mut steps = Vec::new();
+        format::for_each_line(&self.paths(id)?.trajectory, |line| {
+            steps.extend(from_json::<Step>(line).ok());
+            Ok(())
+        })?;
+        Ok(steps)
+    }
+
+    /// Deletes a session's files. Returns whether there was such a session.
+    ///
+    /// # Errors
+    /// When a query holds it, or a file cannot be deleted.
+    pub fn delete(&self, id: &str) -> Result<bool, Error> {
+        let paths = self.paths(id)?;
+        let held = paths.log.exists().then(|| hold(id, &paths.log)).transpose()?;
+        for path in [&paths.active, &paths.trajectory, &paths.log] {
+            files::if_present(fs::remove_file(path)).map_err(failed("delete", path))?;
+        }
+        Ok(held.is_some())
+    }
+
+    /// Copies the messages before `index` into a new session, and returns its id. An index that
+    /// would part a call from its result is moved back to the start of that round.
+    ///
+    /// # Errors
+    /// When there is no such session, `index` is past its end, or a file fails.
+    pub fn fork(&self, id: &str, index: usize) -> Result<String, Error> {
+        let contents = Contents::read(&self.path(id)?, 0)?;
+        let Some(Contents { meta, mut records, .. }) = contents else {
+            return Err(ErrorKind::Config.because(format!("there is no session {id}")));
+        };
+        if index > records.len() {
+            let message = format!("session {id} has only {} messages", records.len());
+            return Err(ErrorKind::Config.because(message));
+        }
+        let is_whole = |&at: &usize| match records.get(at) {
+            Some(next) => starts_round(&next.message),
+            None => records.last().is_none_or(|last| last.message.calls().next().is_none()),
+        };
+        records.truncate((0..=index).rfind(is_whole).unwrap_or(0));
+        let meta = meta.unwrap_or_default().forked(id, records.len());
+        let fork = uuid::Uuid::new_v4().to_string();
+        write_whole(&self.path(&fork)?, &meta, records.iter().map(Ok))?;
+        Ok(fork)
+    }
+
+    /// Deletes the sessions that were last written more than `max_age` ago, and returns their ids.
+    /// It leaves sessions that are in use, and files that this version would not have written.
+    ///
+    /// # Errors
+    /// When the folder cannot be listed.
+    pub fn sweep(&self, max_age: Duration) -> Result<Vec<String>, Error> {
+        let listing = files::if_present(fs::read_dir(&self.dir)).map_err(failed("list", &self.dir))?;
+        let sweep = |entry: fs::DirEntry| {
+            let id = entry.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned();
+            let age = entry.metadata().ok()?.modified().ok()?.elapsed().ok()?;
+            let is_due = age > max_age && format::is_ours(&self.path(&id).ok()?);
+            (is_due && self.delete(&id).ok()?).then_some(id)
+        };
+        Ok(listing.into_iter().flatten().flatten().filter_map(sweep).collect())
+    }
+
+    fn paths(&self, id: &str) -> Result<Paths, Error> {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        if !(1..=128).contains(&id.len()) || !id.bytes().all(is_allowed) {
+            return Err(ErrorKind::Config.because(format!(
+                "{id:?} is not a session id: use 1 to 128 letters, digits, _ and -"
+            )));
+        }
+        let path = |suffix: &str| self.dir.join(format!("{id}{suffix}.jsonl"));
+        Ok(Paths { log: path(""), active: path(".active"), trajectory: path(".trajectory") })
+    }
+}
+
+/// Locks a session by its log, which is only ever appended to, and so stays the same file.
+fn hold(id: &str, log: &Path) -> Result<Lock, Error> {
+    Lock::acquire(log, LOCK_PATIENCE).map_err(|error| match error.kind() {
+        io::ErrorKind::TimedOut => ErrorKind::SessionBusy
+            .because(format!("session {id} is in use by another query: wait for that to end")),
+        _ => failed("open", log)(error),
+    })
+}
+
+/// Atomically writes a session file. An `Err` item is the summary.
+fn write_whole<'a>(
+    path: &Path,
+    meta: &SessionMeta,
+    items: impl Iterator<Item = Result<&'a Record, &'a str>>,
+) -> Result<(), Error> {
+    let write = || {
+        let mut bytes = meta.line()?;
+        for item in items {
+            bytes.extend(item.map_or_else(format::summary_lines, Record::line)?);
+        }
+        files::write_private(path, &bytes, Durability::Cached)
+    };
+    write().map_err(failed("write", path))
+}
+
+fn failed<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Error + 'a {
+    move |error| ErrorKind::Storage.because(format!("cannot {verb} {}: {error}", path.display()))
+}
