@@ -1,0 +1,55 @@
+//! What the model can call.
+//!
+//! A [`Tool`] turns JSON into a [`ToolOutput`], and [`Tools`] holds those of a query. A
+//! [`Truncation`] bounds what the model is shown of an output. The other files are the built-in
+//! tools, which `docs/tools.md` describes.
+
+mod bash;
+mod files;
+mod registry;
+mod saved;
+mod search;
+mod seen;
+mod tool;
+mod truncation;
+mod view;
+mod web;
+
+pub use registry::Tools;
+pub(super) use seen::Seen;
+pub use tool::{Tool, ToolOutput};
+pub(super) use truncation::shorten;
+pub use truncation::{Truncated, Truncation};
+pub(super) use web::Web;
+
+use super::{Agent, Error};
+
+impl Agent {
+    /// The built-in tools and the host's, for [`run`](Self::run) or for a second agent. The
+    /// registry and its clones share one memory of which files have been read.
+    ///
+    /// # Errors
+    /// When two tools have one name, or an option of a tool is wrong.
+    pub fn tools(&self) -> Result<Tools, Error> {
+        self.tools_with(&Seen::default())
+    }
+
+    pub(super) fn tools_with(&self, seen: &Seen) -> Result<Tools, Error> {
+        let always = [
+            bash::tool(self.child_env(), self.cwd.clone()),
+            files::read::tool(seen.clone()),
+            files::write::tool(seen.clone()),
+            files::edit::tool(seen.clone()),
+            files::glob::tool(self.cwd.clone()),
+            files::grep::tool(self.cwd.clone()),
+            web::tool(self.web.clone()),
+        ];
+        let optional = [view::tool(self)?, self.output_reader()?];
+        let built_in = always.into_iter().chain(optional.into_iter().flatten());
+        let mut tools = Tools::new().disallow(&self.disallowed);
+        for tool in built_in.chain(self.tools.iter().cloned()) {
+            tools.add(tool)?;
+        }
+        Ok(tools)
+    }
+}
