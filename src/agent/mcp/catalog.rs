@@ -1,0 +1,80 @@
+//! The servers' tools, as the model sees them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rmcp::model::{JsonObject, Tool as Listed};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::output::output;
+use super::pool::Lease;
+use crate::agent::{Agent, Error, Tool, Tools};
+
+/// The providers' limit.
+const MAX_NAME_CHARS: usize = 64;
+const HASH_BYTES: usize = 4;
+
+/// A server that is up, and what it has listed.
+pub struct Offer {
+    pub lease: Arc<Lease>,
+    pub tools: Arc<[Listed]>,
+}
+
+/// Each tool holds its server's lease, so the server is busy for as long as `tools` lives.
+pub fn register(agent: &Agent, offers: &[Offer], tools: &mut Tools) -> Result<(), Error> {
+    let all = || {
+        offers
+            .iter()
+            .flat_map(|offer| offer.tools.iter().map(move |tool| (&offer.lease, tool)))
+    };
+    let spelled = |lease: &Lease, tool: &Listed| format!("mcp__{}__{}", lease.name(), tool.name);
+    let exact: HashSet<_> = all().map(|(lease, tool)| spelled(lease, tool)).collect();
+    for (lease, listed) in all() {
+        let spelled = spelled(lease, listed);
+        let plain = spelled.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        // A name that had to be changed yields to one that had not, whichever is listed first.
+        let clashes = tools.is_taken(&plain) || (plain != spelled && exact.contains(&plain));
+        let name = if clashes || plain.len() > MAX_NAME_CHARS {
+            hashed(&plain, lease.name(), &listed.name)
+        } else {
+            plain.clone()
+        };
+        // A hash must not get a tool past the deny list.
+        let is_denied = name != plain && agent.disallowed.contains(&plain);
+        if is_denied || tools.is_taken(&name) {
+            continue;
+        }
+        let tool = tool(name, lease, listed);
+        if agent.mcp.defers {
+            tools.defer(tool)?
+        } else {
+            tools.add(tool)?
+        }
+    }
+    Ok(())
+}
+
+fn hashed(plain: &str, server: &str, tool: &str) -> String {
+    let hash = Sha256::digest(format!("{server}\0{tool}"));
+    let room = MAX_NAME_CHARS - 1 - 2 * HASH_BYTES;
+    format!("{plain:.room$}_{}", hex::encode(&hash[..HASH_BYTES]))
+}
+
+fn tool(name: String, lease: &Arc<Lease>, listed: &Listed) -> Tool {
+    let description = listed
+        .description
+        .as_deref()
+        .or(listed.title.as_deref())
+        .unwrap_or("");
+    let schema = Value::Object(JsonObject::clone(&listed.input_schema));
+    let (lease, own_name) = (Arc::clone(lease), listed.name.to_string());
+    Tool::from_schema(name, description, schema, move |arguments: JsonObject| {
+        let (lease, own_name) = (Arc::clone(&lease), own_name.clone());
+        async move {
+            let result = async { lease.client().await?.call(own_name, arguments).await }.await;
+            let result = result.map_err(|cause| format!("MCP server {}: {cause}", lease.name()))?;
+            Ok(output(result))
+        }
+    })
+}

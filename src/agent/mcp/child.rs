@@ -1,0 +1,154 @@
+//! The process of a stdio server.
+//!
+//! rmcp's own takes up to nine seconds to stop, and kills from a task that may never run.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::Pid;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::task::JoinHandle;
+
+use crate::agent::task::lock;
+use crate::cancel::TICK;
+use crate::process::group_is_alive;
+
+/// The wait at each of the three steps of stopping.
+const GRACE: Duration = Duration::from_millis(800);
+const MAX_LINE_BYTES: u64 = 4096;
+const LOGGED_LINES_PER_SECOND: u32 = 200;
+const KEPT_LINES: usize = 20;
+
+type LastLines = Arc<Mutex<VecDeque<String>>>;
+
+/// The leader of a process group. Dropping it kills the group.
+pub struct Child {
+    id: Pid,
+    /// Reaped only after the drop, so that no other process can have the id when it is signalled.
+    _process: tokio::process::Child,
+    reader: JoinHandle<()>,
+    last_lines: LastLines,
+}
+
+impl Child {
+    /// `log` gets the lines of its stderr.
+    pub fn spawn(
+        command: Command,
+        log: impl Fn(&str) + Send + 'static,
+    ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        let mut process = tokio::process::Command::from(command)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) = (
+            process.id(),
+            process.stdin.take(),
+            process.stdout.take(),
+            process.stderr.take(),
+        ) else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let last_lines = LastLines::default();
+        let child = Self {
+            id: Pid::from_raw(id.cast_signed()),
+            _process: process,
+            reader: tokio::spawn(read_stderr(stderr, Arc::clone(&last_lines), log)),
+            last_lines,
+        };
+        Ok((child, stdout, stdin))
+    }
+
+    /// How it ended, if it has.
+    pub fn ending(&self) -> Option<String> {
+        let peek = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        match waitid(Id::Pid(self.id), peek) {
+            Ok(WaitStatus::StillAlive) => None,
+            Ok(WaitStatus::Exited(_, code)) => Some(format!("it exited with code {code}")),
+            Ok(WaitStatus::Signaled(_, signal, _)) => Some(format!("it was killed by {signal}")),
+            _ => Some("it has ended".into()),
+        }
+    }
+
+    /// Waits a moment for an exit that closed pipes have announced, and for the last of stderr.
+    pub async fn settle(&self) {
+        briefly_until(|| self.ending().is_some() && self.reader.is_finished()).await;
+    }
+
+    pub fn last_lines(&self) -> String {
+        lock(&self.last_lines).make_contiguous().join("\n")
+    }
+
+    /// Gives it time to see that its stdin has closed, then sends its group TERM, then KILL.
+    pub async fn stop(&self) {
+        briefly_until(|| self.ending().is_some()).await;
+        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+            let _ = killpg(self.id, signal);
+            briefly_until(|| self.ending().is_some() && !group_is_alive(self.id)).await;
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let _ = killpg(self.id, Signal::SIGKILL);
+        self.reader.abort();
+    }
+}
+
+async fn briefly_until(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() && start.elapsed() < GRACE {
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// Reads all of it, so that the server never blocks, and logs what the limits allow.
+async fn read_stderr(stderr: ChildStderr, last_lines: LastLines, log: impl Fn(&str)) {
+    let mut reader = BufReader::new(stderr);
+    let (mut second, mut logged) = (Instant::now(), 0);
+    while let Some(line) = start_of_line(&mut reader).await {
+        if second.elapsed() >= Duration::from_secs(1) {
+            (second, logged) = (Instant::now(), 0);
+        }
+        if logged < LOGGED_LINES_PER_SECOND && !line.trim().is_empty() {
+            logged += 1;
+            log(&line);
+        }
+        keep(&mut lock(&last_lines), line);
+        // One read may hold thousands of lines.
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+fn keep(lines: &mut VecDeque<String>, line: String) {
+    if lines.len() == KEPT_LINES {
+        lines.pop_front();
+    }
+    lines.push_back(line);
+}
+
+async fn start_of_line(reader: &mut BufReader<ChildStderr>) -> Option<String> {
+    let (mut start, mut piece) = (None, Vec::new());
+    loop {
+        piece.clear();
+        let read = (&mut *reader)
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut piece)
+            .await;
+        if read.unwrap_or(0) == 0 {
+            return start;
+        }
+        start.get_or_insert_with(|| String::from_utf8_lossy(&piece).trim_end().to_owned());
+        if piece.ends_with(b"\n") {
+            return start;
+        }
+    }
+}

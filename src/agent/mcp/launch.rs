@@ -1,0 +1,162 @@
+//! From a server's description to an open connection.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use rmcp::RoleClient;
+use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, Transport};
+use url::Url;
+
+use super::McpServer;
+use super::child::Child;
+use super::fault::Fault;
+use super::metered::Metered;
+use super::server::Address;
+use super::sse::SseTransport;
+use crate::Env;
+use crate::agent::http::{describe, web_url};
+use crate::agent::options::Logger;
+use crate::agent::{Agent, Level};
+use crate::untrusted::{self, Redactor};
+
+const MAX_LOGGED_CHARS: usize = 1000;
+
+pub type Service = RunningService<RoleClient, ClientConfig>;
+
+/// A server, with what it takes from the agent.
+#[derive(Clone)]
+pub struct Launch {
+    pub name: String,
+    pub server: McpServer,
+    pub cwd: PathBuf,
+    pub env: Env,
+    pub redactor: Redactor,
+    logger: Logger,
+}
+
+impl Launch {
+    pub fn new(agent: &Agent, name: String, server: McpServer) -> Self {
+        let own = || server.env.iter().map(|(name, value)| (&**name, &**value));
+        let known = Redactor::new(&agent.env.iter().chain(own()).collect());
+        // A server may repeat a token without the `Bearer` before it.
+        let tokens = server
+            .headers
+            .values()
+            .filter_map(|value| value.split_whitespace().last());
+        let redactor = tokens.fold(known, Redactor::with_secret);
+        let env = agent.child_env().iter().chain(own()).collect();
+        Self {
+            name,
+            cwd: agent.cwd.clone(),
+            env,
+            redactor,
+            logger: agent.logger.clone(),
+            server,
+        }
+    }
+
+    /// Leaves the process in `child`, so that a failure can be explained by what it printed.
+    pub async fn connect(&self, child: &mut Option<Child>) -> Result<Service, Fault> {
+        self.server.check()?;
+        // The newer greeting comes second, because some older servers exit on it or ignore it.
+        match self.open(ClientLifecycleMode::Initialize, child).await {
+            Err(refusal @ Fault::Refused(_)) => {
+                let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+                let greeting = ClientLifecycleMode::Discover { preferred_versions };
+                self.open(greeting, child).await.map_err(|_| refusal)
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn open(
+        &self,
+        greeting: ClientLifecycleMode,
+        child: &mut Option<Child>,
+    ) -> Result<Service, Fault> {
+        let service = match &self.server.address {
+            Address::Stdio(command) => {
+                *child = None;
+                let transport = self.spawn(command, child)?;
+                greet(transport, greeting).await
+            }
+            Address::Sse(url) => {
+                let (client, url) = self.http_client(url)?;
+                greet(SseTransport::open(client, url).await?, greeting).await
+            }
+            Address::Http(url) => {
+                let (client, url) = self.http_client(url)?;
+                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                greet(
+                    StreamableHttpClientTransport::with_client(client, config),
+                    greeting,
+                )
+                .await
+            }
+        };
+        service.map_err(Fault::from)
+    }
+
+    fn spawn(
+        &self,
+        program: &OsStr,
+        child: &mut Option<Child>,
+    ) -> Result<impl Transport<RoleClient> + use<>, String> {
+        let mut command = self.env.command(program);
+        command.args(&self.server.args).current_dir(&self.cwd);
+        let (name, logger, redactor) = (
+            untrusted::name(&self.name),
+            self.logger.clone(),
+            self.redactor.clone(),
+        );
+        let log = move |line: &str| {
+            let line = redactor.line(line, MAX_LOGGED_CHARS);
+            logger.log(Level::Debug, &format!("MCP server {name}: {line}"));
+        };
+        let (process, stdout, stdin) = Child::spawn(command, log).map_err(|error| {
+            format!(
+                "cannot run `{}` in {}: {error}",
+                program.display(),
+                self.cwd.display()
+            )
+        })?;
+        *child = Some(process);
+        Ok(AsyncRwTransport::new(stdout, stdin))
+    }
+
+    /// The client follows no redirect, which is what keeps the headers with their host.
+    fn http_client(&self, url: &str) -> Result<(reqwest::Client, Url), String> {
+        let url = web_url(url)
+            .ok_or("its URL must be a whole one that starts with http:// or https://")?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.server.headers {
+            let parsed = HeaderName::try_from(name)
+                .map_err(|_| "a header's name has a character that HTTP forbids")?;
+            let mut value = HeaderValue::try_from(value.trim()).map_err(|_| {
+                format!("the header `{name}` has a line break or a control character")
+            })?;
+            value.set_sensitive(true);
+            headers.insert(parsed, value);
+        }
+        let client = crate::http::client_for(&url)
+            .default_headers(headers)
+            .build();
+        Ok((client.map_err(describe)?, url))
+    }
+}
+
+async fn greet(
+    transport: impl Transport<RoleClient> + 'static,
+    greeting: ClientLifecycleMode,
+) -> Result<Service, Box<ClientInitializeError>> {
+    let us = Implementation::new("maestro", env!("CARGO_PKG_VERSION"));
+    let config = ClientConfig::new(ClientCapabilities::default(), us)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let greeting = Box::pin(config.serve_with_lifecycle(Metered::new(transport), greeting));
+    greeting.await.map_err(Box::new)
+}

@@ -1,0 +1,58 @@
+//! A server's result, as the model sees it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rmcp::model::{CallToolResult, ContentBlock, ImageContent};
+use serde_json::json;
+
+use crate::agent::{Block, ToolOutput};
+
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+
+pub fn output(result: CallToolResult) -> ToolOutput {
+    let (mut lines, mut images) = (Vec::new(), Vec::new());
+    for part in result.content {
+        match part {
+            ContentBlock::Text(part) => lines.push(part.text),
+            ContentBlock::Image(part) if let Some(image) = image(&part) => images.push(image),
+            other => lines.push(as_json(&other)),
+        }
+    }
+    // Where there is text, it repeats the structured content.
+    if lines.is_empty() {
+        lines.extend(result.structured_content.map(|json| json.to_string()));
+    }
+    let text = match lines.join("\n") {
+        text if !text.is_empty() => Some(text),
+        _ => images.is_empty().then(|| "(no output)".into()),
+    };
+    let content: Vec<_> = text.map(Block::text).into_iter().chain(images).collect();
+    let mut output = ToolOutput::from(content);
+    output.is_error = result.is_error == Some(true);
+    output
+}
+
+/// An image that a provider refuses would fail every later request of the session.
+fn image(part: &ImageContent) -> Option<Block> {
+    let bytes = BASE64_STANDARD
+        .decode(&part.data)
+        .ok()
+        .filter(|bytes| !bytes.is_empty())?;
+    IMAGE_TYPES
+        .contains(&&*part.mime_type)
+        .then(|| Block::image(&part.mime_type, &bytes))
+}
+
+/// Without Base64, which would fill the window and tell the model nothing.
+fn as_json(part: &ContentBlock) -> String {
+    let mut json = json!(part);
+    for pointer in ["/data", "/resource/blob"] {
+        if let Some(data) = json.pointer_mut(pointer) {
+            *data = format!(
+                "({} characters of Base64 left out)",
+                data.as_str().map_or(0, str::len)
+            )
+            .into();
+        }
+    }
+    json.to_string()
+}

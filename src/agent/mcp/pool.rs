@@ -1,0 +1,284 @@
+//! The connections that an agent and its clones keep between queries.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, join_all};
+use tokio::runtime::Handle;
+use tokio::task::{AbortHandle, JoinSet};
+
+use super::McpServer;
+use super::client::Client;
+use super::launch::Launch;
+use super::server::Address;
+use crate::agent::SessionInfo;
+use crate::agent::task::lock;
+
+const SHUT_DOWN: &str = "it was shut down";
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub idle_ttl: Duration,
+    pub max: usize,
+}
+
+/// All that must be equal for two queries to share a server.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    scope: [Option<String>; 3],
+    name: String,
+    server: McpServer,
+    /// Clones of an agent may differ in what a process inherits.
+    inherited: Option<(PathBuf, Vec<(OsString, OsString)>)>,
+}
+
+impl Key {
+    fn new(session: &SessionInfo, launch: &Launch) -> Self {
+        let env = launch
+            .env
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()));
+        let is_local = matches!(launch.server.address, Address::Stdio(_));
+        Self {
+            scope: [&session.user_id, &session.topic, &session.group_id].map(Clone::clone),
+            name: launch.name.clone(),
+            server: launch.server.clone(),
+            inherited: is_local.then(|| (launch.cwd.clone(), env.collect())),
+        }
+    }
+}
+
+type Outcome = Result<Arc<Client>, String>;
+
+/// One attempt to connect, for all who wait for it. It ends when the last of them is dropped.
+#[derive(Clone)]
+struct Start {
+    outcome: Shared<BoxFuture<'static, Outcome>>,
+    task: AbortHandle,
+}
+
+impl Start {
+    fn new(launch: &Arc<Launch>) -> Self {
+        // A task, because the query that began it may not be polled for a while.
+        let mut tasks = JoinSet::new();
+        let task = tasks.spawn(Client::start(Arc::clone(launch)));
+        let outcome = async move {
+            let ended = tasks.join_next().await.and_then(Result::ok);
+            ended.unwrap_or_else(|| Err(SHUT_DOWN.into())).map(Arc::new)
+        };
+        Self {
+            outcome: outcome.boxed().shared(),
+            task,
+        }
+    }
+
+    fn client(&self) -> Option<&Arc<Client>> {
+        self.outcome.peek()?.as_ref().ok()
+    }
+
+    async fn close(self) {
+        self.task.abort();
+        if let Ok(client) = self.outcome.await {
+            client.close().await;
+        }
+    }
+}
+
+struct Entry {
+    /// Tells this entry from one that takes its key after a shutdown.
+    id: u64,
+    start: Start,
+    leases: usize,
+    idle: Option<Idle>,
+}
+
+struct Idle {
+    since: Instant,
+    ttl: Duration,
+    /// Sweeps the pool when the time is up, unless it is dropped.
+    _timer: JoinSet<()>,
+}
+
+#[derive(Default)]
+struct State {
+    entries: HashMap<Key, Entry>,
+    next_id: u64,
+    closing: JoinSet<()>,
+}
+
+impl State {
+    /// Counts one more lease, and returns the entry's id.
+    fn take(&mut self, key: &Key, launch: &Arc<Launch>) -> u64 {
+        self.next_id += 1;
+        let fresh = || Entry {
+            id: self.next_id,
+            start: Start::new(launch),
+            leases: 0,
+            idle: None,
+        };
+        let entry = self.entries.entry(key.clone()).or_insert_with(fresh);
+        entry.leases += 1;
+        if let (Some(_), Some(client)) = (entry.idle.take(), entry.start.client()) {
+            client.doubt();
+        }
+        entry.id
+    }
+
+    /// Closes the idle servers whose time is up, and then the longest idle ones past `max`.
+    fn sweep(&mut self, max: usize) {
+        let now = Instant::now();
+        let rank = |idle: &Idle| (now - idle.since < idle.ttl, idle.since);
+        loop {
+            let idle = self
+                .entries
+                .iter()
+                .filter_map(|(key, entry)| Some((rank(entry.idle.as_ref()?), key)));
+            match idle.min_by_key(|(rank, _)| *rank) {
+                Some(((has_time, _), key)) if !has_time || self.entries.len() > max => {
+                    self.close(&key.clone())
+                }
+                _ => break,
+            }
+        }
+    }
+
+    /// Without a runtime, the drop kills the server.
+    fn close(&mut self, key: &Key) {
+        if let (Some(entry), Ok(runtime)) = (self.entries.remove(key), Handle::try_current()) {
+            while self.closing.try_join_next().is_some() {}
+            self.closing.spawn_on(entry.start.close(), &runtime);
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Pool(Arc<Mutex<State>>);
+
+impl Pool {
+    /// Starts those servers that are not there. Room is made only once all are leased, so that none
+    /// of them is closed for another.
+    pub fn lease(
+        &self,
+        session: &SessionInfo,
+        launches: Vec<Launch>,
+        limits: Limits,
+    ) -> Vec<Lease> {
+        let leases = launches.into_iter().map(|launch| {
+            let (key, launch) = (Key::new(session, &launch), Arc::new(launch));
+            let id = lock(&self.0).take(&key, &launch);
+            Lease {
+                pool: self.clone(),
+                key,
+                id,
+                launch,
+                limits,
+            }
+        });
+        let leases = leases.collect();
+        lock(&self.0).sweep(limits.max);
+        leases
+    }
+
+    pub async fn shutdown(&self) {
+        let (entries, mut closing) = {
+            let state = &mut *lock(&self.0);
+            (
+                std::mem::take(&mut state.entries),
+                std::mem::take(&mut state.closing),
+            )
+        };
+        join_all(entries.into_values().map(|entry| entry.start.close())).await;
+        while closing.join_next().await.is_some() {}
+    }
+}
+
+/// Keeps a server from being closed as idle.
+pub struct Lease {
+    pool: Pool,
+    key: Key,
+    id: u64,
+    launch: Arc<Launch>,
+    limits: Limits,
+}
+
+impl Lease {
+    pub fn name(&self) -> &str {
+        &self.launch.name
+    }
+
+    /// The connection. One that has failed or died since the last use is replaced, once.
+    pub async fn client(&self) -> Outcome {
+        let start = self.start(|start| matches!(start.outcome.peek(), Some(Err(_))))?;
+        let is_new = start.client().is_none();
+        let client = start.outcome.await?;
+        if is_new || client.is_fit().await {
+            return Ok(client);
+        }
+        // Another query may have replaced it already.
+        let start =
+            self.start(|start| start.client().is_some_and(|now| Arc::ptr_eq(now, &client)))?;
+        drop(client);
+        start.outcome.await
+    }
+
+    fn start(&self, is_spent: impl Fn(&Start) -> bool) -> Result<Start, String> {
+        let mut state = lock(&self.pool.0);
+        let entry = self.entry(&mut state).ok_or(SHUT_DOWN)?;
+        if is_spent(&entry.start) {
+            entry.start = Start::new(&self.launch);
+        }
+        Ok(entry.start.clone())
+    }
+
+    fn entry<'a>(&self, state: &'a mut State) -> Option<&'a mut Entry> {
+        state
+            .entries
+            .get_mut(&self.key)
+            .filter(|entry| entry.id == self.id)
+    }
+
+    fn idle(&self) -> Idle {
+        let (since, mut timer) = (Instant::now(), JoinSet::new());
+        if let Ok(runtime) = Handle::try_current() {
+            timer.spawn_on(
+                sweep_later(Arc::downgrade(&self.pool.0), self.limits),
+                &runtime,
+            );
+        }
+        Idle {
+            since,
+            ttl: self.limits.idle_ttl,
+            _timer: timer,
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut state = lock(&self.pool.0);
+        let Some(entry) = self.entry(&mut state) else {
+            return;
+        };
+        entry.leases -= 1;
+        if entry.leases > 0 {
+            return;
+        }
+        if entry.start.client().is_some_and(|client| !client.is_dead()) {
+            entry.idle = Some(self.idle());
+        } else {
+            state.close(&self.key);
+        }
+        state.sweep(self.limits.max);
+    }
+}
+
+async fn sweep_later(pool: Weak<Mutex<State>>, limits: Limits) {
+    tokio::time::sleep(limits.idle_ttl).await;
+    if let Some(state) = pool.upgrade() {
+        lock(&state).sweep(limits.max);
+    }
+}
