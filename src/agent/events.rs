@@ -14,7 +14,11 @@ use super::{Error, ToolCall, Truncated};
 
 /// Something that happened in a query. It serializes to a JSON object tagged by `type`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase"
+)]
 #[non_exhaustive]
 pub enum Event {
     /// The first event of [`Agent::query`](super::Agent::query).

@@ -51,7 +51,12 @@ pub(super) fn describe(error: reqwest::Error) -> String {
 pub(super) fn media_type(response: &Response) -> String {
     let header = response.headers().get(reqwest::header::CONTENT_TYPE);
     let value = header.and_then(|value| value.to_str().ok()).unwrap_or("");
-    value.split(';').next().unwrap_or("").trim().to_ascii_lowercase()
+    value
+        .split(';')
+        .next()
+        .unwrap_or("")
+        .trim()
+        .to_ascii_lowercase()
 }
 
 /// Parses an `http` or `https` URL.

@@ -42,15 +42,12 @@ mod providers;
 mod query;
 mod run;
 mod sessions;
-
 mod task;
 mod tools;
 
 pub use error::{BoxError, Error, ErrorKind};
 pub use events::{Answer, Event, Events, StopReason, ToolReport, Usage};
-pub use hooks::{
-    ModelVerdict, PastEvent, SessionEnd, SessionInfo, Stop, StopVerdict, ToolVerdict,
-};
+pub use hooks::{ModelVerdict, PastEvent, SessionEnd, SessionInfo, Stop, StopVerdict, ToolVerdict};
 pub use mcp::{McpServer, McpServers};
 pub use message::{Block, Image, Message, Role, ToolCall};
 pub use options::{Agent, Effort, Level};

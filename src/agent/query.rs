@@ -160,6 +160,12 @@ async fn in_session(context: &Arc<Context>, prompt: String) -> Result<Answer, Er
     if prompt.trim().is_empty() {
         return Err(ErrorKind::Config.because("the prompt is empty"));
     }
+    if !agent.cwd.is_dir() {
+        let cwd = agent.cwd.display();
+        return Err(
+            ErrorKind::Config.because(format!("the working directory {cwd} is not a folder"))
+        );
+    }
     let endpoints = agent.endpoints()?;
     let seen = Seen::default();
     let mut tools = agent.tools_with(&seen)?;
@@ -169,7 +175,9 @@ async fn in_session(context: &Arc<Context>, prompt: String) -> Result<Answer, Er
     ending.0 = Some(Arc::clone(context));
     let end = async move {
         context.unless_cancelled(start_hooks(context)).await?;
-        context.unless_cancelled(agent.add_mcp_tools(context, &mut tools)).await??;
+        context
+            .unless_cancelled(agent.add_mcp_tools(context, &mut tools))
+            .await??;
         tools.activate(conversation.active_tools());
         let run = Run::new(context, endpoints, tools, conversation);
         run.answer(Message::user(prompt)).await
@@ -189,7 +197,9 @@ async fn open(context: &Context, model: &str, seen: Seen) -> Result<Conversation
     let is_new = resumed.records.is_empty();
     let mut conversation = Conversation::resuming(log, resumed)?;
     if let Some(reader) = agent.hooks.reader.as_ref().filter(|_| is_new) {
-        let record = context.unless_cancelled(reader.call(session.clone())).await?;
+        let record = context
+            .unless_cancelled(reader.call(session.clone()))
+            .await?;
         let record = record.map_err(|cause| {
             ErrorKind::Hook.because(format!("the conversation reader failed: {cause}"))
         })?;

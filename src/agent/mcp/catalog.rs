@@ -47,9 +47,9 @@ pub fn register(agent: &Agent, offers: &[Offer], tools: &mut Tools) -> Result<()
         }
         let tool = tool(name, lease, listed);
         if agent.mcp.defers {
-            tools.defer(tool)?
+            tools.defer(tool)?;
         } else {
-            tools.add(tool)?
+            tools.add(tool)?;
         }
     }
     Ok(())

@@ -139,7 +139,7 @@ impl State {
                 .filter_map(|(key, entry)| Some((rank(entry.idle.as_ref()?), key)));
             match idle.min_by_key(|(rank, _)| *rank) {
                 Some(((has_time, _), key)) if !has_time || self.entries.len() > max => {
-                    self.close(&key.clone())
+                    self.close(&key.clone());
                 }
                 _ => break,
             }

@@ -47,7 +47,10 @@ impl Chat {
         if let Some(key) = &self.key {
             post = post.bearer_auth(key);
         }
-        let sent = post.header(CONTENT_TYPE, "application/json").body(body).send();
+        let sent = post
+            .header(CONTENT_TYPE, "application/json")
+            .body(body)
+            .send();
         let response = sent.await.map_err(|error| {
             if error.is_builder() {
                 return ProviderError::Final("the key holds a character that no key has".into());
@@ -78,7 +81,9 @@ async fn refusal(response: Response) -> ProviderError {
     let wait = response.headers().get(RETRY_AFTER).and_then(|value| {
         Duration::try_from_secs_f64(value.to_str().ok()?.trim().parse().ok()?).ok()
     });
-    let (body, _) = http::body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+    let (body, _) = http::body(response, MAX_ERROR_BYTES)
+        .await
+        .unwrap_or_default();
     let json: Value = serde_json::from_slice(&body).unwrap_or_default();
     let error = match json.get("error") {
         Some(error) => error.clone(),
@@ -103,7 +108,9 @@ async fn step(state: State) -> Result<Option<(Vec<Chunk>, State)>, ProviderError
             return Ok(Some((chunks, Some((events, frames)))));
         }
         Some(Err(cause)) if !frames.is_complete() => {
-            return Err(ProviderError::transient(format!("the stream broke: {cause}")));
+            return Err(ProviderError::transient(format!(
+                "the stream broke: {cause}"
+            )));
         }
         Some(Err(_)) | None => {}
     }

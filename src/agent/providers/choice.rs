@@ -85,7 +85,8 @@ impl Agent {
     }
 
     /// A vendor's address, in place of its variable. With [`Vendor::Generic`], such as
-    /// `http://localhost:11434/v1`, every model is asked for there, and no key is needed.
+    /// `http://localhost:11434/v1`, every model is asked for there. No key is needed, and no
+    /// vendor's key is sent.
     #[must_use]
     pub fn base_url(self, vendor: Vendor, url: impl Into<String>) -> Self {
         self.overriding(vendor.url_variable(), url.into())
@@ -119,8 +120,14 @@ impl Agent {
 
     pub(in crate::agent) fn endpoints(&self) -> Result<Endpoints, Error> {
         let main = self.main_model()?;
-        let aux = self.providers.aux_model.as_deref().map(|id| self.look_up(id));
-        let aux = aux.filter(|aux| aux.id != main.id).unwrap_or_else(|| main.clone());
+        let aux = self
+            .providers
+            .aux_model
+            .as_deref()
+            .map(|id| self.look_up(id));
+        let aux = aux
+            .filter(|aux| aux.id != main.id)
+            .unwrap_or_else(|| main.clone());
         let asked = self.providers.max_tokens.unwrap_or(main.default_max_tokens);
         Ok(Endpoints {
             max_tokens: asked.min(main.max_tokens_limit).max(1),
@@ -131,8 +138,10 @@ impl Agent {
 
     fn look_up(&self, name: &str) -> Model {
         let built_in = match self.setting(vars::BASE_URL) {
-            // Ollama's `deepseek-r1:8b` is not DeepSeek's API, whatever its prefix.
-            Some(_) => Model::listed(name).unwrap_or_else(|| Model::generic(name)),
+            // Prefixes and aliases mean nothing there: Ollama's `deepseek-r1:8b` is not DeepSeek's API.
+            Some(_) => Model::listed(name)
+                .filter(|model| model.id == name)
+                .unwrap_or_else(|| Model::generic(name)),
             None => Model::named(name),
         };
         let mut defined = self.providers.defined.iter();
@@ -150,7 +159,11 @@ impl Agent {
 
     fn chat(&self, model: &Model) -> Result<Chat, Error> {
         let own_server = self.setting(vars::BASE_URL).is_some();
-        let server = if own_server { Vendor::Generic } else { model.vendor };
+        let server = if own_server {
+            Vendor::Generic
+        } else {
+            model.vendor
+        };
         let base = self.setting(server.url_variable()).or(server.default_url());
         let base = base.ok_or_else(|| {
             ErrorKind::Config.because(format!(
@@ -159,7 +172,7 @@ impl Agent {
                 vars::BASE_URL
             ))
         })?;
-        let key = [server, model.vendor].into_iter().find_map(|v| self.setting(v.key_variable()));
+        let key = self.setting(server.key_variable());
         if key.is_none() && !own_server {
             let variable = model.vendor.key_variable();
             let message = format!("{} needs a key: set {variable}", model.id);
@@ -182,9 +195,12 @@ impl Agent {
             return Ok(client.clone());
         }
         let builder = crate::http::client_for(url).read_timeout(idle);
-        let client = builder.connect_timeout(Duration::from_secs(30)).build().map_err(|error| {
-            ErrorKind::Config.because(format!("cannot set up HTTPS: {}", describe(error)))
-        })?;
+        let client = builder
+            .connect_timeout(Duration::from_secs(30))
+            .build()
+            .map_err(|error| {
+                ErrorKind::Config.because(format!("cannot set up HTTPS: {}", describe(error)))
+            })?;
         clients.insert((url.origin(), idle), client.clone());
         Ok(client)
     }

@@ -68,10 +68,18 @@ struct WireUsage {
 
 impl From<WireUsage> for Usage {
     fn from(wire: WireUsage) -> Self {
-        let nested = wire.prompt_tokens_details.and_then(|details| details.cached_tokens);
+        let nested = wire
+            .prompt_tokens_details
+            .and_then(|details| details.cached_tokens);
         Self {
-            cache_read_input_tokens: wire.prompt_cache_hit_tokens.or(wire.cached_tokens).or(nested),
-            ..Self::new(wire.prompt_tokens.unwrap_or(0), wire.completion_tokens.unwrap_or(0))
+            cache_read_input_tokens: wire
+                .prompt_cache_hit_tokens
+                .or(wire.cached_tokens)
+                .or(nested),
+            ..Self::new(
+                wire.prompt_tokens.unwrap_or(0),
+                wire.completion_tokens.unwrap_or(0),
+            )
         }
     }
 }
@@ -150,12 +158,19 @@ impl Frames {
         let arguments = function.arguments.unwrap_or_default();
         self.bytes += id.len() + name.len() + arguments.len();
         // Some servers give every call one index, or none. A name under a new id tells them apart.
-        let is_another = |call: &Call| !(name.is_empty() || id.is_empty() || call.id.is_empty() || call.id == id);
-        let open = self.calls.iter().rposition(|call| call.index == piece.index);
-        let at = open.filter(|&at| !is_another(&self.calls[at])).unwrap_or_else(|| {
-            self.calls.push(Call::default());
-            self.calls.len() - 1
-        });
+        let is_another = |call: &Call| {
+            !(name.is_empty() || id.is_empty() || call.id.is_empty() || call.id == id)
+        };
+        let open = self
+            .calls
+            .iter()
+            .rposition(|call| call.index == piece.index);
+        let at = open
+            .filter(|&at| !is_another(&self.calls[at]))
+            .unwrap_or_else(|| {
+                self.calls.push(Call::default());
+                self.calls.len() - 1
+            });
         let call = &mut self.calls[at];
         call.index = piece.index;
         call.arguments.push_str(&arguments);
@@ -170,7 +185,9 @@ impl Frames {
         self.stop = Some(match reason {
             "" => return Ok(()),
             "insufficient_system_resource" => {
-                return Err(ProviderError::transient("the server ran short of resources"));
+                return Err(ProviderError::transient(
+                    "the server ran short of resources",
+                ));
             }
             "stop" => StopReason::EndTurn,
             "length" => StopReason::MaxTokens,
@@ -183,7 +200,10 @@ impl Frames {
 /// What to make of a server's `error` value, which came with this HTTP status.
 pub(super) fn failure(status: u16, error: &Value, wait: Option<Duration>) -> ProviderError {
     let whole = error.to_string();
-    let words = error["message"].as_str().or(error.as_str()).unwrap_or(&whole);
+    let words = error["message"]
+        .as_str()
+        .or(error.as_str())
+        .unwrap_or(&whole);
     let message = match status {
         200 => format!("the server reported: {words}"),
         _ => format!("HTTP {status}: {words}"),

@@ -76,7 +76,9 @@ impl Model {
             "kimi" => like("kimi-code"),
             _ => None,
         };
-        Self::listed(id).or_else(by_prefix).unwrap_or_else(|| Self::generic(id))
+        Self::listed(id)
+            .or_else(by_prefix)
+            .unwrap_or_else(|| Self::generic(id))
     }
 
     /// A text model with a window of 200,000 tokens, on an OpenAI-compatible server.

@@ -13,14 +13,28 @@ const MAX_DEPTH: usize = 24;
 const MAX_INLINED: usize = 500;
 /// What Kimi does not know, or what means nothing once references are inlined.
 const DROPPED: [&str; 12] = [
-    "$schema", "$id", "$defs", "definitions", "not", "if", "then", "else", "prefixItems",
-    "patternProperties", "propertyNames", "dependentSchemas",
+    "$schema",
+    "$id",
+    "$defs",
+    "definitions",
+    "not",
+    "if",
+    "then",
+    "else",
+    "prefixItems",
+    "patternProperties",
+    "propertyNames",
+    "dependentSchemas",
 ];
 /// What each branch of a union takes over from the schema around it.
 const PUSHED_DOWN: [&str; 4] = ["type", "properties", "required", "items"];
 
 pub(super) fn for_kimi(root: &Value) -> Value {
-    let mut repair = Repair { root, open: Vec::new(), inlined: 0 };
+    let mut repair = Repair {
+        root,
+        open: Vec::new(),
+        inlined: 0,
+    };
     let mut schema = repair.node(root, 0);
     merge_union(&mut schema);
     schema.insert("type".into(), "object".into());
@@ -33,13 +47,19 @@ fn merge_union(schema: &mut Schema) {
         return;
     };
     let mut properties = Schema::new();
-    for (name, property) in branches.iter().filter_map(|b| b["properties"].as_object()).flatten() {
+    for (name, property) in branches
+        .iter()
+        .filter_map(|b| b["properties"].as_object())
+        .flatten()
+    {
         let merged = properties.entry(name).or_insert_with(|| property.clone());
         if merged != property {
             *merged = json!({"anyOf": [merged.take(), property]});
         }
     }
-    let mut lists = branches.iter().map(|b| b["required"].as_array().cloned().unwrap_or_default());
+    let mut lists = branches
+        .iter()
+        .map(|b| b["required"].as_array().cloned().unwrap_or_default());
     let mut required = lists.next().unwrap_or_default();
     for list in lists {
         required.retain(|name| list.contains(name));
@@ -82,12 +102,19 @@ impl Repair<'_> {
         for part in source["allOf"].as_array().into_iter().flatten() {
             self.flatten_into(schema, part);
         }
-        let Some(pointer) = source["$ref"].as_str().and_then(|text| text.strip_prefix('#')) else {
+        let Some(pointer) = source["$ref"]
+            .as_str()
+            .and_then(|text| text.strip_prefix('#'))
+        else {
             return;
         };
         let recurs = self.open.iter().any(|open| open == pointer);
         let within_limits = self.inlined < MAX_INLINED && self.open.len() < MAX_DEPTH;
-        if let Some(target) = self.root.pointer(pointer).filter(|_| within_limits && !recurs) {
+        if let Some(target) = self
+            .root
+            .pointer(pointer)
+            .filter(|_| within_limits && !recurs)
+        {
             self.inlined += 1;
             self.open.push(pointer.to_owned());
             self.flatten_into(schema, target);
@@ -95,12 +122,16 @@ impl Repair<'_> {
     }
 
     fn union(&mut self, schema: &mut Schema, branches: &[Value], depth: usize) {
-        let shared: Schema = PUSHED_DOWN.iter().filter_map(|key| schema.remove_entry(*key)).collect();
+        let shared: Schema = PUSHED_DOWN
+            .iter()
+            .filter_map(|key| schema.remove_entry(*key))
+            .collect();
         let repaired = branches.iter().map(|branch| {
             // Copying the shared part is inlining too, and nested unions multiply it.
             self.inlined += usize::from(!shared.is_empty());
             if self.inlined < MAX_INLINED {
-                self.node(&json!({"allOf": [branch, shared]}), depth + 1).into()
+                self.node(&json!({"allOf": [branch, shared]}), depth + 1)
+                    .into()
             } else {
                 Value::from(self.node(branch, depth + 1))
             }
@@ -113,8 +144,12 @@ impl Repair<'_> {
         let mut children = Vec::new();
         for (key, value) in schema.iter_mut() {
             match (key.as_str(), value) {
-                ("properties", Value::Object(properties)) => children.extend(properties.values_mut()),
-                ("items", child) | ("additionalProperties", child @ Value::Object(_)) => children.push(child),
+                ("properties", Value::Object(properties)) => {
+                    children.extend(properties.values_mut());
+                }
+                ("items", child) | ("additionalProperties", child @ Value::Object(_)) => {
+                    children.push(child);
+                }
                 _ => {}
             }
         }
@@ -156,7 +191,10 @@ fn guess_type(schema: &Schema) -> (&'static str, Value) {
         Some(Value::Bool(_)) => "boolean",
         _ => {
             let any = ["string", "number", "boolean", "object", "array", "null"];
-            return ("anyOf", any.map(|name| json!({"type": name})).into_iter().collect());
+            return (
+                "anyOf",
+                any.map(|name| json!({"type": name})).into_iter().collect(),
+            );
         }
     };
     ("type", name.into())

@@ -69,11 +69,16 @@ enum Turn<'a> {
 
 pub(super) fn body(request: Request<'_>) -> serde_json::Result<Vec<u8>> {
     let model = request.model;
-    let images = request.messages.iter().flat_map(|message| images_in(&message.content));
+    let images = request
+        .messages
+        .iter()
+        .flat_map(|message| images_in(&message.content));
     let mut writer = Writer {
         model,
         image_bytes_to_come: images.map(|image| image.data.len()).sum(),
-        turns: vec![Turn::System { content: request.system }],
+        turns: vec![Turn::System {
+            content: request.system,
+        }],
     };
     for message in request.messages {
         match message.role {
@@ -86,7 +91,11 @@ pub(super) fn body(request: Request<'_>) -> serde_json::Result<Vec<u8>> {
         stream: true,
         stream_options: json!({"include_usage": true}),
         dialect: dialect(request),
-        tools: request.tools.iter().map(|tool| definition(tool, model.vendor)).collect(),
+        tools: request
+            .tools
+            .iter()
+            .map(|tool| definition(tool, model.vendor))
+            .collect(),
         messages: writer.turns,
     })
 }
@@ -95,7 +104,11 @@ pub(super) fn body(request: Request<'_>) -> serde_json::Result<Vec<u8>> {
 fn dialect(request: Request<'_>) -> Value {
     let mut fields = match (request.model.vendor, request.effort) {
         (Vendor::DeepSeek, effort) => {
-            let thinking = if effort.is_some() { "enabled" } else { "disabled" };
+            let thinking = if effort.is_some() {
+                "enabled"
+            } else {
+                "disabled"
+            };
             json!({"max_tokens": request.max_tokens, "thinking": {"type": thinking}})
         }
         (Vendor::Moonshot, _) => json!({"max_completion_tokens": request.max_tokens}),
@@ -212,11 +225,18 @@ fn reasoning(message: &Message) -> String {
         Block::Thinking { thinking } => Some(thinking.as_str()),
         _ => None,
     });
-    Some(thoughts.collect::<String>()).filter(|text| !text.is_empty()).unwrap_or_else(|| " ".into())
+    Some(thoughts.collect::<String>())
+        .filter(|text| !text.is_empty())
+        .unwrap_or_else(|| " ".into())
 }
 
 fn result(block: &Block) -> Option<Turn<'_>> {
-    let Block::ToolResult { tool_use_id, content, is_error } = block else {
+    let Block::ToolResult {
+        tool_use_id,
+        content,
+        is_error,
+    } = block
+    else {
         return None;
     };
     let text = text_of(content);
@@ -226,5 +246,8 @@ fn result(block: &Block) -> Option<Turn<'_>> {
         Some(_) => "[An image, in the next message.]".into(),
         None => "[No output.]".into(),
     };
-    Some(Turn::Tool { tool_call_id: tool_use_id, content })
+    Some(Turn::Tool {
+        tool_call_id: tool_use_id,
+        content,
+    })
 }

@@ -1,14 +1,14 @@
 //! Making the conversation fit the model's window.
 //!
-//! Each step is tried only if the one before was not enough: summarise the middle, leave the middle
-//! out, cut the largest results. Only a summary changes what a resumed session sees.
+//! The middle is summarised, or left out if that fails. If more must go, the largest results are
+//! cut. Only a summary changes what a resumed session sees.
 
 use super::conversation::{Entry, Part, is_head};
 use super::rounds::starts_round;
 use super::{Conversation, Run, estimate, summary};
 use crate::agent::message::{replace_text, text_of};
 use crate::agent::tools::shorten;
-use crate::agent::{Block, Error, ErrorKind};
+use crate::agent::{Block, Error, ErrorKind, Message};
 
 /// The newest tokens that are kept beside a summary, and without one.
 const TAIL_TOKENS: usize = 64_000;
@@ -26,6 +26,15 @@ pub(super) enum Pressure {
     Overflow,
 }
 
+/// What came of trying for a summary.
+enum Outcome {
+    Compacted,
+    /// The middle is too small to be worth one.
+    Skipped,
+    /// It saved too little, now or too often before.
+    Useless,
+}
+
 pub(super) struct Compactor {
     window: usize,
     max_tokens: usize,
@@ -33,13 +42,21 @@ pub(super) struct Compactor {
     pub overhead: usize,
     /// For the last call: the provider's count of the input, and our estimate of it.
     measured: (usize, usize),
+    /// How many summaries in a row failed or were discarded.
     wasted_summaries: u32,
     fits: bool,
 }
 
 impl Compactor {
     pub fn new(window: usize, max_tokens: usize) -> Self {
-        Self { window, max_tokens, overhead: 0, measured: (0, 0), wasted_summaries: 0, fits: true }
+        Self {
+            window,
+            max_tokens,
+            overhead: 0,
+            measured: (0, 0),
+            wasted_summaries: 0,
+            fits: true,
+        }
     }
 
     /// Whether the last request was thought to fit, and so was sent.
@@ -69,12 +86,23 @@ impl Compactor {
         }
     }
 
+    /// What our estimate would be for text in which the provider counts `tokens`.
+    fn as_estimated(&self, tokens: usize) -> usize {
+        let (reported, estimated) = self.measured;
+        tokens
+            .saturating_mul(estimated)
+            .checked_div(reported)
+            .unwrap_or(tokens)
+    }
+
     fn percent(&self, share: usize) -> usize {
         self.window.saturating_mul(share) / 100
     }
 
     fn ceiling(&self) -> usize {
-        self.percent(95).saturating_sub(self.max_tokens).max(self.percent(50))
+        self.percent(95)
+            .saturating_sub(self.max_tokens)
+            .max(self.percent(50))
     }
 }
 
@@ -84,19 +112,23 @@ impl Run<'_> {
         if pressure == Pressure::Normal && before < ceiling.min(self.compactor.percent(90)) {
             return Ok(());
         }
-        let target = match pressure {
-            Pressure::Overflow => ceiling.min(before / 4 * 3),
-            _ => ceiling,
-        };
-        if self.compactor.wasted_summaries >= MAX_WASTED_SUMMARIES {
-            if before > target {
+        let mut target = ceiling;
+        if pressure == Pressure::Overflow {
+            target = ceiling.min(before / 4 * 3);
+            // A cap that takes all the room left has no margin for a low estimate.
+            self.compactor.max_tokens = self.compactor.percent(95).saturating_sub(ceiling);
+        }
+        match self.summarise().await {
+            Ok(Outcome::Useless) if self.size() > target => {
                 self.leave_out_middle(target, "Summaries are not helping");
             }
-        } else if let Err(error) = self.summarise().await {
-            self.compactor.wasted_summaries += 1;
-            self.leave_out_middle(target, &format!("The summary failed ({error})"));
+            Ok(_) => {}
+            Err(error) => self.leave_out_middle(target, &format!("The summary failed ({error})")),
         }
         self.cut_results(target);
+        if self.size() > ceiling {
+            self.leave_out_middle(target, "The conversation is still too long");
+        }
         self.compactor.fits = self.size() <= ceiling;
         if self.compactor.fits {
             return Ok(());
@@ -113,35 +145,60 @@ impl Run<'_> {
         self.compactor.size(&self.conversation)
     }
 
-    async fn summarise(&mut self) -> Result<(), Error> {
+    async fn summarise(&mut self) -> Result<Outcome, Error> {
         let (before, total) = (self.size(), self.conversation.tokens());
         let entries = &self.conversation.entries;
-        let cut = tail_start(entries, TAIL_TOKENS.min(self.compactor.percent(50)).min(total / 2));
-        let middle = || entries[..cut].iter().enumerate().filter(|(at, entry)| !is_head(*at, entry));
+        let cut = tail_start(
+            entries,
+            TAIL_TOKENS.min(self.compactor.percent(50)).min(total / 2),
+        );
+        let middle = || {
+            entries[..cut]
+                .iter()
+                .enumerate()
+                .filter(|(at, entry)| !is_head(*at, entry))
+        };
         let replaced: usize = middle().map(|(_, entry)| entry.tokens()).sum();
         let saves_enough = |summary: usize| replaced.saturating_sub(summary) * 10 >= total;
         if !saves_enough(0) || middle().all(|(_, entry)| entry.part != Part::Plain) {
-            return Ok(());
+            return Ok(Outcome::Skipped);
         }
-        self.context.status(format!("Compacting the conversation (about {before} tokens)."));
+        if self.compactor.wasted_summaries >= MAX_WASTED_SUMMARIES {
+            return Ok(Outcome::Useless);
+        }
+        self.context.status(format!(
+            "Compacting the conversation (about {before} tokens)."
+        ));
+        self.compactor.wasted_summaries += 1;
         let text = summary::write(self.context, &self.endpoints.aux, entries, cut).await?;
         let summary = Entry::summary(text);
-        if saves_enough(summary.tokens()) {
-            self.conversation.compact(cut, summary);
-            self.context.status(format!("Compacted to about {} tokens.", self.size()));
-        } else {
-            self.compactor.wasted_summaries += 1;
-            self.context.status("The summary saved too little, and was discarded.".into());
+        if !saves_enough(summary.tokens()) {
+            self.context
+                .status("The summary saved too little, and was discarded.".into());
+            return Ok(Outcome::Useless);
         }
-        Ok(())
+        self.compactor.wasted_summaries = 0;
+        self.conversation.compact(cut, summary);
+        self.context
+            .status(format!("Compacted to about {} tokens.", self.size()));
+        Ok(Outcome::Compacted)
     }
 
     fn leave_out_middle(&mut self, target: usize, why: &str) {
         let is_kept = |at: usize, entry: &Entry| is_head(at, entry) || entry.part != Part::Plain;
         let entries = self.conversation.entries.iter().enumerate();
-        let head: usize = entries.filter(|(at, e)| is_kept(*at, e)).map(|(_, e)| e.tokens()).sum();
+        let head: usize = entries
+            .filter(|(at, e)| is_kept(*at, e))
+            .map(|(_, e)| e.tokens())
+            .sum();
         // With some room to spare, the next requests extend this one.
-        let room = target.saturating_sub(self.compactor.overhead + head) / 4 * 3;
+        let room = self
+            .compactor
+            .as_estimated(target)
+            .saturating_sub(self.compactor.overhead + head)
+            / 4
+            * 3;
+        let before = self.size();
         let entries = &mut self.conversation.entries;
         let cut = tail_start(entries, FALLBACK_TOKENS.min(room));
         for (at, entry) in entries[..cut].iter_mut().enumerate() {
@@ -150,15 +207,22 @@ impl Run<'_> {
             }
         }
         let size = self.size();
-        self.context.status(format!("{why}: sending only the newest messages, about {size} tokens."));
+        if size < before {
+            self.context.status(format!(
+                "{why}: sending only the newest messages, about {size} tokens."
+            ));
+        }
     }
 
     fn cut_results(&mut self, target: usize) {
         let before = self.size();
         while self.size() > target && halve_largest_result(&mut self.conversation.entries) {}
+        while self.size() > target && halve_old_prompt(&mut self.conversation.entries) {}
         if self.size() < before {
             let size = self.size();
-            self.context.status(format!("Trimmed the largest tool results, to about {size} tokens in all."));
+            self.context.status(format!(
+                "Trimmed the largest messages, to about {size} tokens in all."
+            ));
         }
     }
 }
@@ -182,31 +246,69 @@ fn tail_start(entries: &[Entry], budget: usize) -> usize {
 /// Returns whether there was a result left to cut.
 fn halve_largest_result(entries: &mut [Entry]) -> bool {
     let sizes = entries.iter().enumerate().flat_map(|(entry, found)| {
-        let blocks = found.sent().into_iter().flat_map(|message| &message.content);
-        blocks.enumerate().filter_map(move |(block, found)| match found {
-            Block::ToolResult { content, .. } if can_be_cut(content) => {
-                Some((estimate::blocks(content), entry, block))
-            }
-            _ => None,
-        })
+        let blocks = found
+            .sent()
+            .into_iter()
+            .flat_map(|message| &message.content);
+        blocks
+            .enumerate()
+            .filter_map(move |(block, found)| match found {
+                Block::ToolResult { content, .. } if can_be_cut(content) => {
+                    Some((estimate::blocks(content), entry, block))
+                }
+                _ => None,
+            })
     });
     let Some((_, entry, block)) = sizes.max() else {
         return false;
     };
     let mut message = entries[entry].sent().cloned();
-    if let Some(Block::ToolResult { content, .. }) = message.as_mut().map(|m| &mut m.content[block]) {
+    if let Some(Block::ToolResult { content, .. }) = message.as_mut().map(|m| &mut m.content[block])
+    {
         let text = text_of(content);
         if text.len() > 2 * SMALLEST_CUT {
-            replace_text(content, shorten(&text, text.len() / 4, text.len() / 4, "[cut to fit the context window]"));
+            replace_text(content, halve(&text));
         } else {
-            *content = vec![Block::text(format!("{text}\n[images left out to fit the context window]"))];
+            *content = vec![Block::text(format!(
+                "{text}\n[images left out to fit the context window]"
+            ))];
         }
     }
     entries[entry].send_as(message);
     true
 }
 
+/// A session's first prompt is always sent, so one that never fitted would fail every later query.
+fn halve_old_prompt(entries: &mut [Entry]) -> bool {
+    let Some(first) = entries
+        .first_mut()
+        .filter(|first| first.part == Part::Plain && is_head(0, first))
+    else {
+        return false;
+    };
+    let is_long = |message: &Message| message.text().len() > 2 * SMALLEST_CUT;
+    let Some(mut message) = first.sent().filter(|message| is_long(message)).cloned() else {
+        return false;
+    };
+    let half = halve(&message.text());
+    replace_text(&mut message.content, half);
+    first.send_as(Some(message));
+    true
+}
+
+fn halve(text: &str) -> String {
+    shorten(
+        text,
+        text.len() / 4,
+        text.len() / 4,
+        "[cut to fit the context window]",
+    )
+}
+
 fn can_be_cut(content: &[Block]) -> bool {
-    let bytes: Option<usize> = content.iter().map(|block| Some(block.as_text()?.len())).sum();
+    let bytes: Option<usize> = content
+        .iter()
+        .map(|block| Some(block.as_text()?.len()))
+        .sum();
     bytes.is_none_or(|bytes| bytes > 2 * SMALLEST_CUT)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::rounds::{mend, results_for, starts_round};
+use super::rounds::{answers_only, mend, results_for, starts_round};
 use super::{estimate, strip};
 use crate::agent::sessions::{Log, Origin, Record, Resumed, Stamp, Summary};
 use crate::agent::{Block, Error, ErrorKind, Message, Role, ToolOutput, ToolReport, Tools, Usage};
@@ -112,10 +112,22 @@ impl<'a> Conversation<'a> {
 
     /// Takes the newest of `messages` out, to be put back by [`open`](Self::open).
     pub fn borrowing(messages: &'a mut Vec<Message>) -> Result<(Self, Message), Error> {
-        let opening = messages.pop_if(|message| message.role == Role::User).ok_or_else(|| {
-            ErrorKind::Config.because("the messages must end with one of the user's")
-        })?;
-        let records = messages.iter().map(|message| Record::bare(0, message.clone())).collect();
+        if let Some((last, earlier)) = messages.split_last()
+            && !answers_only(earlier.last(), last)
+        {
+            return Err(ErrorKind::Config.because(
+                "the last message has a result for no call of the one before it: put a round's results in one message",
+            ));
+        }
+        let opening = messages
+            .pop_if(|message| message.role == Role::User)
+            .ok_or_else(|| {
+                ErrorKind::Config.because("the messages must end with one of the user's")
+            })?;
+        let records = messages
+            .iter()
+            .map(|message| Record::bare(0, message.clone()))
+            .collect();
         Ok((Self::new(Store::Host(messages), records), opening))
     }
 
@@ -138,8 +150,10 @@ impl<'a> Conversation<'a> {
     ) -> Result<(), Error> {
         if message.has_results() && self.has_open_calls() {
             // A host that ran the last calls itself goes on from their results.
-            (self.results, message.content) =
-                message.content.into_iter().partition(|block| block.answers().is_some());
+            (self.results, message.content) = message
+                .content
+                .into_iter()
+                .partition(|block| block.answers().is_some());
         }
         message.content.retain(|block| block.answers().is_none());
         (self.instructions, self.is_judged) = (instructions, is_judged);
@@ -159,14 +173,23 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    pub(super) fn add_user(&mut self, mut message: Message, reminders: Vec<Block>, origin: Origin) -> Result<(), Error> {
+    pub(super) fn add_user(
+        &mut self,
+        mut message: Message,
+        reminders: Vec<Block>,
+        origin: Origin,
+    ) -> Result<(), Error> {
         self.reminders = reminders.len();
         message.content.extend(reminders);
         self.push(message, Stamp::now(Some(origin), None))?;
         if self.is_judged { Ok(()) } else { self.save() }
     }
 
-    pub(super) fn add_reply(&mut self, message: Message, usage: Option<Usage>) -> Result<(), Error> {
+    pub(super) fn add_reply(
+        &mut self,
+        message: Message,
+        usage: Option<Usage>,
+    ) -> Result<(), Error> {
         self.push(message, Stamp::now(None, usage))?;
         self.save()
     }
@@ -178,7 +201,11 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    pub(super) fn close_round(&mut self, reminder: Option<Block>, tools: &Tools) -> Result<(), Error> {
+    pub(super) fn close_round(
+        &mut self,
+        reminder: Option<Block>,
+        tools: &Tools,
+    ) -> Result<(), Error> {
         if let Store::Session(log) = &mut self.store {
             log.note_active_tools(tools.activated())?;
         }
@@ -201,7 +228,9 @@ impl<'a> Conversation<'a> {
         let content = &mut Arc::make_mut(&mut entry.record.message).content;
         let reminders = content.split_off(content.len().saturating_sub(self.reminders));
         let ids = content.iter().filter_map(Block::answers);
-        *content = ids.map(|id| ToolOutput::from(text).into_result(id)).collect();
+        *content = ids
+            .map(|id| ToolOutput::from(text).into_result(id))
+            .collect();
         if content.is_empty() {
             content.push(Block::text(text));
         }
@@ -213,7 +242,8 @@ impl<'a> Conversation<'a> {
     pub(super) fn compact(&mut self, cut: usize, summary: Entry) {
         let tail = self.entries.split_off(cut);
         let mut index = 0..;
-        self.entries.retain(|entry| index.next().is_some_and(|index| is_head(index, entry)));
+        self.entries
+            .retain(|entry| index.next().is_some_and(|index| is_head(index, entry)));
         self.entries.push(summary);
         self.entries.extend(tail);
         self.has_unsaved_summary = true;
@@ -238,11 +268,17 @@ impl<'a> Conversation<'a> {
     }
 
     pub(super) fn history(&self) -> Vec<Arc<Message>> {
-        self.entries.iter().map(|entry| Arc::clone(&entry.record.message)).collect()
+        self.entries
+            .iter()
+            .map(|entry| Arc::clone(&entry.record.message))
+            .collect()
     }
 
     pub(super) fn outgoing(&self) -> Vec<Arc<Message>> {
-        self.entries.iter().filter_map(|entry| entry.sent.clone()).collect()
+        self.entries
+            .iter()
+            .filter_map(|entry| entry.sent.clone())
+            .collect()
     }
 
     pub(super) fn tokens(&self) -> usize {
@@ -251,13 +287,18 @@ impl<'a> Conversation<'a> {
 
     fn push(&mut self, message: Message, stamp: Stamp) -> Result<(), Error> {
         self.save()?;
-        self.entries.push(Entry::new(Record { stamp, message: Arc::new(message) }));
+        self.entries.push(Entry::new(Record {
+            stamp,
+            message: Arc::new(message),
+        }));
         self.has_unsaved_message = true;
         Ok(())
     }
 
     fn has_open_calls(&self) -> bool {
-        self.entries.last().is_some_and(|entry| entry.record.message.calls().next().is_some())
+        self.entries
+            .last()
+            .is_some_and(|entry| entry.record.message.calls().next().is_some())
     }
 
     fn answer_calls(&mut self, reminders: impl IntoIterator<Item = Block>) -> Result<(), Error> {
@@ -274,7 +315,9 @@ impl<'a> Conversation<'a> {
         let entry = &mut self.entries[at];
         let mut message = (*entry.record.message).clone();
         if entry.part == Part::Anchor {
-            message.content.extend(self.instructions.iter().map(Block::text));
+            message
+                .content
+                .extend(self.instructions.iter().map(Block::text));
         }
         entry.send_as(Some(message));
     }

@@ -27,34 +27,41 @@ struct Planned {
 
 impl Planned {
     fn runs_alone(&self) -> bool {
-        self.tool.as_ref().is_ok_and(|tool| !tool.is_parallel_safe(&self.call.input))
+        self.tool
+            .as_ref()
+            .is_ok_and(|tool| !tool.is_parallel_safe(&self.call.input))
     }
 }
 
 impl Run<'_> {
     /// Gives every call a result, even after a cancel.
-    pub(super) async fn dispatch(&mut self, calls: Vec<Asked>, offered: &[Tool]) -> Result<(), Error> {
+    pub(super) async fn dispatch(
+        &mut self,
+        calls: Vec<Asked>,
+        offered: &[Tool],
+    ) -> Result<(), Error> {
         let mut batch = Vec::new();
         for asked in calls {
-            let mut planned = self.plan(asked, offered);
-            // Its hooks must see the world as the calls before it have left it.
-            if planned.runs_alone() {
-                self.run_batch(&mut batch).await;
-            }
-            if let Err(error) = judge(self.context, &mut planned).await {
-                planned.tool = Err(error);
-            }
-            let alone = planned.runs_alone();
-            if alone {
-                self.run_batch(&mut batch).await;
-            }
-            batch.push(planned);
-            if alone {
-                self.run_batch(&mut batch).await;
-            }
+            let planned = self.plan(asked, offered);
+            self.enqueue(planned, &mut batch).await;
         }
         self.run_batch(&mut batch).await;
         self.context.unless_cancelled(async {}).await
+    }
+
+    /// Takes a call past its hooks, and adds it to `batch` or runs it after those.
+    async fn enqueue(&mut self, mut planned: Planned, batch: &mut Vec<Planned>) {
+        // Its hooks must see the world as the calls before it have left it.
+        if planned.runs_alone() {
+            self.run_batch(batch).await;
+        }
+        planned.tool = judge(self.context, &mut planned).await.and(planned.tool);
+        if planned.runs_alone() {
+            self.run_batch(batch).await;
+            self.run_batch(&mut vec![planned]).await;
+        } else {
+            batch.push(planned);
+        }
     }
 
     fn plan(&self, Asked { mut call, fault }: Asked, offered: &[Tool]) -> Planned {
@@ -72,7 +79,10 @@ impl Run<'_> {
 
     async fn run_batch(&mut self, batch: &mut Vec<Planned>) {
         let context = self.context;
-        let runs: Vec<_> = batch.drain(..).map(|planned| complete(context, planned)).collect();
+        let runs: Vec<_> = batch
+            .drain(..)
+            .map(|planned| complete(context, planned))
+            .collect();
         let mut results = stream::iter(runs).buffered(MAX_PARALLEL);
         while let Some((name, output, report)) = results.next().await {
             self.conversation.add_result(&name, output, &report);
@@ -136,15 +146,29 @@ async fn execute(context: &Context, tool: &Tool, call: &ToolCall) -> Result<Tool
         return Ok(output);
     }
     token.cancel();
-    let patience = if tool.is_blocking() { WIND_DOWN } else { Duration::ZERO };
-    tokio::time::timeout(patience, body).await.map_err(|_| INTERRUPTED.into())
+    let patience = if tool.is_blocking() {
+        WIND_DOWN
+    } else {
+        Duration::ZERO
+    };
+    tokio::time::timeout(patience, body)
+        .await
+        .map_err(|_| INTERRUPTED.into())
 }
 
-async fn review(context: &Context, call: &ToolCall, mut output: ToolOutput) -> Result<ToolOutput, String> {
+async fn review(
+    context: &Context,
+    call: &ToolCall,
+    mut output: ToolOutput,
+) -> Result<ToolOutput, String> {
     for hook in &context.agent.hooks.after_tool {
         let review = hook.call((call.clone(), output.clone()));
-        let review = unless_cancelled(&context.cancel, review).await.ok_or(INTERRUPTED)?;
-        let withheld = |cause| format!("the tool ran, but its output is withheld, because a hook failed: {cause}");
+        let review = unless_cancelled(&context.cancel, review)
+            .await
+            .ok_or(INTERRUPTED)?;
+        let withheld = |cause| {
+            format!("the tool ran, but its output is withheld, because a hook failed: {cause}")
+        };
         output = review.map_err(withheld)?.unwrap_or(output);
     }
     Ok(output)

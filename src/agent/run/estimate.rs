@@ -10,14 +10,22 @@ pub(super) const WEIGHT_PER_TOKEN: usize = 63;
 
 pub(super) fn weight(c: char) -> usize {
     match c {
-        '\u{1100}'..='\u{11ff}' | '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
-        | '\u{f900}'..='\u{faff}' | '\u{ff00}'..='\u{ffef}' | '\u{20000}'..='\u{3ffff}' => 70,
+        '\u{1100}'..='\u{11ff}'
+        | '\u{2e80}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7af}'
+        | '\u{f900}'..='\u{faff}'
+        | '\u{ff00}'..='\u{ffef}'
+        | '\u{20000}'..='\u{3ffff}' => 70,
         _ => 18,
     }
 }
 
 pub(super) fn text(text: &str) -> usize {
-    let total = if text.is_ascii() { text.len() * weight('a') } else { text.chars().map(weight).sum() };
+    let total = if text.is_ascii() {
+        text.len() * weight('a')
+    } else {
+        text.chars().map(weight).sum()
+    };
     total.div_ceil(WEIGHT_PER_TOKEN)
 }
 

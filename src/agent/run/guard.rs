@@ -27,7 +27,9 @@ impl Run<'_> {
             return Ok(reply);
         }
         for hook in &self.context.agent.hooks.after_model {
-            let verdict = hook.call((reply.text.clone(), self.conversation.history())).await;
+            let verdict = hook
+                .call((reply.text.clone(), self.conversation.history()))
+                .await;
             if let Some(text) = self.replacement(verdict)? {
                 reply.text = text;
                 reply.thinking.clear();
@@ -63,7 +65,9 @@ impl Run<'_> {
                 .because(message.unwrap_or_else(|| "a guardrail ended the query".into()))),
             ModelVerdict::RejectContent(text) => {
                 let content = or_else(text, WITHHELD);
-                self.context.emit(Event::UserMessage { content: content.clone() });
+                self.context.emit(Event::UserMessage {
+                    content: content.clone(),
+                });
                 Ok(Some(content))
             }
         }
@@ -72,7 +76,11 @@ impl Run<'_> {
 
 /// Providers refuse a blank message.
 fn or_else(text: String, default: &str) -> String {
-    if text.trim().is_empty() { default.to_owned() } else { text }
+    if text.trim().is_empty() {
+        default.to_owned()
+    } else {
+        text
+    }
 }
 
 fn failed(kind: &str, cause: &str) -> Error {

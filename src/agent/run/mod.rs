@@ -21,15 +21,15 @@ use compaction::{Compactor, Pressure};
 pub(super) use conversation::Conversation;
 use prompts::Budget;
 use reply::{Reply, Streaming};
-pub(super) use rounds::starts_round;
+pub(super) use rounds::{close, starts_round};
 
 use super::events::Emitter;
 use super::providers::Endpoints;
 use super::sessions::Origin;
 use super::task::{lock, unless_cancelled};
 use super::{
-    Agent, Answer, Error, ErrorKind, Event, Level, Message, Request, SessionInfo, StopReason,
-    Tool, Tools, Usage,
+    Agent, Answer, Error, ErrorKind, Event, Level, Message, Request, SessionInfo, StopReason, Tool,
+    Tools, Usage,
 };
 use crate::Cancel;
 
@@ -99,15 +99,24 @@ impl<'a> Run<'a> {
             // A provider and tools that never wait must not keep the host from reading or dropping.
             tokio::task::yield_now().await;
             let wrap_up = self.budget.is_wrapping_up();
-            let offered = if wrap_up { Vec::new() } else { self.tools.offered() };
+            let offered = if wrap_up {
+                Vec::new()
+            } else {
+                self.tools.offered()
+            };
             let reply = self.context.unless_cancelled(self.ask(&offered)).await??;
             self.budget.spend();
             self.announce(&reply);
             self.conversation.add_reply(reply.message(), reply.usage)?;
             if !reply.calls.is_empty() {
                 self.dispatch(reply.calls, &offered).await?;
-                self.conversation.close_round(self.budget.reminder(), &self.tools)?;
-            } else if let Some(reason) = self.context.unless_cancelled(self.judge_stop(&reply)).await?? {
+                self.conversation
+                    .close_round(self.budget.reminder(), &self.tools)?;
+            } else if let Some(reason) = self
+                .context
+                .unless_cancelled(self.judge_stop(&reply))
+                .await??
+            {
                 self.send_back(reason)?;
             } else {
                 return self.finish(reply.text, reply.stop_reason, wrap_up);
@@ -122,13 +131,18 @@ impl<'a> Run<'a> {
         let reminders = restored.into_iter().chain(self.budget.reminder()).collect();
         let instructions = prompts::instructions(&self.tools, &self.context.ephemeral);
         let is_judged = !self.context.agent.hooks.before_model.is_empty();
-        self.conversation.open(opening, reminders, instructions, is_judged)
+        self.conversation
+            .open(opening, reminders, instructions, is_judged)
     }
 
     /// One reply, with the hooks on both sides of it.
     async fn ask(&mut self, tools: &[Tool]) -> Result<Reply, Error> {
         let forced = self.context.compact && self.budget.is_untouched();
-        let pressure = if forced { Pressure::Forced } else { Pressure::Normal };
+        let pressure = if forced {
+            Pressure::Forced
+        } else {
+            Pressure::Normal
+        };
         let reply = match self.request(tools, pressure).await {
             Err(error) if error.kind == ErrorKind::ContextOverflow && self.compactor.fits() => {
                 self.request(tools, Pressure::Overflow).await
@@ -154,7 +168,8 @@ impl<'a> Run<'a> {
         };
         let reply = Reply::fetch(self.context, main, request, self.streaming()).await?;
         if let Some(usage) = reply.usage {
-            self.compactor.calibrate(&self.conversation, usage.input_tokens);
+            self.compactor
+                .calibrate(&self.conversation, usage.input_tokens);
             let mut total = lock(&self.context.usage);
             total.context_tokens = Some(usage.input_tokens.saturating_add(usage.output_tokens));
             total.context_window = Some(main.model.window as u64);
@@ -174,7 +189,9 @@ impl<'a> Run<'a> {
         if !reply.text.trim().is_empty() {
             let content = reply.text.clone();
             if self.streaming() != Streaming::Everything {
-                self.context.emit(Event::TextDelta { content: content.clone() });
+                self.context.emit(Event::TextDelta {
+                    content: content.clone(),
+                });
             }
             self.context.emit(Event::Text { content });
         }
@@ -192,12 +209,20 @@ impl<'a> Run<'a> {
 
     fn send_back(&mut self, reason: String) -> Result<(), Error> {
         self.continuations += 1;
-        self.context.emit(Event::UserMessage { content: reason.clone() });
+        self.context.emit(Event::UserMessage {
+            content: reason.clone(),
+        });
         let reminders = self.budget.reminder().into_iter().collect();
-        self.conversation.add_user(Message::user(reason), reminders, Origin::Hook)
+        self.conversation
+            .add_user(Message::user(reason), reminders, Origin::Hook)
     }
 
-    fn finish(mut self, content: String, stop_reason: StopReason, wrap_up: bool) -> Result<Answer, Error> {
+    fn finish(
+        mut self,
+        content: String,
+        stop_reason: StopReason,
+        wrap_up: bool,
+    ) -> Result<Answer, Error> {
         self.conversation.save()?;
         Ok(Answer {
             content,

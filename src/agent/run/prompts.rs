@@ -14,10 +14,18 @@ const WRAP_UP: &str = "Tools are now off. Give your final answer: what is done, 
 pub(super) fn system(agent: &Agent, model: &Model, tools: &Tools) -> String {
     let effort = match agent.effort {
         Effort::Low => "Be quick. Take the shortest sound route, and use few tool calls.",
-        Effort::Medium => "Work at a steady pace. Look at what matters before you act, and check the result.",
-        Effort::High => "Be thorough. Understand the surroundings before you act, and verify each result.",
-        Effort::XHigh => "Be very thorough. Weigh the alternatives, try the edge cases, and verify each result.",
-        Effort::Max => "Be exhaustive. Question each assumption, follow every lead that could change the outcome, and verify all of it before you answer.",
+        Effort::Medium => {
+            "Work at a steady pace. Look at what matters before you act, and check the result."
+        }
+        Effort::High => {
+            "Be thorough. Understand the surroundings before you act, and verify each result."
+        }
+        Effort::XHigh => {
+            "Be very thorough. Weigh the alternatives, try the edge cases, and verify each result."
+        }
+        Effort::Max => {
+            "Be exhaustive. Question each assumption, follow every lead that could change the outcome, and verify all of it before you answer."
+        }
     };
     let images = if model.vision {
         "You can see images, including those that tools return."
@@ -26,7 +34,9 @@ pub(super) fn system(agent: &Agent, model: &Model, tools: &Tools) -> String {
     } else {
         "You cannot see images. If a task depends on one, say so rather than guess."
     };
-    format!("{}\n\n{effort}\n\n{images}", agent.system_prompt.trim_end()).trim_start().to_owned()
+    format!("{}\n\n{effort}\n\n{images}", agent.system_prompt.trim_end())
+        .trim_start()
+        .to_owned()
 }
 
 /// The block that goes with the query's first message, on the wire only.
@@ -39,7 +49,12 @@ pub(super) fn instructions(tools: &Tools, ephemeral: &str) -> Option<String> {
                  ToolSearch with the query \"select:NAME,NAME\", or with keywords.\n",
             );
         }
-        let _ = writeln!(body, "- {}: {}", tool.name(), one_line(tool.description(), 80));
+        let _ = writeln!(
+            body,
+            "- {}: {}",
+            tool.name(),
+            one_line(tool.description(), 80)
+        );
     }
     let body = format!("{body}\n{ephemeral}");
     let body = body.trim();
@@ -52,9 +67,14 @@ pub(super) fn is_reminder(text: &str) -> bool {
 
 /// Undoes the last query's wrap-up, which the model would otherwise go on obeying.
 pub(super) fn tools_are_back(history: &[Arc<Message>]) -> Option<Block> {
-    let texts = history.iter().flat_map(|message| &message.content).filter_map(Block::as_text);
+    let texts = history
+        .iter()
+        .flat_map(|message| &message.content)
+        .filter_map(Block::as_text);
     let newest = texts.rev().find(|text| is_reminder(text))?;
-    newest.contains(WRAP_UP).then(|| reminder("This is a new request, and tools are available again."))
+    newest
+        .contains(WRAP_UP)
+        .then(|| reminder("This is a new request, and tools are available again."))
 }
 
 fn reminder(text: &str) -> Block {
@@ -85,7 +105,8 @@ impl Budget {
     }
 
     pub fn is_wrapping_up(&self) -> bool {
-        self.cap.is_some_and(|cap| cap > WRAP_UP_CALLS && cap - self.used <= WRAP_UP_CALLS)
+        self.cap
+            .is_some_and(|cap| cap > WRAP_UP_CALLS && cap - self.used <= WRAP_UP_CALLS)
     }
 
     /// What the next call is told about the cap.
@@ -99,6 +120,8 @@ impl Budget {
             20..50 => "Over half are spent: keep to what the task needs.",
             _ => "Pace yourself.",
         };
-        Some(reminder(&format!("Model calls left: {left} of {cap}. {advice}")))
+        Some(reminder(&format!(
+            "Model calls left: {left} of {cap}. {advice}"
+        )))
     }
 }

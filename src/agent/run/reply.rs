@@ -16,8 +16,11 @@ use crate::agent::{
     ToolCall, Usage,
 };
 use crate::untrusted::{from_json, one_line};
+use crate::vars;
 
 const MAX_DELAY: Duration = Duration::from_mins(1);
+/// Deeper arguments could be stored, but not read back.
+const MAX_DEPTH: usize = 100;
 /// How DeepSeek's calls look when its server fails to parse them.
 const TOOL_MARKUP: &str = "<｜DSML｜";
 
@@ -56,13 +59,21 @@ impl Reply {
         loop {
             let (cause, wait) = match Draft::new(context, streaming).read(endpoint, request).await {
                 Ok(reply) => return Ok(reply),
-                Err(ProviderError::Transient(cause, wait)) if retries < patience.retries => (cause, wait),
+                Err(ProviderError::Transient(cause, wait)) if retries < patience.retries => {
+                    (cause, wait)
+                }
                 Err(ProviderError::Overflow(cause)) => {
-                    return Err(ErrorKind::ContextOverflow.because(format!("{model}: {cause}")));
+                    return Err(ErrorKind::ContextOverflow.because(format!(
+                        "{model}: {cause} (if its window is under {} tokens, set {})",
+                        endpoint.model.window,
+                        vars::CONTEXT_WINDOW
+                    )));
                 }
                 Err(error) => return Err(ErrorKind::Provider.because(format!("{model}: {error}"))),
             };
-            let delay = wait.unwrap_or_else(|| backoff(patience.first_delay, retries)).min(MAX_DELAY);
+            let delay = wait
+                .unwrap_or_else(|| backoff(patience.first_delay, retries))
+                .min(MAX_DELAY);
             retries += 1;
             context.status(format!(
                 "Retry {retries} of {} in {:.1} s: {cause}",
@@ -78,15 +89,23 @@ impl Reply {
             thinking: self.thinking.clone(),
         });
         let text = (!self.text.is_empty()).then(|| Block::text(&self.text));
-        let calls = self.calls.iter().map(|asked| Block::ToolUse(asked.call.clone()));
-        Message::new(Role::Assistant, thinking.into_iter().chain(text).chain(calls).collect())
+        let calls = self
+            .calls
+            .iter()
+            .map(|asked| Block::ToolUse(asked.call.clone()));
+        Message::new(
+            Role::Assistant,
+            thinking.into_iter().chain(text).chain(calls).collect(),
+        )
     }
 }
 
 /// Doubles, give or take a quarter, so that queries which failed together do not return together.
 fn backoff(first: Duration, retries: u32) -> Duration {
     let random = f64::from(Uuid::new_v4().as_bytes()[0]) / 255.0;
-    let doubled = first.saturating_mul(2_u32.saturating_pow(retries)).min(MAX_DELAY);
+    let doubled = first
+        .saturating_mul(2_u32.saturating_pow(retries))
+        .min(MAX_DELAY);
     doubled.mul_f64(0.75 + random / 2.0)
 }
 
@@ -117,7 +136,11 @@ impl<'a> Draft<'a> {
         }
     }
 
-    async fn read(mut self, endpoint: &Endpoint, request: Request<'_>) -> Result<Reply, ProviderError> {
+    async fn read(
+        mut self,
+        endpoint: &Endpoint,
+        request: Request<'_>,
+    ) -> Result<Reply, ProviderError> {
         let mut chunks = endpoint.provider.stream(request);
         while let Some(chunk) = chunks.try_next().await? {
             self.take(chunk);
@@ -149,8 +172,13 @@ impl<'a> Draft<'a> {
                     self.context.emit(Event::ThinkingDelta { content });
                 }
             }
-            Chunk::Call { id, name, arguments } => {
-                self.calls.push((ToolCall::new(id, name, json!({})), arguments));
+            Chunk::Call {
+                id,
+                name,
+                arguments,
+            } => {
+                self.calls
+                    .push((ToolCall::new(id, name, json!({})), arguments));
             }
             Chunk::Usage(usage) => self.usage = Some(usage),
             Chunk::Stop(reason) => self.stop_reason = Some(reason),
@@ -201,6 +229,9 @@ fn settle(calls: Vec<(ToolCall, String)>, request: Request<'_>, hit_cap: bool) -
 
 fn parse(arguments: &str, may_be_cut: bool) -> Result<Value, String> {
     match from_json(arguments.as_bytes()) {
+        Ok(input) if depth(&input) > MAX_DEPTH => {
+            Err(format!("not run: the arguments nest over {MAX_DEPTH} deep"))
+        }
         Ok(input @ Value::Object(_)) => Ok(input),
         Err(_) if may_be_cut => {
             Err("not run: the output cap cut the arguments off. Do it in smaller calls.".into())
@@ -210,5 +241,13 @@ fn parse(arguments: &str, may_be_cut: bool) -> Result<Value, String> {
             "not run: the arguments are not a JSON object: {}",
             one_line(arguments, 200)
         )),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }

@@ -12,7 +12,9 @@ pub(super) struct Stripper {
 impl Stripper {
     /// The text that is now known to be outside any block.
     pub fn push(&mut self, piece: &str) -> String {
-        let mut searched = self.held.floor_char_boundary(self.held.len().saturating_sub(CLOSE.len()));
+        let mut searched = self
+            .held
+            .floor_char_boundary(self.held.len().saturating_sub(CLOSE.len()));
         self.held.push_str(piece);
         let (mut clear, mut from) = (String::new(), 0);
         while let Some(open) = self.held[from..].find(OPEN).map(|at| from + at) {

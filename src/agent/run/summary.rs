@@ -37,7 +37,12 @@ The latest findings, decisions, commands and exact error messages.
 Leave out keys, tokens, passwords and other secrets.";
 
 /// A summary of the entries before `cut`.
-pub(super) async fn write(context: &Context, aux: &Endpoint, entries: &[Entry], cut: usize) -> Result<String, Error> {
+pub(super) async fn write(
+    context: &Context,
+    aux: &Endpoint,
+    entries: &[Entry],
+    cut: usize,
+) -> Result<String, Error> {
     let previous = entries.iter().find_map(|entry| match &entry.part {
         Part::Summary(text) => Some(text.clone()),
         _ => None,
@@ -48,17 +53,25 @@ pub(super) async fn write(context: &Context, aux: &Endpoint, entries: &[Entry], 
     while !rest.is_empty() {
         let piece;
         (piece, rest) = rest.split_at(piece_end(rest, aux.model.window / 5 * 2));
-        let prompt = format!("<previous-summary>\n{summary}\n</previous-summary>\n\n<record>\n{piece}\n</record>");
+        let prompt = format!(
+            "<previous-summary>\n{summary}\n</previous-summary>\n\n<record>\n{piece}\n</record>"
+        );
         let request = Request {
             model: &aux.model,
             system: SYSTEM,
             messages: &[Arc::new(Message::user(prompt))],
             tools: &[],
-            max_tokens: MAX_TOKENS.min(aux.model.max_tokens_limit).min(aux.model.window / 5),
+            max_tokens: MAX_TOKENS
+                .min(aux.model.max_tokens_limit)
+                .min(aux.model.window / 5),
             effort: None,
         };
         let reply = Reply::fetch(context, aux, request, Streaming::Nothing).await?;
-        summary = reply.text.replace(strip::OPEN, "").replace(strip::CLOSE, "").trim().to_owned();
+        let bare = reply
+            .text
+            .replace(strip::OPEN, "")
+            .replace(strip::CLOSE, "");
+        bare.trim().clone_into(&mut summary);
         if summary.is_empty() {
             return Err(ErrorKind::Provider.because("it was empty"));
         }

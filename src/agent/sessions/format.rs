@@ -143,7 +143,19 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn now(origin: Option<Origin>, usage: Option<Usage>) -> Self {
-        Self { ts: Some(now()), origin, usage, ..Self::default() }
+        Self {
+            ts: Some(now()),
+            origin,
+            usage,
+            ..Self::default()
+        }
+    }
+
+    pub fn number_alone(&self) -> Self {
+        Self {
+            seq: self.seq,
+            ..Self::default()
+        }
     }
 }
 
@@ -167,16 +179,29 @@ struct Header {
 
 impl Record {
     pub fn bare(seq: u64, message: Message) -> Self {
-        Self { stamp: Stamp { seq, ..Stamp::default() }, message: Arc::new(message) }
+        Self {
+            stamp: Stamp {
+                seq,
+                ..Stamp::default()
+            },
+            message: Arc::new(message),
+        }
     }
 
     pub(super) fn line(&self) -> io::Result<Vec<u8>> {
-        line(&Numbered { stamp: self.stamp.clone(), m: &*self.message })
+        line(&Numbered {
+            stamp: self.stamp.clone(),
+            m: &*self.message,
+        })
     }
 }
 
 pub(super) fn summary_lines(text: &str) -> io::Result<Vec<u8>> {
-    Ok([line(&Message::user(MARKER))?, line(&Message::assistant(text))?].concat())
+    Ok([
+        line(&Message::user(MARKER))?,
+        line(&Message::assistant(text))?,
+    ]
+    .concat())
 }
 
 pub(super) fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -208,7 +233,13 @@ impl Contents {
         let mut contents = Self::default();
         let exists = for_each_line(path, |line| {
             if let Ok(Numbered { stamp, m }) = from_json(line) {
-                contents.add(Record { stamp, message: Arc::new(m) }, first);
+                contents.add(
+                    Record {
+                        stamp,
+                        message: Arc::new(m),
+                    },
+                    first,
+                );
             } else if let Ok(Header { meta }) = from_json(line) {
                 contents.meta = parse_meta(path, meta)?.or(contents.meta.take());
             } else if let Ok(message) = from_json(line) {
@@ -223,7 +254,10 @@ impl Contents {
 
     fn add_bare(&mut self, message: Message, first: u64) {
         if std::mem::take(&mut self.expects_summary) {
-            self.summary = Some(Summary { at: self.records.len(), text: message.text() });
+            self.summary = Some(Summary {
+                at: self.records.len(),
+                text: message.text(),
+            });
         } else if message == Message::user(MARKER) {
             self.expects_summary = true;
         } else {
@@ -254,7 +288,8 @@ fn parse_meta(path: &Path, meta: Value) -> Result<Option<SessionMeta>, Error> {
 /// Whether the file starts as the sessions of this version do.
 pub(super) fn is_ours(path: &Path) -> bool {
     let first_meta = || {
-        let mut lines = BufReader::new(files::open_regular(path).ok()?.take(MAX_LINE_BYTES)).split(b'\n');
+        let mut lines =
+            BufReader::new(files::open_regular(path).ok()?.take(MAX_LINE_BYTES)).split(b'\n');
         let header: Header = from_json(&lines.next()?.ok()?).ok()?;
         parse_meta(path, header.meta).ok()?
     };
@@ -262,7 +297,10 @@ pub(super) fn is_ours(path: &Path) -> bool {
 }
 
 /// Visits each line that is not blank. Returns whether the file exists.
-pub(super) fn for_each_line(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<bool, Error> {
+pub(super) fn for_each_line(
+    path: &Path,
+    mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
+) -> Result<bool, Error> {
     let failed = failed("read", path);
     let Some(file) = files::if_present(files::open_regular(path)).map_err(&failed)? else {
         return Ok(false);
@@ -270,9 +308,18 @@ pub(super) fn for_each_line(path: &Path, mut visit: impl FnMut(&[u8]) -> Result<
     let (mut reader, mut line) = (BufReader::new(file), Vec::new());
     loop {
         line.clear();
-        match reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).map_err(&failed)? as u64 {
+        match reader
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+            .map_err(&failed)? as u64
+        {
             0 => return Ok(true),
-            MAX_LINE_BYTES => return Err(failed(io::Error::other("a line is over the limit of 256 MiB"))),
+            MAX_LINE_BYTES => {
+                return Err(failed(io::Error::other(
+                    "a line is over the limit of 256 MiB",
+                )));
+            }
             _ if line.trim_ascii().is_empty() => {}
             _ => visit(&line)?,
         }

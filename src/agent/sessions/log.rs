@@ -36,12 +36,20 @@ pub struct Log {
 
 impl Sessions {
     /// Takes a session for one query. `seen` learns which files the session has read.
-    pub(in crate::agent) fn open(&self, id: &str, meta: SessionMeta, seen: Seen, logger: Logger) -> Result<(Log, Resumed), Error> {
+    pub(in crate::agent) fn open(
+        &self,
+        id: &str,
+        meta: SessionMeta,
+        seen: Seen,
+        logger: Logger,
+    ) -> Result<(Log, Resumed), Error> {
         let paths = self.paths(id)?;
         files::create_private_dir(&self.dir).map_err(failed("create", &self.dir))?;
         let lock = hold(id, &paths.log)?;
         let active = Contents::read(&paths.active, 0)?;
-        let mut active = active.filter(|active| active.summary.is_some()).unwrap_or_default();
+        let mut active = active
+            .filter(|active| active.summary.is_some())
+            .unwrap_or_default();
         let whole = Contents::read(&paths.log, active.next_seq)?.unwrap_or_default();
         if whole.skipped_lines > 0 {
             report_damage(&paths.log, &whole, &logger)?;
@@ -63,7 +71,13 @@ impl Sessions {
         if whole.meta.as_ref() != Some(&log.meta) {
             log.write(log.meta.line())?;
         }
-        Ok((log, Resumed { records: active.records, summary: active.summary }))
+        Ok((
+            log,
+            Resumed {
+                records: active.records,
+                summary: active.summary,
+            },
+        ))
     }
 }
 
@@ -74,7 +88,10 @@ fn report_damage(path: &Path, contents: &Contents, logger: &Logger) -> Result<()
         let message = format!("{path} is not a session in UTF-8: move it away, or use another id");
         return Err(ErrorKind::Storage.because(message));
     }
-    logger.log(Level::Warn, &format!("skipped {count} unreadable line(s) in {path}"));
+    logger.log(
+        Level::Warn,
+        &format!("skipped {count} unreadable line(s) in {path}"),
+    );
     Ok(())
 }
 
@@ -88,7 +105,10 @@ impl Log {
     }
 
     /// Stores the conversation as compaction has left it. An `Err` item is the summary.
-    pub fn replace_active<'a>(&self, items: impl Iterator<Item = Result<&'a Record, &'a str>>) -> Result<(), Error> {
+    pub fn replace_active<'a>(
+        &self,
+        items: impl Iterator<Item = Result<&'a Record, &'a str>>,
+    ) -> Result<(), Error> {
         write_whole(&self.paths.active, &self.meta, items)
     }
 
@@ -128,7 +148,12 @@ impl Log {
 
 fn append(path: &Path, line: io::Result<Vec<u8>>) -> Result<(), Error> {
     let write = || {
-        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+        let mut file = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)?;
         if is_torn(&file)? {
             file.write_all(b"\n")?;
         }

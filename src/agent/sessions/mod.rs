@@ -16,7 +16,7 @@ pub(super) use format::{Origin, Record, Stamp};
 pub use format::{SessionMeta, Step};
 pub(super) use log::{Log, Resumed, Summary};
 
-use super::run::starts_round;
+use super::run::{close, starts_round};
 use super::{Error, ErrorKind, Message};
 use crate::files::{self, Durability, Lock};
 use crate::untrusted::from_json;
@@ -37,7 +37,7 @@ pub struct Sessions {
 pub struct Session {
     /// What is known about it.
     pub meta: SessionMeta,
-    /// Its whole history, compacted or not.
+    /// Its whole history, compacted or not. A call that has no result yet is shown as interrupted.
     pub messages: Vec<Message>,
 }
 
@@ -71,10 +71,12 @@ impl Sessions {
     /// When its file cannot be read, or is from a newer version.
     pub fn load(&self, id: &str) -> Result<Option<Session>, Error> {
         Ok(Contents::read(&self.path(id)?, 0)?.map(|contents| {
-            let records = contents.records.into_iter();
+            let records = close(contents.records).into_iter();
             Session {
                 meta: contents.meta.unwrap_or_default(),
-                messages: records.map(|record| Arc::unwrap_or_clone(record.message)).collect(),
+                messages: records
+                    .map(|record| Arc::unwrap_or_clone(record.message))
+                    .collect(),
             }
         }))
     }
@@ -98,7 +100,11 @@ impl Sessions {
     /// When a query holds it, or a file cannot be deleted.
     pub fn delete(&self, id: &str) -> Result<bool, Error> {
         let paths = self.paths(id)?;
-        let held = paths.log.exists().then(|| hold(id, &paths.log)).transpose()?;
+        let held = paths
+            .log
+            .exists()
+            .then(|| hold(id, &paths.log))
+            .transpose()?;
         for path in [&paths.active, &paths.trajectory, &paths.log] {
             files::if_present(fs::remove_file(path)).map_err(failed("delete", path))?;
         }
@@ -112,18 +118,23 @@ impl Sessions {
     /// When there is no such session, `index` is past its end, or a file fails.
     pub fn fork(&self, id: &str, index: usize) -> Result<String, Error> {
         let contents = Contents::read(&self.path(id)?, 0)?;
-        let Some(Contents { meta, mut records, .. }) = contents else {
+        let Some(Contents { meta, records, .. }) = contents else {
             return Err(ErrorKind::Config.because(format!("there is no session {id}")));
         };
+        let mut records = close(records);
         if index > records.len() {
             let message = format!("session {id} has only {} messages", records.len());
             return Err(ErrorKind::Config.because(message));
         }
-        let is_whole = |&at: &usize| match records.get(at) {
-            Some(next) => starts_round(&next.message),
-            None => records.last().is_none_or(|last| last.message.calls().next().is_none()),
+        let is_whole = |&at: &usize| {
+            records
+                .get(at)
+                .is_none_or(|next| starts_round(&next.message))
         };
         records.truncate((0..=index).rfind(is_whole).unwrap_or(0));
+        for (record, seq) in records.iter_mut().zip(0..) {
+            record.stamp.seq = seq;
+        }
         let meta = meta.unwrap_or_default().forked(id, records.len());
         let fork = uuid::Uuid::new_v4().to_string();
         write_whole(&self.path(&fork)?, &meta, records.iter().map(Ok))?;
@@ -136,14 +147,24 @@ impl Sessions {
     /// # Errors
     /// When the folder cannot be listed.
     pub fn sweep(&self, max_age: Duration) -> Result<Vec<String>, Error> {
-        let listing = files::if_present(fs::read_dir(&self.dir)).map_err(failed("list", &self.dir))?;
+        let listing =
+            files::if_present(fs::read_dir(&self.dir)).map_err(failed("list", &self.dir))?;
         let sweep = |entry: fs::DirEntry| {
-            let id = entry.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned();
+            let id = entry
+                .file_name()
+                .to_str()?
+                .strip_suffix(".jsonl")?
+                .to_owned();
             let age = entry.metadata().ok()?.modified().ok()?.elapsed().ok()?;
             let is_due = age > max_age && format::is_ours(&self.path(&id).ok()?);
             (is_due && self.delete(&id).ok()?).then_some(id)
         };
-        Ok(listing.into_iter().flatten().flatten().filter_map(sweep).collect())
+        Ok(listing
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(sweep)
+            .collect())
     }
 
     fn paths(&self, id: &str) -> Result<Paths, Error> {
@@ -154,15 +175,20 @@ impl Sessions {
             )));
         }
         let path = |suffix: &str| self.dir.join(format!("{id}{suffix}.jsonl"));
-        Ok(Paths { log: path(""), active: path(".active"), trajectory: path(".trajectory") })
+        Ok(Paths {
+            log: path(""),
+            active: path(".active"),
+            trajectory: path(".trajectory"),
+        })
     }
 }
 
 /// Locks a session by its log, which is only ever appended to, and so stays the same file.
 fn hold(id: &str, log: &Path) -> Result<Lock, Error> {
     Lock::acquire(log, LOCK_PATIENCE).map_err(|error| match error.kind() {
-        io::ErrorKind::TimedOut => ErrorKind::SessionBusy
-            .because(format!("session {id} is in use by another query: wait for that to end")),
+        io::ErrorKind::TimedOut => ErrorKind::SessionBusy.because(format!(
+            "session {id} is in use by another query: wait for that to end"
+        )),
         _ => failed("open", log)(error),
     })
 }

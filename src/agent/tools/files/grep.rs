@@ -240,7 +240,7 @@ impl Search<'_> {
                 let mut found = FileMatches::new(self.page);
                 match self.search(entry.path(), matcher, searcher, &mut found) {
                     Err(error) if !found.is_full() => {
-                        self.fail(format!("{}: {error}", entry.path().display()))
+                        self.fail(format!("{}: {error}", entry.path().display()));
                     }
                     _ => {}
                 }

@@ -81,7 +81,7 @@ impl Web {
                 Some(next) => {
                     url = url
                         .join(&next)
-                        .map_err(|error| format!("a redirect leads nowhere: {error}"))?
+                        .map_err(|error| format!("a redirect leads nowhere: {error}"))?;
                 }
                 None => return show(url, response).await,
             }
