@@ -101,6 +101,9 @@ fn bad_arguments_start_nothing() {
         ("ask", ask("--batch={}"), "as a flag"),
         ("ask", ask("-h"), "as a flag"),
         ("ask", ask("\u{3}\u{3}rm -r ."), "control characters"),
+        ("ask", ask("Look.\r!rm -r ."), "control characters"),
+        ("ask", ask("![shot](a.png) $(rm -r .)"), "in a shell"),
+        ("ask", ask("\u{feff}\n !ls"), "in a shell"),
         ("ask", ask(&"\\".repeat(32_769)), "65536 bytes"),
         ("role_create", json!({"name": "R", "prompt": "--scope"}), "as a flag"),
         ("note_read", json!({"name": " Plan"}), "no spaces around"),
@@ -115,7 +118,9 @@ fn bad_arguments_start_nothing() {
         assert_refused(&terminal.call(tool, &arguments), cause);
     }
     assert!(terminal.maestri_calls().is_empty());
-    assert!(!terminal.call("ask", &ask(&"\\".repeat(32_768))).is_error);
+    for prompt in [&"\\".repeat(32_768), "Look!\r\n!important is in use."] {
+        assert!(!terminal.call("ask", &ask(prompt)).is_error);
+    }
 }
 
 #[test]

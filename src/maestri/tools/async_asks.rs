@@ -111,10 +111,6 @@ impl From<asks::Error> for Output {
 }
 
 fn typed_prompt(prompt: &str, id: Id) -> Result<String, Output> {
-    if prompt.trim_start().starts_with('!') {
-        let cause = "`prompt` starts with `!`, so Pi would run it in a shell: start with a word";
-        return Err(Output::refusal(cause));
-    }
     let typed = cli::escape(&envelope::request(prompt, id));
     match typed.len().saturating_sub(MAX_BYTES) {
         0 => Ok(typed),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::maestri::asks::{Id, MAX_AGENT_CHARS, MAX_KEY_BYTES};
 use crate::maestri::{cli, pattern};
-use crate::untrusted::one_line;
+use crate::untrusted::{clean, one_line};
 
 /// The longest argument that the CLI is given.
 pub const MAX_BYTES: usize = 65_536;
@@ -122,7 +122,7 @@ impl Kind {
     }
 
     fn fault(self, text: &str) -> Option<&'static str> {
-        let is_keystroke = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
+        let is_keystroke = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
         Some(match self {
             _ if text.contains('\0') => "must not hold NUL",
             Self::Agent | Self::Name(_) | Self::Url if text.starts_with('-') => {
@@ -137,8 +137,13 @@ impl Kind {
             Self::Prompt if FLAG.is_match(text) => {
                 "would be read by the CLI as a flag: put it in a sentence"
             }
-            Self::Prompt if text.contains(is_keystroke) => {
+            // A carriage return by itself is the Enter key.
+            Self::Prompt if text.replace("\r\n", "\n").contains(is_keystroke) => {
                 "must not hold control characters, which a terminal takes for keys"
+            }
+            // JavaScript trims a byte-order mark too.
+            Self::Prompt if clean(text).trim_start().starts_with('!') => {
+                "must not start with `!`, which an agent runs in a shell: start with a word"
             }
             Self::Touch if !TOUCH.is_match(text) => "must be a ref such as @e3, or x,y",
             Self::RequestId if text.parse::<Id>().is_err() => {
