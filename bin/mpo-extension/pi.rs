@@ -28,7 +28,7 @@ pub enum Command {
     Operator,
     /// Offer notices, a line each, and read after each line whether Pi was idle
     Notices {
-        /// Offer what is due now, and exit
+        /// Offer what is due now, unless the terminal has another session, and exit
         #[arg(long)]
         once: bool,
     },
@@ -92,9 +92,14 @@ fn notify(mut notifier: Notifier, once: bool) {
         answers.recv().unwrap_or(false)
     };
     if once {
-        return notifier.scan(&mut session);
+        if notifier.is_first() {
+            notifier.scan(&mut session);
+        }
+        return;
     }
     while answers.recv_timeout(SCAN_EVERY) != Err(RecvTimeoutError::Disconnected) {
+        // A second session is told all the same, since the first may be suspended.
+        notifier.is_first();
         notifier.scan(&mut session);
     }
 }

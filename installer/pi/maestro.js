@@ -147,13 +147,15 @@ function notices(pi) {
   async function watch(_event, ctx) {
     if (!needsNotifier) return;
     needsNotifier = false;
-    const ended = relayOffers(ctx).catch(() => {});
+    const ended = relayOffers(ctx).catch(() => {
+      needsNotifier = true;
+    });
     if (!ctx.hasUI) await ended;
   }
 
   // This follows every extension's session_start, so a notice does not overtake Pi's first prompt.
   pi.on("resources_discover", watch);
-  // A notifier that has died is replaced.
+  // A notifier that has died, or whose notice Pi refused, is replaced.
   pi.on("agent_settled", watch);
   pi.on("session_shutdown", () => session.abort());
 }

@@ -122,6 +122,22 @@ fn a_claim_lasts_as_long_as_its_claimant() {
 }
 
 #[test]
+fn a_headless_run_leaves_the_notice_to_the_busy_session_that_started_it() {
+    let terminal = terminal();
+    let mut session = Session::start(&terminal);
+    let id = terminal.send("k");
+    // The second offer comes from a scan that began after the send.
+    for _ in 0..2 {
+        assert_eq!(session.offer(), json!({}));
+        session.answer("busy");
+    }
+    assert_eq!(told(&terminal), [Value::Null; 0]);
+    assert_eq!(session.notice(), id);
+    drop(session);
+    assert_eq!(told(&terminal).len(), 1);
+}
+
+#[test]
 fn a_dead_runner_is_noticed_and_a_corrupt_receipt_is_reported_once() {
     let terminal = terminal();
     terminal.plant("0b6d1c52-93ae-4f07-8c11-5e2a7d90c3f8.json", "{");

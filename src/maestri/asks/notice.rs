@@ -2,14 +2,18 @@
 //!
 //! A notice is claimed by a process, and the claim lasts as long as that process. So each session
 //! hears of a result once, and no crash loses the notice: the next session claims it again.
+//! A headless run that a session starts shares its terminal, and must not read its results for it.
 
 use std::collections::BTreeSet;
+use std::io;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::identity::Identity;
 use super::receipt::{Claim, Notice, Notification, Time};
 use super::{Error, Id, Receipt, Store};
+use crate::files::Lock;
 use crate::maestri::canonical;
 
 /// One exchange with the agent's session: it is shown a JSON object, and says whether it is idle.
@@ -22,6 +26,8 @@ pub struct Notifier {
     /// Requests that need no further look in this session.
     done: BTreeSet<Id>,
     warned: BTreeSet<String>,
+    /// Tells other notifiers that this terminal has a session.
+    presence: Option<Lock>,
 }
 
 impl Notifier {
@@ -31,7 +37,20 @@ impl Notifier {
             store,
             done: BTreeSet::new(),
             warned: BTreeSet::new(),
+            presence: None,
         }
+    }
+
+    /// Makes this session known in its terminal. Returns `false` if another one was there first.
+    pub fn is_first(&mut self) -> bool {
+        if self.presence.is_none() {
+            match Lock::acquire(&self.store.lock_path("session"), Duration::ZERO) {
+                Ok(lock) => self.presence = Some(lock),
+                // Until its first send, a terminal has no folder for locks.
+                Err(error) => return error.kind() != io::ErrorKind::TimedOut,
+            }
+        }
+        true
     }
 
     /// Ends the requests whose runner has died, and announces each result that is unread.

@@ -4,7 +4,7 @@
 //! scopes/KEY/ID.json         the receipt
 //!            ID.out          what the CLI printed, redacted
 //!            by-client/HASH  a hard link to the receipt's first version
-//!            locks/          `create` for the scope, and one for each ID, taken second
+//!            locks/          `create` for the scope; one for each ID, taken second; `session`
 //! ```
 
 use std::fs::{self, File, Metadata};
