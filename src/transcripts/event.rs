@@ -83,6 +83,8 @@ pub struct Event {
 pub enum EventKind {
     /// A message from a person, typed in the agent or given on its command line.
     Human(String),
+    /// A person ran one of Claude Code's slash commands, which may set the agent to work.
+    Command,
     /// A stop hook sent the agent back to work.
     #[non_exhaustive]
     Continuation {

@@ -155,3 +155,23 @@ fn a_subagent_is_no_session_and_its_tokens_go_to_its_parent() {
         );
     }
 }
+
+#[test]
+fn the_tokens_of_a_subagents_subagent_go_to_the_session_too() {
+    let sandbox = Sandbox::new();
+    for (id, parent) in [("lead", None), ("a", Some("lead")), ("b", Some("a"))] {
+        let source = parent.map(|_| json!({"subagent": {}}));
+        let meta = json!({"id": id, "parent_thread_id": parent, "source": source});
+        let count =
+            json!({"type": "token_count", "info": {"total_token_usage": {"input_tokens": 110}}});
+        let rows = [("session_meta", meta), ("event_msg", count)]
+            .map(|(kind, payload)| json!({"type": kind, "payload": payload}));
+        sandbox.write(format!("home/.codex/sessions/{id}.jsonl"), jsonl(rows));
+    }
+    for session in [&json_of(&sandbox, &[])[0], &json_of(&sandbox, &["lead"])] {
+        assert_eq!(
+            pick(session, &["tokens/total", "subagent_tokens/total"]),
+            json!([110, 220])
+        );
+    }
+}

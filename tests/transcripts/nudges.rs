@@ -1,9 +1,11 @@
 //! The nudge rules against model-labelled messages. `--nocapture` shows the figures and the misses.
 
+use std::collections::HashSet;
+
 use maestro::transcripts::Nudge;
 use proptest::prelude::*;
 
-use crate::support::sandbox::fixture;
+use crate::logs::real;
 
 #[derive(Debug, Default)]
 struct Score {
@@ -16,7 +18,7 @@ struct Score {
 
 fn assert_accurate(set: &str) -> Score {
     let mut score = Score::default();
-    let lines = std::fs::read_to_string(fixture(&format!("nudges/{set}.tsv"))).unwrap();
+    let lines = real(&format!("nudges/{set}.tsv"));
     for line in lines.lines() {
         let (label, message) = line.split_once('\t').unwrap();
         let kind = Nudge::of(&message.replace("\\n", "\n"));
@@ -57,5 +59,12 @@ proptest! {
 /// Change the rules for one of these messages, and the set has to be replaced by a fresh one.
 #[test]
 fn the_rules_hold_for_messages_they_were_not_tuned_on() {
-    assert!(assert_accurate("held-out").messages >= 300);
+    let development = real("nudges/development.tsv");
+    let message = |line: &str| line.split_once('\t').unwrap().1.to_lowercase();
+    let tuned_on: HashSet<String> = development.lines().map(message).collect();
+    for set in ["blind", "held-out"] {
+        let lines = real(&format!("nudges/{set}.tsv"));
+        assert!(lines.lines().all(|line| !tuned_on.contains(&message(line))));
+        assert!(assert_accurate(set).messages >= 300);
+    }
 }

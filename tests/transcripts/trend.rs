@@ -57,6 +57,7 @@ fn the_gates_log_says_how_the_continued_sessions_ended() {
     let session = json_of(&sandbox, &["after-1"]);
     let kinds = ["human", "continuation", "decision", "assistant", "decision"];
     assert_eq!(each(&session["events"], "type"), json!(kinds));
+    assert_eq!(session["events"][4]["at"], "2026-12-08T09:20:00.988Z");
     assert_eq!(session["outcome"], "done");
     sessions(&sandbox, &["--html", "page.html"]);
     let verdict = "<b>Verdict</b><p>gave up: 1 commit is on no remote</p><span>12 ms</span>";
@@ -123,4 +124,14 @@ fn a_long_silence_counts_as_half_an_hour_and_a_clock_set_back_as_nothing() {
         .after(60)
         .says("Three");
     assert_eq!(analysed(log.text())["active_hours"], 0.5);
+}
+
+#[test]
+fn a_slash_command_gives_the_task_and_the_wait_for_it_is_not_work() {
+    let command = json!({"type": "user", "message": {"content": "<command-name>/review"}});
+    let compaction = json!({"type": "system", "subtype": "compact_boundary"});
+    let log = works(Claude::new("s", "2026-12-01T09:00:00Z").row(command.clone()));
+    let log = works(works(log.person("keep going")).row(command)).row(compaction);
+    let figures = ["human_messages", "nudges", "active_hours"];
+    assert_eq!(pick(&analysed(log.text()), &figures), json!([1, 1, 1.0]));
 }

@@ -1,6 +1,6 @@
 //! The logs on this machine, known by their names and times alone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -108,12 +108,13 @@ pub fn relatives(log: &Log, own: &Header, env: &Env) -> Relatives {
     }
     logs.retain(|other| Some(other.modified) >= started_at);
     let mut relatives = Relatives::default();
+    let mut subagents = Subagents::default();
     for other in logs {
         let Some(theirs) = header(&other).filter(|theirs| theirs.id != own.id) else {
             continue;
         };
-        if theirs.subagent && theirs.parent.as_ref() == Some(&own.id) {
-            relatives.subagents.push(other.path);
+        if theirs.subagent {
+            subagents.add(theirs.parent, theirs.id, other.path);
         } else if History::may_copy(own)
             && theirs.started_at <= own.started_at
             && other.age() < log.age()
@@ -121,7 +122,30 @@ pub fn relatives(log: &Log, own: &Header, env: &Env) -> Relatives {
             relatives.originals.push(other.path);
         }
     }
+    relatives.subagents = subagents.take(&own.id);
     relatives
+}
+
+/// Something of each sub-agent, with its id, by the id of the session that it works for.
+#[derive(Default)]
+pub struct Subagents<T>(HashMap<Option<String>, Vec<(String, T)>>);
+
+impl<T> Subagents<T> {
+    pub fn add(&mut self, parent: Option<String>, id: String, item: T) {
+        self.0.entry(parent).or_default().push((id, item));
+    }
+
+    /// Those that work for `session`, and for those in turn.
+    pub fn take(&mut self, session: &str) -> Vec<T> {
+        let (mut found, mut parents) = (Vec::new(), vec![session.to_owned()]);
+        while let Some(parent) = parents.pop() {
+            for (id, item) in self.0.remove(&Some(parent)).unwrap_or_default() {
+                parents.push(id);
+                found.push(item);
+            }
+        }
+        found
+    }
 }
 
 /// The neighbours of a log that lies outside its agent's folders.

@@ -1,6 +1,7 @@
 //! What the gate's log says about the sessions.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use maestro::Env;
 use maestro::internal::gate::log::{self, Event, Reader};
@@ -43,7 +44,11 @@ fn add(session: &mut Session, entry: &log::Entry) {
             findings: findings.map(|summary| one_line(summary, 400)).collect(),
             duration_ms: entry.duration_ms.into(),
         };
-        let at = Some(entry.time);
+        // The gate logs a decision when it is made, and a timeline shows when each thing began.
+        let at = (entry
+            .time
+            .checked_sub(Duration::from_millis(entry.duration_ms)))
+        .ok();
         detail.events.push(Timed { at, what });
     }
 }

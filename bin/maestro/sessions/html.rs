@@ -63,7 +63,7 @@ fn headline(f: &mut Formatter, total: &Period) -> fmt::Result {
         ("Nudges", grouped(counts.nudges)),
         ("Work between nudges", words::between_nudges(counts)),
         (
-            "Continuations by Maestro",
+            "Sent back by Maestro",
             grouped(counts.maestro_continuations),
         ),
         ("Sessions", grouped(total.sessions)),
@@ -81,10 +81,7 @@ fn chart(f: &mut Formatter, trend: &Trend) -> fmt::Result {
     for (index, (kind, _)) in trend.total.counts.nudges_by_kind.iter().enumerate() {
         write!(f, "<span><i class=kind{index}></i>{}</span>", kind.label())?;
     }
-    writeln!(
-        f,
-        "<span><i class=gate></i>continuations by Maestro</span></p>"
-    )?;
+    writeln!(f, "<span><i class=gate></i>sent back by Maestro</span></p>")?;
     let weeks = &trend.weeks[trend.weeks.len().saturating_sub(CHART_WEEKS)..];
     let height = |week: &Period| week.counts.nudges.max(week.counts.maestro_continuations);
     let top = weeks.iter().map(height).max().unwrap_or(0).max(1);
@@ -139,7 +136,7 @@ fn session(f: &mut Formatter, session: &Session, open: bool) -> fmt::Result {
         f,
         "<details{}><summary><time>{}</time><span class=where>{} · {}</span><strong>{}</strong>",
         if open { " open" } else { "" },
-        words::time(session.started_at, DAY_AND_MINUTE),
+        words::time(session.ended_at, DAY_AND_MINUTE),
         session.agent.name(),
         Text(words::project(session)),
         Text(session.title.as_deref().unwrap_or(&session.id)),
@@ -179,7 +176,10 @@ fn session(f: &mut Formatter, session: &Session, open: bool) -> fmt::Result {
 }
 
 fn timeline(f: &mut Formatter, session: &Session, events: &[Timed<Entry>]) -> fmt::Result {
-    let span = between(session.started_at, session.ended_at).unwrap_or_default();
+    let offset = |at| between(session.started_at, at).unwrap_or_default();
+    // The gate's last wait may outlast the agent's log.
+    let end = |event: &Timed<Entry>| offset(event.at).saturating_add(Row::of(&event.what).took());
+    let span = offset(session.ended_at).max(events.last().map(end).unwrap_or_default());
     let percent = |part: Duration| (100.0 * part.div_duration_f64(span)).min(100.0);
     let mut routine = 0;
     writeln!(f, "<ol>")?;
@@ -189,9 +189,7 @@ fn timeline(f: &mut Formatter, session: &Session, events: &[Timed<Entry>]) -> fm
         if row.is_routine() && routine > MAX_ROUTINE_ROWS {
             continue;
         }
-        let start = percent(between(session.started_at, event.at).unwrap_or_default());
-        let took = row.duration_ms.and_then(|ms| ms.try_into().ok());
-        let width = took.map_or(0.0, |ms| percent(Duration::from_millis(ms)));
+        let (start, width) = (percent(offset(event.at)), percent(row.took()));
         writeln!(
             f,
             r#"<li class={}><time>{}</time><b>{}</b><p>{}{}</p><span>{}</span><i style="--at:{start:.1}%;--for:{width:.1}%"></i>"#,
@@ -277,6 +275,11 @@ impl<'a> Row<'a> {
             duration_ms: call.duration_ms,
             ..Self::new(class, &call.tool, &call.input)
         }
+    }
+
+    fn took(&self) -> Duration {
+        let milliseconds = self.duration_ms.and_then(|ms| ms.try_into().ok());
+        Duration::from_millis(milliseconds.unwrap_or(0))
     }
 
     fn is_routine(&self) -> bool {

@@ -2,7 +2,7 @@
 //! to its parent.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, mpsc};
 use std::thread;
@@ -11,9 +11,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use maestro::Env;
 use maestro::internal::transcripts::History;
 use maestro::internal::untrusted::Redactor;
-use maestro::transcripts::{Agent, Error, Tokens, Transcript};
+use maestro::transcripts::{Agent, Error, Transcript};
 
-use super::catalog::{self, Log, Relatives};
+use super::catalog::{self, Log, Relatives, Subagents};
 use super::filter::Filter;
 use super::recorder::Recorder;
 use super::session::Session;
@@ -182,14 +182,14 @@ fn progress(bytes: u64) -> ProgressBar {
 }
 
 fn fold_subagents(mut sessions: Vec<Session>) -> Vec<Session> {
-    let mut by_parent: HashMap<String, Tokens> = HashMap::new();
+    let mut subagents = Subagents::default();
     for subagent in sessions.extract_if(.., |session| session.subagent) {
-        *by_parent
-            .entry(subagent.parent.unwrap_or_default())
-            .or_default() += subagent.tokens;
+        subagents.add(subagent.parent, subagent.id, subagent.tokens);
     }
     for session in &mut sessions {
-        session.subagent_tokens = by_parent.remove(&session.id).unwrap_or_default();
+        for tokens in subagents.take(&session.id) {
+            session.subagent_tokens += tokens;
+        }
     }
     sessions
 }

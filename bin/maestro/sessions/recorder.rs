@@ -24,7 +24,7 @@ pub struct Recorder<'a> {
     session: Session,
     redactor: &'a Redactor,
     calendar: Calendar,
-    /// Whether the session has been given its task, perhaps before it was forked.
+    /// Whether the session has its task: from a message, a slash command, or before a fork.
     has_task: bool,
     /// Whether all events so far were copied from another session.
     only_copies: Option<bool>,
@@ -75,8 +75,12 @@ impl<'a> Recorder<'a> {
 
     pub fn record(&mut self, event: Event) {
         let at = timestamp(event.at);
+        let had_task = self.has_task;
+        self.has_task |= matches!(
+            event.kind,
+            EventKind::Human(_) | EventKind::Assistant(_) | EventKind::ToolCall(_)
+        );
         if event.inherited {
-            self.has_task |= matches!(event.kind, EventKind::Human(_));
             self.only_copies.get_or_insert(true);
             return;
         }
@@ -88,17 +92,22 @@ impl<'a> Recorder<'a> {
         match &event.kind {
             EventKind::Usage(tokens) => return self.session.tokens += *tokens,
             EventKind::Human(text) => {
-                nudge = self.person_says(text);
+                self.person_says(text);
+                nudge = had_task.then(|| Nudge::of(text)).flatten();
                 counts = Tally::message(nudge);
             }
             EventKind::Continuation { by_maestro, .. } => counts = Tally::continuation(*by_maestro),
+            EventKind::Command => self.last_activity = None,
             EventKind::ToolCall(call) => self.session.tool_calls += u64::from(!call.nested),
             EventKind::ToolResult(end) => {
                 self.session.tool_errors += u64::from(end.error.is_some());
             }
             _ => {}
         }
-        counts.active = self.active_until(at);
+        // A person may compact a session that has long been idle.
+        if event.kind != EventKind::Compaction {
+            counts.active = self.active_until(at);
+        }
         self.session.counts += &counts;
         if let Some(week) = self.calendar.week_of(at) {
             *self.session.weeks.entry(week).or_default() += &counts;
@@ -122,13 +131,12 @@ impl<'a> Recorder<'a> {
         self.session
     }
 
-    fn person_says(&mut self, text: &str) -> Option<Nudge> {
+    fn person_says(&mut self, text: &str) {
         // Until now the agent was waiting.
         self.last_activity = None;
         if self.session.title.is_none() {
             self.session.title = Some(self.line(text));
         }
-        std::mem::replace(&mut self.has_task, true).then(|| Nudge::of(text))?
     }
 
     fn active_until(&mut self, at: Option<Timestamp>) -> Duration {

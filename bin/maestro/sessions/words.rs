@@ -21,8 +21,8 @@ pub const WEEK_COLUMNS: [&str; 11] = [
     "Fix CI",
     "Review",
     "One every",
-    "Maestro",
-    "Those ended",
+    "Sent back",
+    "Outcomes",
 ];
 
 pub fn week_row(period: &Period) -> Vec<String> {
@@ -70,7 +70,7 @@ pub fn duration(milliseconds: u128) -> String {
     match seconds {
         0 => format!("{milliseconds} ms"),
         1..60 => format!("{seconds}.{} s", milliseconds % 1000 / 100),
-        60..3600 => format!("{} min", seconds / 60),
+        60..3600 => format!("{} min {:02} s", seconds / 60, seconds % 60),
         _ => format!("{} h {:02} min", seconds / 3600, seconds % 3600 / 60),
     }
 }

@@ -12,11 +12,12 @@ use super::{Format, Sink};
 use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens};
 
 const HOOK_FEEDBACK: &str = "Stop hook feedback:";
+const COMMAND: &str = "<command-";
 
 /// How the text that the host writes into `user` rows begins. Older versions mark it no other way.
 const HOST_TEXT: [&str; 10] = [
     "<task-notification>",
-    "<command-",
+    COMMAND,
     "<local-command-",
     "<bash-",
     "<system-reminder>",
@@ -165,6 +166,9 @@ impl Claude {
         let by_host = [row.is_meta, row.is_compact_summary, row.is_sidechain];
         match text.strip_prefix(HOOK_FEEDBACK) {
             Some(reason) if row.origin.is_none() => sink.continuation(reason.trim().to_owned()),
+            _ if text.is_empty() && content.text().starts_with(COMMAND) => {
+                sink.push(EventKind::Command);
+            }
             _ if by_person && !by_host.into_iter().any(is_set) => sink.prompt(text),
             _ => {}
         }
