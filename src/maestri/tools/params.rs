@@ -122,7 +122,6 @@ impl Kind {
     }
 
     fn fault(self, text: &str) -> Option<&'static str> {
-        let is_keystroke = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
         Some(match self {
             _ if text.contains('\0') => "must not hold NUL",
             Self::Agent | Self::Name(_) | Self::Url if text.starts_with('-') => {
@@ -134,17 +133,7 @@ impl Kind {
             Self::Url if url::Url::parse(text).is_err() => {
                 "must be an absolute URL, such as http://localhost:3000"
             }
-            Self::Prompt if FLAG.is_match(text) => {
-                "would be read by the CLI as a flag: put it in a sentence"
-            }
-            // A carriage return by itself is the Enter key.
-            Self::Prompt if text.replace("\r\n", "\n").contains(is_keystroke) => {
-                "must not hold control characters, which a terminal takes for keys"
-            }
-            // JavaScript trims a byte-order mark too.
-            Self::Prompt if clean(text).trim_start().starts_with('!') => {
-                "must not start with `!`, which an agent runs in a shell: start with a word"
-            }
+            Self::Prompt => return prompt_fault(text),
             Self::Touch if !TOUCH.is_match(text) => "must be a ref such as @e3, or x,y",
             Self::RequestId if text.parse::<Id>().is_err() => {
                 "must be the UUID that maestri_ask_async returned"
@@ -158,6 +147,21 @@ impl Kind {
             Self::Text { .. } | Self::Prompt => cli::escape(text),
             _ => text.to_owned(),
         }
+    }
+}
+
+fn prompt_fault(prompt: &str) -> Option<&'static str> {
+    // A carriage return by itself is the Enter key.
+    let is_keystroke = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    if FLAG.is_match(prompt) {
+        Some("would be read by the CLI as a flag: put it in a sentence")
+    } else if prompt.replace("\r\n", "\n").contains(is_keystroke) {
+        Some("must not hold control characters, which a terminal takes for keys")
+    } else if clean(prompt).trim_start().starts_with('!') {
+        // Cleaned, because JavaScript trims a byte-order mark too.
+        Some("must not start with `!`, which an agent runs in a shell: start with a word")
+    } else {
+        None
     }
 }
 
