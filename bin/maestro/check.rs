@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anstream::println;
 use maestro::Env;
 use maestro::gate::{Check, Gate, Outcome, Report};
 use maestro::internal::gate::check_when_over;
 
-use crate::style::{BAD, BOLD, DIM, GOOD, Progress, UNSURE};
+use crate::style::{BAD, BOLD, DIM, GOOD, Progress, UNSURE, print};
 use crate::{Exit, actions, signals};
 
 /// Say whether the work is finished, and what is left
@@ -53,15 +52,15 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     progress.clear();
     let report = report?;
     actions::publish(&report, env);
-    if args.json {
-        println!("{}", serde_json::to_string(&report)?);
+    print(&if args.json {
+        serde_json::to_string(&report)?
     } else {
-        print(&report);
-    }
+        describe(&report)
+    })?;
     Ok(report.outcome.exit_code().into())
 }
 
-fn print(report: &Report) {
+fn describe(report: &Report) -> String {
     let width = report
         .checks
         .iter()
@@ -79,16 +78,17 @@ fn print(report: &Report) {
             .chain(detail)
     });
     let sections: [Vec<String>; 3] = [checks.collect(), findings.collect(), report.notes.clone()];
-    for section in sections.iter().filter(|section| !section.is_empty()) {
-        println!("{}\n", section.join("\n"));
-    }
+    let sections = sections.iter().filter(|section| !section.is_empty());
+    let body: String = sections
+        .map(|section| section.join("\n") + "\n\n")
+        .collect();
     let (style, meaning) = match report.outcome {
         Outcome::Done => (GOOD, "nothing is left"),
         Outcome::WorkRemains => (BAD, "the work is not finished"),
         Outcome::NeedsHuman => (UNSURE, "what is left is for a person"),
         _ => (UNSURE, "not every check could be made"),
     };
-    println!("{style}{}{style:#}: {meaning}", report.outcome);
+    format!("{body}{style}{}{style:#}: {meaning}", report.outcome)
 }
 
 fn result(check: &Check) -> String {

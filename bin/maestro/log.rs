@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
-use anstream::{eprintln, println};
+use anstream::eprintln;
 use jiff::tz::TimeZone;
 use maestro::Env;
 use maestro::internal::gate::log::{Entry, Event, Logged, Reader};
 use maestro::internal::untrusted::one_line;
 
 use crate::Exit;
-use crate::style::{BAD, DIM, GOOD, UNSURE};
+use crate::style::{BAD, DIM, GOOD, UNSURE, print};
 
 /// Show the gate's recent decisions
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub fn run(args: &Args, env: &Env) -> Exit {
         } else {
             describe(entry)
         };
-        println!("{text}");
+        print(&text)?;
     }
     warn(&reader.problems, entries.is_empty() && !args.json);
     Ok(ExitCode::SUCCESS)

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anstream::println;
 use maestro::Env;
 use maestro::internal::gate::Project;
 use maestro::internal::untrusted::name;
 use serde_json::json;
 
 use crate::Exit;
+use crate::style::print;
 
 /// Approve the `verify` commands in this repository's .maestro.toml
 ///
@@ -49,7 +49,7 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     } else {
         describe(&project, &name(&root), trusted)
     };
-    println!("{text}");
+    print(&text)?;
     Ok(ExitCode::SUCCESS)
 }
 

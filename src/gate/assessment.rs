@@ -101,6 +101,10 @@ impl Assessment {
         }
     }
 
+    pub fn findings_since(&mut self, mark: Mark) -> &mut [Finding] {
+        &mut self.findings[mark.findings..]
+    }
+
     pub fn has_results_since(&self, mark: Mark) -> bool {
         self.outcome_since(mark) != Outcome::Done
     }

@@ -28,6 +28,9 @@ pub(super) struct Baseline {
     pub operation: Option<String>,
     /// How many entries HEAD's reflog had.
     pub head_moves: usize,
+    /// The files in the work tree that the agent's output was going to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
     files: BTreeMap<String, Fingerprint>,
 }
 
@@ -80,6 +83,10 @@ impl Baseline {
         };
         Ok(Self {
             files: prints.into_iter().map(entry).collect(),
+            outputs: crate::process::output_files()
+                .iter()
+                .filter_map(|path| Some(path.strip_prefix(repo.root()).ok()?.to_str()?.to_owned()))
+                .collect(),
             head: snapshot.status.head,
             branch: snapshot.status.branch,
             tips: snapshot.refs.branches,

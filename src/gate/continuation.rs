@@ -6,8 +6,8 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::store::{self, CONTINUATIONS, Store, key_for};
-use super::{Error, Gate, Report, locate};
+use super::store::{self, CONTINUATIONS, SESSIONS, Store, key_for};
+use super::{Error, Gate, Report, Session, locate, memory};
 use crate::files::Lock;
 use crate::{Env, vars};
 
@@ -37,13 +37,11 @@ pub(crate) fn hold(
 /// of the work tree that holds `dir`, once no continuation is running there.
 ///
 /// # Errors
-/// As [`Session::check`](super::Session::check).
+/// As [`Session::check`].
 pub fn check_when_over(gate: &Gate, dir: &Path, id: Option<&str>) -> Result<Report, Error> {
-    let find = || {
-        id.map_or_else(
-            || gate.last_session(dir),
-            |id| gate.session("", id).map(Some),
-        )
+    let find = || match id {
+        Some(id) => gate.session("", &whole_id(gate, id)?).map(Some),
+        None => last_session(gate, dir),
     };
     let may_continue = find()?.is_none_or(|session| session.host_is_unknown_or("codex"));
     if !wait_for_all(
@@ -61,6 +59,25 @@ pub fn check_when_over(gate: &Gate, dir: &Path, id: Option<&str>) -> Result<Repo
             "The gate has seen no session in this work tree. See whether its hooks fire: maestro doctor".to_owned(),
         )),
     }
+}
+
+fn last_session(gate: &Gate, dir: &Path) -> Result<Option<Session>, Error> {
+    let Some(location) = locate(dir, &gate.env)? else {
+        return Ok(None);
+    };
+    let found = memory::newest_in(&Store::new(&gate.env)?, &location.root)?;
+    found.map(|(host, id)| gate.session(&host, &id)).transpose()
+}
+
+/// `maestro log` shows the start of a UUID, which will do if only one session's id has it.
+fn whole_id(gate: &Gate, start: &str) -> Result<String, Error> {
+    const SHORTEST: usize = 8;
+    let mut ids = Store::new(&gate.env)?.names(SESSIONS);
+    ids.retain(|id| id == start || (id.starts_with(start) && uuid::Uuid::try_parse(id).is_ok()));
+    Ok(match &ids[..] {
+        [only] if start.len() >= SHORTEST => only.clone(),
+        _ => start.to_owned(),
+    })
 }
 
 /// Returns whether the work tree was free of continuations for `quiet`, within the time limit.

@@ -11,6 +11,8 @@ use super::baseline::Baseline;
 use super::settings::Files;
 use super::store::{SESSIONS, Store};
 use super::{Error, Finding, Outcome};
+use crate::Env;
+use crate::repo::Location;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -58,6 +60,11 @@ pub(super) struct LastStop {
 }
 
 impl Origin {
+    /// The work tree that the session started in, if it is still there.
+    pub fn location(&self, env: &Env) -> Option<Location> {
+        Location::find(self.root.as_deref()?, env).ok()?
+    }
+
     pub fn began_in(&self, root: &Path) -> bool {
         self.root
             .as_deref()

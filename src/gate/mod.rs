@@ -42,6 +42,7 @@ mod sandbox;
 mod session;
 #[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod settings;
+mod stop;
 mod store;
 mod trail;
 #[allow(missing_docs)] // Public only through `internal`.
@@ -55,12 +56,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use report::{Check, Finding, Kind, Outcome, Report};
-pub use session::{Session, Start, Stop};
+pub use session::{Session, Start};
+pub use stop::Stop;
 pub use verdict::Verdict;
 
-use crate::repo::{Git, Location, Repo};
+use crate::repo::{self, Git, Location, Repo, Snapshot, Untracked};
 use crate::untrusted::{self, Redactor};
-use crate::{Cancel, Env};
+use crate::{Cancel, Env, vars};
 
 type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -168,18 +170,6 @@ impl Gate {
         Session::open(self.clone(), host, Some(id))
     }
 
-    /// The newest session in the work tree that holds `dir`.
-    ///
-    /// # Errors
-    /// When `dir` or the data directory cannot be read.
-    pub fn last_session(&self, dir: &Path) -> Result<Option<Session>, Error> {
-        let Some(location) = locate(dir, &self.env)? else {
-            return Ok(None);
-        };
-        let found = memory::newest_in(&store::Store::new(&self.env)?, &location.root)?;
-        found.map(|(host, id)| self.session(&host, &id)).transpose()
-    }
-
     fn context(&self) -> Context {
         // What is left over is for ending children, saving and answering.
         let limit = self.time_limit.min(Duration::from_hours(24 * 365));
@@ -215,6 +205,17 @@ impl Context {
     fn repo(&self, location: Location) -> Repo {
         let git = Git::new(&location.root, &self.env, self.deadline, &self.cancel);
         Repo::new(location, git)
+    }
+
+    fn snapshot(&self, repo: &Repo) -> Result<Snapshot, repo::Error> {
+        // Untracked files are nobody's work in a repository that holds the home directory.
+        let home = self.env.path(vars::HOME);
+        let home = home.and_then(|home| home.canonicalize().ok());
+        repo.snapshot(if home.is_some_and(|home| home.starts_with(repo.root())) {
+            Untracked::Skipped
+        } else {
+            Untracked::Listed
+        })
     }
 
     fn redactor(&self) -> Redactor {

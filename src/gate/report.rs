@@ -1,5 +1,6 @@
 //! What the gate found.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -170,6 +171,11 @@ impl Finding {
     /// The kind and the summary alone, which hold nobody else's prose.
     pub(super) fn brief(&self) -> Self {
         Self::new(self.kind, &self.summary)
+    }
+
+    /// Whether it may send the agent back, given the ids of those that have had their one turn.
+    pub(super) fn is_due(&self, delivered: &BTreeSet<String>) -> bool {
+        self.once.as_ref().is_none_or(|id| !delivered.contains(id))
     }
 
     pub(crate) fn once(self, id: impl Into<String>) -> Self {

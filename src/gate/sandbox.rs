@@ -3,22 +3,17 @@
 //! Hooks run outside the sandbox, and git runs the programs that its config names. A session that
 //! could set one would have it run with the person's full rights.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 
+use super::memory::Origin;
 use crate::Env;
 use crate::repo::{Location, Programs};
 
 /// The keys that name programs and that the session may have set, changed or edited the script of.
-pub(super) fn changed_programs(
-    location: &Location,
-    env: &Env,
-    at_start: Option<&BTreeMap<String, String>>,
-    start: Option<Timestamp>,
-) -> Vec<String> {
+pub(super) fn changed_programs(location: &Location, env: &Env, origin: &Origin) -> Vec<String> {
+    let (at_start, start) = (origin.programs.as_ref(), origin.time);
     let now = Programs::read(location, env);
-    if let Some(then) = at_start {
+    if let Some(then) = at_start.filter(|_| origin.began_in(&location.root)) {
         let differs = |(key, digest): &(String, String)| then.get(key) != Some(digest);
         now.digests
             .into_iter()

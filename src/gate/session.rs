@@ -1,7 +1,6 @@
 //! One session of an agent: its start, its stops and its end.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -13,7 +12,7 @@ use super::memory::{LastStop, Memory, Origin};
 use super::settings::{Files, Settings};
 use super::store::{SESSIONS, Store};
 use super::verdict::{self, Circumstances};
-use super::{Error, Finding, Gate, Report, Verdict, examine, locate, sandbox};
+use super::{Error, Finding, Gate, Report, Stop, Verdict, examine, locate, sandbox};
 use crate::repo::{Location, Programs};
 use crate::untrusted;
 
@@ -34,69 +33,6 @@ pub enum Start {
     New,
     /// Again. The baseline is renewed if the last stop found nothing.
     Resume,
-}
-
-/// An agent that is about to stop.
-pub struct Stop<'a> {
-    pub(crate) dir: PathBuf,
-    pub(crate) continued: bool,
-    pub(crate) sandboxed: bool,
-    /// When the session started, for one whose start the gate did not see.
-    pub(crate) started_at: Option<Timestamp>,
-    /// The host's name for this turn.
-    pub(crate) turn: Option<String>,
-    /// Whether the agent has provably written nothing since a given time.
-    pub(crate) read_only: Box<dyn Fn(Timestamp) -> bool + Send + Sync + 'a>,
-}
-
-impl Stop<'_> {
-    /// The first stop of a turn, by an agent that works in `dir`.
-    pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self {
-            dir: dir.into(),
-            continued: false,
-            sandboxed: false,
-            started_at: None,
-            turn: None,
-            read_only: Box::new(|_| false),
-        }
-    }
-
-    /// Whether the agent has been sent back in this turn already. If so, it is sent back again
-    /// only if something has moved.
-    #[must_use]
-    pub fn continued(self, continued: bool) -> Self {
-        Self { continued, ..self }
-    }
-
-    /// Whether the agent's commands run in a sandbox. If so, git is not run once the session has
-    /// changed a program that git would run.
-    #[must_use]
-    pub fn sandboxed(self, sandboxed: bool) -> Self {
-        Self { sandboxed, ..self }
-    }
-
-    /// Whether the agent has called no tool that could write. If so, any changes are someone else's.
-    #[must_use]
-    pub fn read_only(self, read_only: bool) -> Self {
-        Self {
-            read_only: Box::new(move |_| read_only),
-            ..self
-        }
-    }
-
-    pub(super) fn is_read_only_since(&self, start: Timestamp) -> bool {
-        (self.read_only)(start)
-    }
-}
-
-impl fmt::Debug for Stop<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stop")
-            .field("dir", &self.dir)
-            .field("continued", &self.continued)
-            .finish_non_exhaustive()
-    }
 }
 
 impl Session {
@@ -167,21 +103,15 @@ impl Session {
     fn baseline(&self, location: Location, earlier: Option<&Memory>) -> Option<Baseline> {
         let env = &self.gate.env;
         let is_tampered = |memory: &Memory| {
-            let at_start = memory.origin.programs.as_ref();
             memory.sandboxed
-                && !sandbox::changed_programs(&location, env, at_start, memory.origin.time)
-                    .is_empty()
+                && !sandbox::changed_programs(&location, env, &memory.origin).is_empty()
         };
         if earlier.is_some_and(is_tampered) {
             return None;
         }
-        let repo = self.gate.context().repo(location);
-        Baseline::take(
-            &repo,
-            repo.snapshot(examine::untracked_in(repo.root(), env))
-                .ok()?,
-        )
-        .ok()
+        let context = self.gate.context();
+        let repo = context.repo(location);
+        Baseline::take(&repo, context.snapshot(&repo).ok()?).ok()
     }
 
     /// Judges a stop, counts it against the budget if it sends the agent back, and logs it.

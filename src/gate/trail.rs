@@ -16,6 +16,11 @@ pub(super) struct Epoch<'a> {
 }
 
 impl Epoch<'_> {
+    /// Whether the clock has been set back to before the start, so that no file can be dated.
+    pub fn is_ahead_of_clock(self) -> bool {
+        self.precedes(Timestamp::now())
+    }
+
     /// Whether `time` is before the start.
     pub fn precedes(self, time: impl TryInto<Timestamp>) -> bool {
         self.start
@@ -42,6 +47,8 @@ pub(super) struct Trail {
     pub positions: HashSet<String>,
     /// The commits made in this work tree.
     pub made: HashSet<String>,
+    /// Those of them that fold new work into an earlier commit.
+    pub amended: HashSet<String>,
     /// The commits that `git pull` made on its way.
     pub pulled: HashSet<String>,
     /// Where this work tree left HEAD, if another has moved its branch since.
@@ -83,6 +90,9 @@ impl Trail {
                 .into_iter()
                 .map(str::to_owned),
         );
+        if amends(&entry.message) {
+            self.amended.insert(entry.commit.clone());
+        }
         if makes_commit(&entry.message) {
             let made = if entry.message.starts_with("pull") {
                 &mut self.pulled
@@ -136,4 +146,11 @@ fn makes_commit(message: &str) -> bool {
         }
         _ => false,
     }
+}
+
+fn amends(message: &str) -> bool {
+    let (action, _) = message.split_once(": ").unwrap_or_default();
+    ["(amend)", "(fixup)", "(squash)"]
+        .iter()
+        .any(|step| action.ends_with(step))
 }

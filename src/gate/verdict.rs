@@ -33,12 +33,7 @@ pub(super) struct Circumstances<'a> {
 
 /// Decides, and counts a block in `memory`.
 pub(super) fn decide(report: Report, at: Circumstances, memory: &mut Memory) -> Verdict {
-    let is_due = |finding: &&Finding| {
-        finding
-            .once
-            .as_ref()
-            .is_none_or(|id| !memory.delivered.contains(id))
-    };
+    let is_due = |finding: &&Finding| finding.is_due(&memory.delivered);
     let due: Vec<&Finding> = report.findings.iter().filter(is_due).collect();
     let gave_up = if report.findings.is_empty() {
         None

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::assessment::Assessment;
-use super::examine::untracked_in;
 use super::findings::Tree;
 use super::settings::Verify;
 use super::store::{PASSES, Store, key_for};
@@ -93,10 +92,7 @@ fn may_run(tree: &Tree, assessment: &mut Assessment) -> bool {
 
 /// The digest of the content after the commands ran, if all that they did was to add files.
 fn content_with_products(tree: &Tree) -> Result<Option<String>, repo::Error> {
-    let after = tree
-        .repo
-        .snapshot(untracked_in(tree.repo.root(), &tree.context.env))?
-        .status;
+    let after = tree.context.snapshot(tree.repo)?.status;
     let tracked = |status: &Status| {
         let changes = status
             .changes

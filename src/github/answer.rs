@@ -63,6 +63,8 @@ impl Problem {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Page<T> {
+    /// 0 unless it was asked for.
+    pub total_count: usize,
     page_info: PageInfo,
     nodes: Vec<Option<T>>,
 }

@@ -84,10 +84,14 @@ impl Remote {
             _ => return None,
         };
         let path = url.path().trim_matches('/');
+        let path = path.strip_suffix(".git").unwrap_or(path);
+        // A wiki is a repository to git, but not to the API.
+        let repository =
+            Repository::parse(path).filter(|_| path.strip_suffix(".wiki").is_none())?;
         Some(Self {
             host: url.host_str().filter(|host| !host.starts_with('-'))?.into(),
             transport,
-            repository: Repository::parse(path.strip_suffix(".git").unwrap_or(path))?,
+            repository,
         })
     }
 }
@@ -131,6 +135,7 @@ mod tests {
             "file://github.com/acme/widgets",
             "https://gitlab.com/group/subgroup/widgets.git",
             "https://github.com/acme",
+            "git@github.com:acme/widgets.wiki.git",
             "https://github.com/acme/wid%20gets",
             "ssh://-oProxyCommand=x/acme/widgets",
             "",

@@ -107,6 +107,28 @@ impl Node {
         self.pull_request.as_mut().or(by_branch)
     }
 
+    /// Anyone can open a pull request from our branch into a fork of their own, and bots that keep
+    /// forks up to date do. Its reviewers are strangers, and its conflicts are not ours. Gives a
+    /// problem if it may hide one that is ours.
+    fn drop_foreign_pull(&mut self, branch: Option<&str>) -> Option<Problem> {
+        let pulls = &mut self.branch.as_mut()?.associated_pull_requests;
+        let base = pulls.iter().next()?.base_repository()?;
+        let parent = self.parent.as_ref();
+        let parent = parent.and_then(|parent| parent.name_with_owner.as_ref());
+        let is_default = self.default_branch_ref.name.as_deref() == branch;
+        let is_ours = base.is(self.name_with_owner.as_ref()?)
+            // A fork's topic branch may be offered to another fork.
+            || parent.is_some_and(|parent| base.is(parent) || !is_default);
+        if is_ours {
+            return None;
+        }
+        (std::mem::take(pulls).total_count > 1 && !is_default).then(|| Problem {
+            message: "the branch's newest pull request is into somebody's fork".to_owned(),
+            path: vec!["ref".into()],
+            ..Problem::default()
+        })
+    }
+
     /// The variables that ask for the next page of each list that has one.
     fn cursors(&mut self) -> Vec<(&'static str, String)> {
         let own = self.object.contexts().cursor().map(str::to_owned);
@@ -202,6 +224,7 @@ impl Client<'_> {
 
     fn all_pages(&self, at: &Repository, asked: &Question) -> Result<(Data, Vec<Problem>), Error> {
         let (mut data, mut problems) = self.query::<Data>(GATE, &asked.variables(at))?;
+        problems.extend(data.repository.drop_foreign_pull(asked.branch));
         for _ in 1..MAX_PAGES {
             let cursors = data.repository.cursors();
             if cursors.is_empty() {

@@ -4,16 +4,14 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Circumstances, Host, Payload};
+use super::{Circumstances, Host, Payload, read_settings};
 use crate::gate::switch;
-use crate::{Env, files, untrusted, vars};
+use crate::{Env, vars};
 
 pub(super) const HOST: Host = Host {
     name: "claude",
     describe,
 };
-
-const SETTINGS_LIMIT: u64 = 16 * 1024 * 1024;
 
 fn describe(payload: &Payload, env: &Env) -> Circumstances {
     let attended = env.get(vars::CLAUDE_CODE_SESSION_ATTENDED).and_then(switch);
@@ -55,8 +53,5 @@ fn enables_sandbox(file: &std::path::Path) -> bool {
     struct Sandbox {
         enabled: bool,
     }
-    let settings = files::read(file, SETTINGS_LIMIT)
-        .ok()
-        .and_then(|bytes| untrusted::from_json::<Settings>(&bytes).ok());
-    settings.is_some_and(|settings| settings.sandbox.enabled)
+    read_settings::<Settings>(file).is_some_and(|settings| settings.sandbox.enabled)
 }

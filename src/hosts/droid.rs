@@ -4,16 +4,14 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Circumstances, Host, Payload};
+use super::{Circumstances, Host, Payload, read_settings};
+use crate::Env;
 use crate::gate::Start;
-use crate::{Env, files, untrusted};
 
 pub(super) const HOST: Host = Host {
     name: "droid",
     describe,
 };
-
-const SETTINGS_LIMIT: u64 = 16 * 1024 * 1024;
 
 fn describe(payload: &Payload, _: &Env) -> Circumstances {
     Circumstances {
@@ -34,7 +32,6 @@ fn is_tagged_exec(transcript: &Path) -> Option<bool> {
     struct Tag {
         name: String,
     }
-    let bytes = files::read(&transcript.with_extension("settings.json"), SETTINGS_LIMIT).ok()?;
-    let settings: Settings = untrusted::from_json(&bytes).ok()?;
+    let settings: Settings = read_settings(&transcript.with_extension("settings.json"))?;
     Some(settings.tags.iter().any(|tag| tag.name == "exec"))
 }

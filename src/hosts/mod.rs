@@ -13,6 +13,7 @@ mod read_only;
 use std::path::Path;
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub use codex::notify::handle_notification;
@@ -21,10 +22,11 @@ use payload::Payload;
 use crate::gate::settings::Settings;
 use crate::gate::{self, Gate, Outcome, Session, Start, Stop, Verdict, switch};
 use crate::transcripts::Transcript;
-use crate::{Env, vars};
+use crate::{Env, files, untrusted, vars};
 
 /// The most that a payload may hold.
 pub const PAYLOAD_LIMIT: u64 = 16 * 1024 * 1024;
+const SETTINGS_LIMIT: u64 = 16 * 1024 * 1024;
 
 /// Every host that `stop-validator` serves.
 pub const HOSTS: [Host; 4] = [claude::HOST, codex::HOST, droid::HOST, pi::HOST];
@@ -167,8 +169,9 @@ fn acts(headless: bool, settings: &Settings, env: &Env) -> bool {
     headless || !settings.headless_only || env.get(vars::ENFORCE).and_then(switch) == Some(true)
 }
 
-fn stop_of<'a>(payload: &'a Payload, circumstances: &Circumstances, session: &Session) -> Stop<'a> {
-    let transcript = payload.transcript_path.as_deref();
+fn stop_of(payload: &Payload, circumstances: &Circumstances, session: &Session) -> Stop {
+    let transcript = payload.transcript_path.clone();
+    let last_message = payload.last_assistant_message.clone();
     let mut stop = Stop::new(payload.dir())
         .continued(payload.stop_hook_active == Some(true))
         .sandboxed(circumstances.sandboxed);
@@ -176,14 +179,19 @@ fn stop_of<'a>(payload: &'a Payload, circumstances: &Circumstances, session: &Se
     if !session.has_start() {
         stop.started_at = circumstances
             .turn_started
-            .or_else(|| started_at(transcript?));
+            .or_else(|| started_at(transcript.as_deref()?));
     }
     stop.read_only = Box::new(move |since| {
-        transcript.is_some_and(|path| {
-            read_only::is_proved(path, since, payload.last_assistant_message.as_deref())
-        })
+        transcript
+            .as_deref()
+            .is_some_and(|path| read_only::is_proved(path, since, last_message.as_deref()))
     });
     stop
+}
+
+/// What a host's own JSON settings file says, if it can be read.
+fn read_settings<T: DeserializeOwned>(file: &Path) -> Option<T> {
+    untrusted::from_json(&files::read(file, SETTINGS_LIMIT).ok()?).ok()
 }
 
 fn started_at(transcript: &Path) -> Option<Timestamp> {

@@ -41,9 +41,9 @@ const READING_TOOLS: [&str; 27] = [
     "exitplanmode",
     "structuredoutput",
 ];
-const READING_PROGRAMS: [&str; 16] = [
-    "cat", "cd", "cut", "du", "echo", "grep", "head", "ls", "nl", "pwd", "sleep", "stat", "tail",
-    "true", "wc", "which",
+const READING_PROGRAMS: [&str; 19] = [
+    "cat", "cd", "cut", "diff", "du", "echo", "grep", "head", "jq", "ls", "nl", "pwd", "sleep",
+    "stat", "tail", "tr", "true", "wc", "which",
 ];
 const READING_GIT: [&str; 8] = [
     "blame",
@@ -111,11 +111,39 @@ fn could_write(call: &ToolCall) -> bool {
 
 /// Whether a shell command is plainly made of programs that only read.
 fn only_reads(command: &str) -> bool {
-    let command = command.replace("2>&1", " ").replace("2>/dev/null", " ");
-    !command.contains(['>', '`', '(', '$', '\\'])
-        && command
-            .split(['|', '&', ';', '\n'])
+    let command = ["2>&1", "2>/dev/null", "2> /dev/null"]
+        .iter()
+        .fold(command.to_owned(), |command, noise| {
+            command.replace(noise, " ")
+        });
+    simple_commands(&command).is_some_and(|parts| {
+        parts
+            .into_iter()
             .all(|part| shlex::split(part).is_some_and(|words| is_reading(&words)))
+    })
+}
+
+/// The parts between `|`, `&`, `;` and line breaks. `None` if anything is redirected or expanded,
+/// or if a comment could hide a quote.
+fn simple_commands(command: &str) -> Option<Vec<&str>> {
+    let (mut parts, mut start, mut quote) = (Vec::new(), 0, None);
+    let mut characters = command.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match (quote, character) {
+            (Some(open), _) if character == open => quote = None,
+            (Some('\''), _) => {}
+            (_, '\\') => drop(characters.next()),
+            (_, '`' | '$') | (None, '>' | '<' | '(' | '#') => return None,
+            (None, '\'' | '"') => quote = Some(character),
+            (None, '|' | '&' | ';' | '\n') => {
+                parts.push(&command[start..at]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    parts.push(&command[start..]);
+    Some(parts)
 }
 
 fn is_reading(words: &[String]) -> bool {
@@ -126,8 +154,11 @@ fn is_reading(words: &[String]) -> bool {
             .any(|word| options.iter().any(|option| word.starts_with(option)))
     };
     match words[..] {
-        [] => true,
-        ["git", action, ..] => {
+        []
+        | ["git", "branch"]
+        | ["git", "branch", "-a" | "-r" | "-v" | "--show-current"]
+        | ["git", "remote", "-v"] => true,
+        ["git", "--no-pager", action, ..] | ["git", "-C", _, action, ..] | ["git", action, ..] => {
             READING_GIT.contains(&action) && lacks(&["--output", "--open", "-O"])
         }
         ["sed", "-n", lines, ref files @ ..] => {
@@ -155,6 +186,8 @@ mod tests {
             "git status; git log -3 2>&1",
             "sed -n 1,40p a",
             "rg 'a b' .",
+            r#"grep -rnE 'fn (a|b)$' src | grep "x\|y -> z""#,
+            "git --no-pager log -3; git -C sub status; git branch --show-current",
         ] {
             assert!(only_reads(command), "{command}");
         }
@@ -179,6 +212,10 @@ mod tests {
             "rg --pre ./x a",
             "A=1 ls",
             "./ls",
+            "git branch -D topic",
+            r#"echo "$(touch a)""#,
+            r"echo \' > a \'",
+            "ls # it's\nrm a # isn't",
             "echo 'a;b' & make",
         ];
         for command in commands {

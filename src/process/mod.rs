@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-pub use ancestors::{Ancestor, ancestors};
+pub use ancestors::{Ancestor, ancestors, output_files};
 pub use capture::Capture;
 pub use group::{Process, group_is_alive};
 use pipes::Pipes;

@@ -24,6 +24,13 @@ pub struct LogEntry {
     pub message: String,
 }
 
+impl LogEntry {
+    /// Whether a push from here moved this remote-tracking branch.
+    pub fn is_push(&self) -> bool {
+        self.message == "update by push"
+    }
+}
+
 impl Refs {
     /// The default branch of `remote`, as far as local refs tell.
     pub fn default_branch(&self, remote: &str) -> Option<&str> {

@@ -47,6 +47,13 @@ pub enum State {
     },
 }
 
+impl State {
+    /// Whether HEAD has no such file.
+    pub fn is_new(self) -> bool {
+        matches!(self, Self::Untracked | Self::Tracked { added: true, .. })
+    }
+}
+
 impl Repo {
     pub(super) fn start_status(&self, untracked: Untracked) -> Result<Call<'_>, Error> {
         // `-uall` would bypass the untracked cache, and `--ignore-submodules` the person's setting.

@@ -208,6 +208,21 @@ fn the_file_that_the_agents_output_goes_to_is_not_its_work() {
 }
 
 #[test]
+fn output_that_goes_through_tee_is_not_its_work_after_the_session_either() {
+    let sandbox = Sandbox::new().with_repo();
+    sandbox.write("payload", Hook::new(&sandbox).payload("SessionStart"));
+    let agent = format!(
+        "echo started; until [ -s run.log ]; do sleep 0.02; done
+        MAESTRO_ENFORCE=1 {VALIDATOR} < $TMP/payload; echo more; echo warning >&2"
+    );
+    sandbox.sh(
+        "work",
+        &format!("sh -c '{agent}' 2> errors | cat | tee run.log"),
+    );
+    assert_silent(&Hook::new(&sandbox).stop());
+}
+
+#[test]
 fn help_and_version_go_to_stdout() {
     let sandbox = Sandbox::new();
     for program in [

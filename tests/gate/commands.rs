@@ -163,3 +163,20 @@ fn data_is_private_and_only_our_old_files_are_pruned() {
         ""
     );
 }
+
+#[test]
+fn a_session_is_found_by_as_much_of_its_id_as_the_log_shows() {
+    let sandbox = Sandbox::new().with_repo();
+    for id in [
+        "0198c0de-1111-7000-8000-000000000000",
+        "0198c0de-2222-7000-8000-000000000000",
+        "build-1234",
+    ] {
+        Hook::new(&sandbox).with("session_id", id).start();
+    }
+    let code = |id| maestro(&sandbox, &["check", "--session", id]).code;
+    assert_eq!(
+        ["0198c0de-1111", "0198c0de", "build-123"].map(code),
+        [0, 4, 4].map(Some)
+    );
+}

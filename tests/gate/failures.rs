@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use proptest::prelude::*;
 
-use crate::support::hook::{Hook, maestro, outcomes};
+use crate::support::hook::{Hook, outcomes};
 use crate::support::sandbox::{Ran, Sandbox, run_with_input, wait_until};
 use crate::{after, assert_allows, assert_blocks};
 
@@ -80,27 +80,6 @@ fn a_missing_directory_is_named() {
         &Hook::new(&sandbox).in_dir("gone").stop(),
         "cannot read the directory",
     );
-}
-
-#[test]
-fn an_unwritable_data_directory_allows_one_block() {
-    let mut sandbox = Sandbox::new().with_repo();
-    sandbox.set("MAESTRO_DATA_DIR", sandbox.write("a-file", "").join("data"));
-    let hook = Hook::new(&sandbox);
-    assert_allows(&hook.send("SessionStart"), "Point MAESTRO_DATA_DIR at");
-    assert_allows(&hook.stop(), "cannot write");
-    sandbox.write("work/new", "x");
-    assert_blocks(&hook.stop(), "new");
-    sandbox.write("work/newer", "x");
-    assert_allows(&hook.stop_again(), "cannot write");
-}
-
-#[test]
-fn a_missing_home_is_named() {
-    let sandbox = Sandbox::new().with_repo();
-    let hook = Hook::new(&sandbox);
-    let ran = run_with_input(hook.command().env_remove("HOME"), hook.payload("Stop"));
-    assert_allows(&ran, "neither MAESTRO_DATA_DIR nor HOME is set");
 }
 
 #[test]
@@ -196,50 +175,6 @@ fn the_repository_is_never_written_to_or_locked() {
     let before = repository();
     assert_blocks(&Hook::new(&sandbox).stop(), "not pushed");
     assert_eq!(repository(), before);
-}
-
-#[test]
-fn a_closed_pipe_is_no_crash() {
-    let sandbox = after("echo x >> README");
-    assert_eq!(Hook::new(&sandbox).stop().code, Some(2));
-    for (arguments, code) in [
-        (&["check"][..], 1),
-        (&["log"], 0),
-        (&["completions", "bash"], 0),
-    ] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let ran = Ran::from(
-            sandbox
-                .command(env!("CARGO_BIN_EXE_maestro"))
-                .args(arguments)
-                .stdout(writer)
-                .output()
-                .unwrap(),
-        );
-        assert_eq!((ran.code, ran.stderr.as_str()), (Some(code), ""));
-    }
-}
-
-#[test]
-fn a_clock_that_was_set_back_blames_nothing_on_the_agent() {
-    let sandbox = Sandbox::new().with_repo();
-    sandbox.sh(
-        "work",
-        "echo mine > notes && git commit -q --allow-empty -m mine",
-    );
-    Hook::new(&sandbox).start();
-    let path = "home/.maestro/gate/sessions/s1.json";
-    let mut memory: serde_json::Value = serde_json::from_str(&sandbox.read(path)).unwrap();
-    for start in ["2001-01-01T00:00:00Z", "2101-01-01T00:00:00Z"] {
-        memory["origin"]["time"] = start.into();
-        sandbox.write(path, memory.to_string());
-        assert_eq!(
-            maestro(&sandbox, &["check", "--session", "s1"]).code,
-            Some(0),
-            "{start}"
-        );
-    }
 }
 
 proptest! {

@@ -8,6 +8,8 @@ mod budget;
 mod commands;
 mod failures;
 mod formats;
+mod limits;
+mod machine;
 mod notify;
 mod read_only;
 mod remotes;

@@ -66,7 +66,15 @@ fn a_file_as_people_save_it_reads_the_same() {
 
 #[test]
 fn a_wrong_setting_is_named_with_its_mend() {
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 11] = [
+        (
+            b"ignore = ['*.log', '!keep.log']",
+            "cannot make an exception",
+        ),
+        (
+            b"[[verify]]\nname = 'a'\nrun = 'b'\ntimeout_seconds = 0",
+            "must be at least 1",
+        ),
         (
             b"max_continuation = 2",
             "unknown key `max_continuation`: did you mean `max_continuations`?",

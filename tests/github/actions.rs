@@ -177,3 +177,16 @@ fn a_summary_that_cannot_be_written_changes_no_outcome() {
         "{ran:#?}"
     );
 }
+
+#[test]
+fn a_token_other_than_the_workflows_is_expected_to_start_ci() {
+    let mut project = Project::new();
+    project.add_workflow();
+    enter_workflow(&mut project);
+    project
+        .sandbox
+        .set("GH_TOKEN", crate::support::github::TOKEN);
+    project.sandbox.set("GITHUB_TOKEN", "the-workflows-own");
+    let checked = project.check();
+    checked.says("No CI ran").omits("starts no workflow");
+}

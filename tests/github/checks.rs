@@ -289,3 +289,60 @@ fn on_the_default_branch_the_base_is_where_the_session_began() {
     project.ci([job("flaky", "FAILURE"), job("lint", "FAILURE")]);
     assert!(project.stop().unwrap().contains("CI is failing: lint\n"));
 }
+
+#[test]
+fn a_run_that_failed_without_a_failing_job_is_not_green() {
+    let project = Project::new();
+    let checked = project
+        .ci([suite("FAILURE"), job("plan", "SUCCESS")])
+        .check();
+    assert_eq!(checked.summaries(), ["CI is failing: CI"]);
+    let rerun = [
+        suite("FAILURE"),
+        job("test", "FAILURE"),
+        job("test", "SUCCESS"),
+    ];
+    project.ci(rerun).check().is("done");
+}
+
+/// A session has started on a green `main`, and somebody has broken it since.
+fn with_main_broken_by_a_peer() -> Project {
+    let project = Project::new();
+    project.sandbox.sh("work", "git switch -q main");
+    project.hook().start();
+    project.sandbox.sh(
+        "",
+        "git clone -q $ORIGIN peer; cd peer; git commit -qm broken --allow-empty; git push -q
+        cd ../work; git pull -q",
+    );
+    project.github.report("HEAD", job("test", "FAILURE"));
+    project
+}
+
+#[test]
+fn a_failure_that_was_only_pulled_is_not_the_sessions() {
+    let mut project = with_main_broken_by_a_peer();
+    project.sandbox.write("work/new", "x");
+    assert!(!project.stop().unwrap().contains("CI"));
+
+    project.push("true");
+    project.ci([job("test", "FAILURE")]);
+    project.check_with(&["--session", "s1"]).is("needs_human");
+    project.ci([job("test", "FAILURE"), job("lint", "FAILURE")]);
+    assert!(project.stop().unwrap().contains("CI is failing: lint\n"));
+}
+
+#[test]
+fn a_branch_that_was_pushed_and_left_is_judged_in_place_of_head() {
+    let mut project = with_main_broken_by_a_peer();
+    project.push("git switch -qc fix; echo fix >> README");
+    project.sandbox.sh("work", "git switch -q main");
+    project.ci([job("test", "SUCCESS")]);
+    project.check_with(&["--session", "s1"]).is("done");
+    assert_eq!(project.github.requests().len(), 1);
+    let reason = project.ci([job("lint", "FAILURE")]).stop().unwrap();
+    assert!(
+        reason.contains("On fix: CI is failing: lint\n  Go back to it first: git switch fix\n"),
+        "{reason}"
+    );
+}

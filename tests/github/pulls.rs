@@ -154,3 +154,23 @@ fn a_detached_head_still_has_its_checks() {
         .check()
         .says("CI is failing: test");
 }
+
+#[test]
+fn a_pull_request_from_our_branch_into_a_strangers_fork_is_not_ours() {
+    let project = Project::new();
+    let mut hub = project.github.hub();
+    let foreign = pull().with("/baseRepository/nameWithOwner", "stranger/widgets");
+    hub.pull = Some(foreign.with("/mergeable", "CONFLICTING"));
+    hub.threads = vec![thread(&[comment(MAINTAINER, "I can push to my own fork.")])];
+    drop(hub);
+    project.check().is("done");
+    assert_eq!(project.github.requests().len(), 1);
+
+    project.github.hub().tamper = Some(Box::new(|answer| {
+        answer["data"]["repository"]["ref"]["associatedPullRequests"]["totalCount"] = 2.into();
+    }));
+    project
+        .check()
+        .is("unverified")
+        .says("into somebody's fork");
+}

@@ -1,5 +1,6 @@
 //! The findings that git alone can prove, a file for each kind.
 
+mod authorship;
 pub(super) mod in_progress;
 mod ownership;
 mod push_advice;
@@ -10,7 +11,8 @@ pub(super) mod unpushed;
 use super::Context;
 use super::settings::Settings;
 use super::trail::{Epoch, Trail};
-use crate::repo::{Repo, Snapshot};
+use crate::repo::{LogEntry, Repo, Snapshot};
+use unpushed::Line;
 
 /// One work tree, and all that its checks go by.
 pub(super) struct Tree<'a> {
@@ -33,20 +35,42 @@ impl Tree<'_> {
                 && refs.tracking_tip(remote, branch).is_none()
                 && refs.default_branch(remote) != Some(name)
                 && !refs.branches.contains_key(name)
-                && self.last_push(remote, name).is_some()
+                && self.was_last_moved_by_push(remote, name)
         });
         pushed_as.map_or(branch, |(_, name)| name)
     }
 
-    /// The time of the push that last moved a remote-tracking branch, if it was a push.
-    pub fn last_push(&self, remote: &str, branch: &str) -> Option<i64> {
-        let log = self
-            .repo
-            .reflog(&format!("refs/remotes/{remote}/{branch}"))
-            .ok()?;
-        log.last()
-            .filter(|entry| entry.message == "update by push")
-            .map(|entry| entry.seconds)
+    fn was_last_moved_by_push(&self, remote: &str, branch: &str) -> bool {
+        let log = self.repo.reflog(&format!("refs/remotes/{remote}/{branch}"));
+        log.is_ok_and(|log| log.last().is_some_and(LogEntry::is_push))
+    }
+
+    /// The branches that the session visited and left, unless another worktree has them now.
+    pub fn other_lines(&self) -> Vec<Line<'_>> {
+        let Snapshot { status, refs, .. } = self.snapshot;
+        let visited = self.trail.branches.iter();
+        let mut others: Vec<_> = visited
+            .filter(|name| Some(*name) != status.branch.as_ref())
+            .filter_map(|name| refs.branches.get_key_value(name))
+            .collect();
+        if !others.is_empty() {
+            let taken = self.repo.location().branches_in_use_elsewhere();
+            others.retain(|(name, _)| !taken.contains(name));
+        }
+        others
+            .into_iter()
+            .map(|(name, tip)| Line {
+                branch: Some(name),
+                tip,
+            })
+            .collect()
+    }
+
+    /// Where each remote's default branch is, by local refs.
+    pub fn default_tips(&self) -> impl Iterator<Item = &str> {
+        let Snapshot { config, refs, .. } = self.snapshot;
+        let remotes = config.remotes().into_iter();
+        remotes.filter_map(|remote| refs.tracking_tip(remote, refs.default_branch(remote)?))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Whose each dirty file is.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,8 @@ pub(super) enum Owner {
     Neighbour,
     /// There is no baseline, and the change leaves no date.
     Unknown,
+    /// Only its date could tell, and the clock has been set back.
+    Misdated,
     /// It matches `ignore`, or is nobody's work.
     Nobody,
 }
@@ -60,6 +63,7 @@ pub(super) fn attribute(
     let owners: Vec<Owner> = changes.iter().map(owner).collect();
     let mut attributed: Vec<_> = changes.into_iter().zip(owners).collect();
     release_carried_edits(tree, &mut attributed)?;
+    claim_moved_files(tree, &mut attributed);
     Ok(attributed)
 }
 
@@ -72,8 +76,11 @@ fn bystanders(tree: &Tree) -> Vec<PathBuf> {
         .ok()
         .and_then(|dir| dir.canonicalize().ok());
     let data_dir = data_dir.filter(|dir| !tree.repo.root().starts_with(dir));
-    crate::process::ancestors()
-        .flat_map(crate::process::Ancestor::output_files)
+    let at_start = tree.epoch.baseline.into_iter();
+    let at_start = at_start.flat_map(|baseline| &baseline.outputs);
+    at_start
+        .map(|path| tree.repo.root().join(path))
+        .chain(crate::process::output_files())
         .chain(data_dir)
         .collect()
 }
@@ -102,6 +109,17 @@ fn by_age(tree: &Tree, change: &Change, found: Option<&Metadata>) -> Owner {
     }
     if let State::Submodule { moved, edited } = change.state {
         return submodule(tree, change, moved, edited);
+    }
+    if tree.epoch.is_ahead_of_clock() {
+        let print = tree
+            .epoch
+            .baseline
+            .and_then(|baseline| baseline.file(&change.path));
+        return match print {
+            Some(print) if print.still_holds(tree.repo, change) => Owner::Person,
+            Some(_) => Owner::Both,
+            None => Owner::Misdated,
+        };
     }
     let is_untouched = found.is_some_and(|found| tree.epoch.precedes(ctime(found)));
     let Some(baseline) = tree.epoch.baseline else {
@@ -202,4 +220,39 @@ fn release_carried_edits(
         }
     }
     Ok(())
+}
+
+/// Renaming a folder leaves the dates of its files as they were. They are known by their names,
+/// which have gone missing from a folder that is no more.
+fn claim_moved_files(tree: &Tree, attributed: &mut [(Change, Owner)]) {
+    let (root, Some(baseline)) = (tree.repo.root(), tree.epoch.baseline) else {
+        return;
+    };
+    let has_lost_its_folder = |(change, owner): &&(Change, Owner)| {
+        *owner == Owner::Session
+            && !change.state.is_new()
+            && change
+                .path
+                .parent()
+                .is_some_and(|folder| !root.join(folder).exists())
+    };
+    let missing: HashSet<OsString> = attributed
+        .iter()
+        .filter(has_lost_its_folder)
+        .filter_map(|(change, _)| Some(change.path.file_name()?.to_owned()))
+        .collect();
+    let was_renamed = |folder: &Path| {
+        let found = root.join(folder).symlink_metadata();
+        folder != Path::new("") && found.is_ok_and(|found| !tree.epoch.precedes(ctime(&found)))
+    };
+    for (Change { path, state }, owner) in attributed {
+        if *owner == Owner::Person
+            && state.is_new()
+            && path.file_name().is_some_and(|name| missing.contains(name))
+            && baseline.file(path).is_none()
+            && path.ancestors().skip(1).any(was_renamed)
+        {
+            *owner = Owner::Session;
+        }
+    }
 }

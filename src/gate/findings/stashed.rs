@@ -14,15 +14,10 @@ pub fn check(tree: &Tree, assessment: &mut Assessment) -> Result<(), repo::Error
             .epoch
             .includes(stash.seconds, || tree.repo.commit_written(&stash.commit)),
     };
-    for (index, entry) in tree
-        .snapshot
-        .stashes
-        .iter()
-        .rev()
-        .enumerate()
-        .filter(is_new)
-        .take(MOST_EXAMINED)
-    {
+    let newest_first = tree.snapshot.stashes.iter().rev().enumerate();
+    let new: Vec<_> = newest_first.filter(is_new).take(MOST_EXAMINED).collect();
+    // Popping a stash renumbers the older ones, so those are advised first.
+    for (index, entry) in new.into_iter().rev() {
         let described = tree.repo.describe(&[&entry.commit])?;
         if let Some(stash) = described.first().filter(|stash| was_made_here(tree, stash)) {
             assessment.find(finding(tree, stash, index)?);

@@ -39,6 +39,13 @@ pub fn check(tree: &Tree, assessment: &mut Assessment) -> Result<(), repo::Error
             assessment.note(format!("Not counted ({why}): {}", list(&names, 300)));
         }
     }
+    let misdated = names(files.iter().filter(|file| file.1 == Owner::Misdated));
+    if !misdated.is_empty() {
+        assessment.unverified(format!(
+            "The clock was set back during the session, so these may be its work: {}",
+            list(&misdated, 300)
+        ));
+    }
     let ours: Vec<_> = files
         .iter()
         .filter(|(_, owner)| matches!(owner, Owner::Session | Owner::Both))
@@ -175,9 +182,5 @@ fn looks_secret(change: &Change) -> bool {
         || EXTENSIONS.contains(&extension)
         || name.starts_with(".env.")
         || (name.starts_with("secrets.") && ["json", "toml", "yaml", "yml"].contains(&extension));
-    matches!(
-        change.state,
-        State::Untracked | State::Tracked { added: true, .. }
-    ) && has_such_name
-        && !SAMPLES.contains(&extension)
+    change.state.is_new() && has_such_name && !SAMPLES.contains(&extension)
 }

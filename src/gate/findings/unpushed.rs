@@ -2,18 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::authorship::Owners;
 use super::{Tree, count, push_advice};
 use crate::gate::assessment::Assessment;
 use crate::gate::baseline::Baseline;
 use crate::gate::{Finding, Kind, forge};
-use crate::repo::{self, Advertised, Commit};
+use crate::repo::{self, Advertised};
 use crate::untrusted;
 
 const MOST_REMOTES_ASKED: usize = 3;
 
-/// What became of HEAD.
+/// By branch, with `None` for a detached HEAD.
+pub type Standings = HashMap<Option<String>, Standing>;
+
+/// What became of a line.
 #[derive(Default)]
-pub struct Head {
+pub struct Standing {
     /// A remote has it, though the remote-tracking branches do not show that.
     pub proved_pushed: bool,
     /// The finding that says that it is not pushed.
@@ -22,28 +26,26 @@ pub struct Head {
 
 /// A branch that the session visited, or a detached HEAD.
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub struct Line<'a> {
     pub branch: Option<&'a str>,
     pub tip: &'a str,
 }
 
-pub fn check(tree: &Tree, assessment: &mut Assessment) -> Result<Head, repo::Error> {
+pub fn check(tree: &Tree, assessment: &mut Assessment) -> Result<Standings, repo::Error> {
     let mut search = Search {
         tree,
         remotes: HashMap::new(),
         reported: HashSet::new(),
     };
-    let mut head = Head::default();
+    let mut standings = Standings::new();
     for line in lines(tree) {
         let result = search.judge(line, assessment)?;
         if let Some(finding) = &result.finding {
             assessment.find(finding.clone());
         }
-        if line.branch == tree.snapshot.status.branch.as_deref() {
-            head = result;
-        }
+        standings.insert(line.branch.map(str::to_owned), result);
     }
-    Ok(head)
+    Ok(standings)
 }
 
 /// HEAD first. Lines that have not moved, or that local refs show to be pushed, are left out.
@@ -55,22 +57,6 @@ fn lines<'a>(tree: &'a Tree) -> Vec<Line<'a>> {
         .displaced_from
         .as_deref()
         .or(status.head.as_deref());
-    let mut others: Vec<&String> = tree
-        .trail
-        .branches
-        .iter()
-        .filter(|name| Some(name.as_str()) != current)
-        .collect();
-    if !others.is_empty() {
-        let taken = tree.repo.location().branches_in_use_elsewhere();
-        others.retain(|name| !taken.contains(name));
-    }
-    let others = others.into_iter().filter_map(|name| {
-        Some(Line {
-            branch: Some(name),
-            tip: refs.branches.get(name)?,
-        })
-    });
     let is_open = |line: &Line| {
         !refs.tracking.values().any(|tip| tip == line.tip)
             && tree
@@ -83,7 +69,7 @@ fn lines<'a>(tree: &'a Tree) -> Vec<Line<'a>> {
         tip,
     })
     .into_iter()
-    .chain(others)
+    .chain(tree.other_lines())
     .filter(is_open)
     .collect()
 }
@@ -95,38 +81,34 @@ struct Search<'a> {
     reported: HashSet<String>,
 }
 
-/// A line's local commits, by id.
-#[derive(Default)]
-struct Owners {
-    session: HashSet<String>,
-    /// Those that the person had not pushed, and rebased copies of them.
-    private: HashSet<String>,
-}
-
 impl<'a> Search<'a> {
-    fn judge(&mut self, line: Line<'a>, assessment: &mut Assessment) -> Result<Head, repo::Error> {
+    fn judge(
+        &mut self,
+        line: Line<'a>,
+        assessment: &mut Assessment,
+    ) -> Result<Standing, repo::Error> {
         let tree = self.tree;
         let Some(remote) = tree.snapshot.config.push_remote(line.branch) else {
-            return Ok(Head::default());
+            return Ok(Standing::default());
         };
         let checkout = forge::actions_checkout(&tree.context.env);
         let test_merge: Vec<&str> = checkout
             .iter()
             .map(|checkout| checkout.commit.as_str())
             .collect();
-        let mut owners = sort_out(
+        let mut owners = Owners::of(
             tree,
             line,
             &tree.repo.local_commits(&[line.tip], &test_merge)?,
         )?;
         if owners.session.is_subset(&self.reported) {
-            return Ok(Head::default());
+            return Ok(Standing::default());
         }
         let left = self.on_no_remote(line, remote, test_merge, assessment)?;
         owners.session.retain(|id| left.contains(id));
         owners.private.retain(|id| left.contains(id));
         if owners.session.is_empty() || self.has_landed(line, remote)? {
-            return Ok(Head {
+            return Ok(Standing {
                 proved_pushed: left.is_empty(),
                 finding: None,
             });
@@ -149,7 +131,7 @@ impl<'a> Search<'a> {
             assessment.needs_human(format!(
                 "{fact}, and a push would also publish {earlier} from before the session."
             ));
-            return Ok(Head::default());
+            return Ok(Standing::default());
         }
         let advertised = self.remotes.get(remote).and_then(Option::as_ref);
         let advice = push_advice::for_line(
@@ -160,7 +142,7 @@ impl<'a> Search<'a> {
             checkout.and_then(|checkout| checkout.branch),
         );
         let finding = Finding::new(Kind::Unpushed, fact + &advice.next).with_detail(advice.detail);
-        Ok(Head {
+        Ok(Standing {
             proved_pushed: false,
             finding: Some(finding),
         })
@@ -231,17 +213,15 @@ impl<'a> Search<'a> {
         if line.branch.is_some() && line.branch == refs.default_branch(push_remote) {
             return Ok(false);
         }
-        let remotes = self.tree.snapshot.config.remotes();
-        let defaults = remotes
-            .iter()
-            .filter_map(|remote| refs.tracking_tip(remote, refs.default_branch(remote)?));
         let older = self
             .tree
             .epoch
             .baseline
             .map(Baseline::commits)
             .unwrap_or_default();
-        for target in defaults
+        for target in self
+            .tree
+            .default_tips()
             .chain(status.head.as_deref())
             .filter(|target| *target != line.tip)
         {
@@ -255,45 +235,4 @@ impl<'a> Search<'a> {
         }
         Ok(false)
     }
-}
-
-fn sort_out(tree: &Tree, line: Line, local: &[Commit]) -> Result<Owners, repo::Error> {
-    let (repo, epoch, trail) = (tree.repo, tree.epoch, &tree.trail);
-    let is_recent =
-        |commit: &Commit, seconds| epoch.includes(seconds, || repo.commit_written(&commit.id));
-    let is_pulls_merge =
-        |commit: &Commit| commit.parents.len() > 1 && trail.pulled.contains(&commit.id);
-    let ids = |is_picked: &dyn Fn(&Commit) -> bool| {
-        local
-            .iter()
-            .filter(|commit| is_picked(commit) && !is_pulls_merge(commit))
-            .map(|commit| commit.id.clone())
-            .collect()
-    };
-    let Some(baseline) = epoch.baseline.filter(|_| !local.is_empty()) else {
-        // A rebase keeps the author's date, so by that a copy is as old as its original.
-        let is_new = |commit: &Commit| is_recent(commit, commit.authored_seconds);
-        return Ok(Owners {
-            session: ids(&is_new),
-            private: ids(&|commit| !is_new(commit)),
-        });
-    };
-    let private = repo.local_commits(&baseline.commits(), &[])?;
-    let former_tip = line
-        .branch
-        .and_then(|branch| baseline.tips.get(branch))
-        .map(String::as_str);
-    let rewritten = repo.commits(former_tip.as_slice(), &[line.tip])?;
-    let [private, rewritten] = [&private, &rewritten]
-        .map(|commits| commits.iter().map(Commit::identity).collect::<HashSet<_>>());
-    let is_private = |commit: &Commit| private.contains(&commit.identity());
-    let is_sessions = |commit: &Commit| {
-        (trail.made.contains(&commit.id) || is_recent(commit, commit.committed_seconds))
-            && !is_private(commit)
-            && !rewritten.contains(&commit.identity())
-    };
-    Ok(Owners {
-        session: ids(&is_sessions),
-        private: ids(&is_private),
-    })
 }

@@ -8,6 +8,11 @@ use crate::github::{Check, Source, State};
 /// The checks that nothing newer has replaced, in GitHub's order. A workflow run is among them
 /// only if its jobs do not already say what it says.
 pub fn current(checks: &[Check]) -> Vec<&Check> {
+    let explained: HashSet<u64> = checks
+        .iter()
+        .filter(|check| check.source != Source::Workflow && check.state != State::Passed)
+        .filter_map(|job| Some(job.run.as_ref()?.id))
+        .collect();
     let checks = newest(checks.iter().collect(), |check| {
         let run = check.run.as_ref()?;
         Some(((&check.repository, run.trigger.as_ref()?), run.id))
@@ -36,8 +41,8 @@ pub fn current(checks: &[Check]) -> Vec<&Check> {
         (Source::Workflow, Some(run), State::Running) => {
             !has(run.id, &State::Running) && !has(run.id, &State::AwaitsHuman)
         }
-        // A run that is over adds nothing to its jobs, but a broken workflow has none.
-        (Source::Workflow, Some(run), State::Failed) => jobs.iter().all(|(id, _)| *id != run.id),
+        // A job that cannot be set up, as with a bad matrix, fails its run and is never listed.
+        (Source::Workflow, Some(run), State::Failed) => !explained.contains(&run.id),
         (Source::Workflow, Some(run), state) => !has(run.id, state),
         _ => true,
     });

@@ -35,17 +35,26 @@ const MERGE_PAUSE: Duration = Duration::from_secs(2);
 pub(super) struct Subject<'a> {
     pub repo: &'a Repo,
     /// The push remote's URL after `insteadOf` rewriting, then as it is configured.
-    pub urls: Vec<String>,
+    pub urls: &'a [String],
     /// The branch's name on that remote, or `refs/pull/N/head`. `None` when HEAD is detached.
-    pub branch: Option<String>,
+    pub branch: Option<&'a str>,
     pub head: &'a str,
     /// Whether git has proved that HEAD is on a remote.
     pub pushed: bool,
-    pub baseline_head: Option<&'a str>,
+    /// Asked only after a failure, since it may run git.
+    pub provenance: &'a dyn Fn() -> Provenance,
     /// How long to wait for running checks.
     pub wait: Duration,
     /// The findings that have had their one delivery, and so do not end a wait.
     pub delivered: &'a BTreeSet<String>,
+}
+
+/// Whose commit a subject is.
+pub(super) enum Provenance {
+    /// It is on a default branch, and the session did not put it there.
+    Base,
+    /// With the commit that the session's pushes started from, if that is known.
+    Work { built_on: Option<String> },
 }
 
 /// Whether any of `urls` may name a forge. Runs no child.
@@ -70,7 +79,7 @@ pub(super) fn examine(
         return false;
     }
     match Access::find(
-        &subject.urls,
+        subject.urls,
         &context.env,
         &context.cancel,
         context.deadline,
@@ -96,7 +105,7 @@ fn inquire(
     let ci = ci::Setting {
         own_run: actions.as_ref().and_then(|actions| actions.run_id),
         has_workflows: has_workflows(subject.repo),
-        workflow_token: actions.is_some() && !access.is_personal(),
+        workflow_token: actions.is_some() && access.may_be_workflows(&context.env),
     };
     let test_merge = actions.and_then(|actions| actions.test_merge);
     let mut inquiry = Inquiry {
@@ -137,8 +146,8 @@ fn question<'a>(
 ) -> Question<'a> {
     let mut question = Question {
         sha: subject.head,
-        branch: subject.branch.as_deref(),
-        number: subject.branch.as_deref().and_then(pull_number),
+        branch: subject.branch,
+        number: subject.branch.and_then(pull_number),
         issues: settings.open_issues_block,
         all_reviews: !settings.trusted_reviewers.is_empty(),
     };
@@ -235,12 +244,7 @@ impl Inquiry<'_> {
         let mut trial = Assessment::default();
         let pending = self.judge.judge(&facts, &mut trial);
         self.facts = Some(facts);
-        let is_news = |finding: &Finding| {
-            finding
-                .once
-                .as_ref()
-                .is_none_or(|id| !self.subject.delivered.contains(id))
-        };
+        let is_news = |finding: &Finding| finding.is_due(self.subject.delivered);
         if trial.findings.iter().any(is_news) {
             Pending::Nothing
         } else {
@@ -266,6 +270,9 @@ impl Inquiry<'_> {
         if self.judge.settings.scope == Scope::Repository {
             return None;
         }
+        let Provenance::Work { built_on } = (self.subject.provenance)() else {
+            return Some(snapshot.checks.clone());
+        };
         let pull = snapshot.pull.as_ref();
         let repository = pull
             .and_then(PullRequest::base_repository)
@@ -273,7 +280,7 @@ impl Inquiry<'_> {
         let branch = pull
             .and_then(PullRequest::base_branch)
             .or(snapshot.default_branch.as_deref())?;
-        let (head, start) = (self.judge.question.sha, self.subject.baseline_head);
+        let (head, start) = (self.judge.question.sha, built_on.as_deref());
         self.client
             .base_checks(repository, branch, head, start)
             .ok()

@@ -92,6 +92,19 @@ fn typed(table: Table) -> Result<Settings, String> {
     settings
         .ignored()
         .map_err(|error| format!("`ignore`: {}", one_line(&error.to_string(), 200)))?;
+    if let Some(glob) = settings.ignore.iter().find(|glob| glob.starts_with('!')) {
+        let glob = one_line(glob, 80);
+        return Err(format!(
+            "`ignore`: `{glob}` cannot make an exception: narrow the other globs"
+        ));
+    }
+    if settings
+        .verify
+        .iter()
+        .any(|verify| verify.timeout_seconds == 0)
+    {
+        return Err("`timeout_seconds` must be at least 1".to_owned());
+    }
     Ok(settings)
 }
 

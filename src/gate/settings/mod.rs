@@ -68,6 +68,7 @@ pub struct Verify {
     pub run: String,
     /// How long it may take.
     #[serde(default = "Verify::default_timeout")]
+    #[schemars(range(min = 1))]
     pub timeout_seconds: u64,
 }
 

@@ -66,11 +66,14 @@ impl Access {
             .unwrap_or(Err(NoAccess::NotGitHub))
     }
 
-    /// Whether the token is a person's, by the prefix that GitHub gives each kind.
+    /// Whether the token could be a workflow's own. A person's has another prefix. An app's has
+    /// the same, and is known only by differing from `GITHUB_TOKEN`.
     #[must_use]
-    pub fn is_personal(&self) -> bool {
-        let prefixes = ["ghp_", "gho_", "ghu_", "github_pat_"];
-        prefixes.iter().any(|prefix| self.token.starts_with(prefix))
+    pub fn may_be_workflows(&self, env: &Env) -> bool {
+        let personal = ["ghp_", "gho_", "ghu_", "github_pat_"];
+        let workflows = env.get(vars::GITHUB_TOKEN);
+        !personal.iter().any(|prefix| self.token.starts_with(prefix))
+            && workflows.is_none_or(|token| token.trim() == self.token)
     }
 
     fn to(remote: Remote, env: &Env, ask: &Ask) -> Result<Self, NoAccess> {
@@ -79,6 +82,10 @@ impl Access {
         if remote.transport == Transport::Ssh && named.token_variables(&site).is_empty() {
             let host = ssh_host(&remote.host, env, ask);
             site = host.map_or(site, |host| Site::new(&host, Transport::Ssh));
+        }
+        // Gists and the like have no API there, though `gh` would give them github.com's token.
+        if site.host.ends_with(".github.com") {
+            return Err(NoAccess::NotGitHub);
         }
         let (token_source, token) = token_for(&site, &named.token_variables(&site), env, ask)?;
         let (graphql, rest) = named.endpoints(&site).ok_or(NoAccess::NotGitHub)?;

@@ -109,3 +109,10 @@ fn plain_http_and_garbled_tokens_are_refused_by_name() {
     assert_eq!(garbled, Err(NoAccess::BadToken("GH_TOKEN")));
     assert!(route(url, "GH_TOKEN=a\r\n").is_ok());
 }
+
+#[test]
+fn a_gist_does_not_get_the_token_that_gh_has_for_github_com() {
+    let remote = Remote::parse("https://gist.github.com/dev/0a1b2c.git").unwrap();
+    let access = Access::to(remote, &Env::default(), &|_| Some("stored".to_owned()));
+    assert_eq!(access.err(), Some(NoAccess::NotGitHub));
+}

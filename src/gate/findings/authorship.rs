@@ -1,0 +1,70 @@
+//! Whose each unpushed commit is.
+
+use std::collections::HashSet;
+
+use super::Tree;
+use super::unpushed::Line;
+use crate::repo::{self, Commit};
+
+/// A line's local commits, by id. One of the person's that the session amended is in both sets.
+pub(super) struct Owners {
+    pub session: HashSet<String>,
+    /// Those that the person had not pushed, and copies of them.
+    pub private: HashSet<String>,
+}
+
+impl Owners {
+    pub fn of(tree: &Tree, line: Line, local: &[Commit]) -> Result<Self, repo::Error> {
+        let (repo, epoch, trail) = (tree.repo, tree.epoch, &tree.trail);
+        let is_recent =
+            |commit: &Commit, seconds| epoch.includes(seconds, || repo.commit_written(&commit.id));
+        let is_pulls_merge =
+            |commit: &Commit| commit.parents.len() > 1 && trail.pulled.contains(&commit.id);
+        let ids = |is_picked: &dyn Fn(&Commit) -> bool| {
+            local
+                .iter()
+                .filter(|commit| is_picked(commit) && !is_pulls_merge(commit))
+                .map(|commit| commit.id.clone())
+                .collect()
+        };
+        // Unlike a rebased copy, an amended commit holds the session's own work.
+        let amended = repo.describe(&Vec::from_iter(trail.amended.iter().map(String::as_str)))?;
+        let amended = identities(&amended);
+        let is_amended = |commit: &Commit| amended.contains(&commit.identity());
+        let Some(baseline) = epoch.baseline.filter(|_| !local.is_empty()) else {
+            // A rebase keeps the author's date, so by that a copy is as old as its original.
+            let is_new = |commit: &Commit| is_recent(commit, commit.authored_seconds);
+            return Ok(Self {
+                session: ids(&|commit| is_new(commit) || is_amended(commit)),
+                private: ids(&|commit| !is_new(commit)),
+            });
+        };
+        let private = repo.local_commits(&baseline.commits(), &[])?;
+        let former_tip = line.branch.and_then(|branch| baseline.tips.get(branch));
+        let rewritten = repo.commits(former_tip.map(String::as_str).as_slice(), &[line.tip])?;
+        let (private, rewritten) = (identities(&private), identities(&rewritten));
+        // An amend may change the subject too.
+        let replaced: HashSet<_> = private
+            .intersection(&rewritten)
+            .map(|&(seconds, author, _)| (seconds, author))
+            .collect();
+        let is_private = |commit: &Commit| {
+            private.contains(&commit.identity())
+                || (is_amended(commit)
+                    && replaced.contains(&(commit.authored_seconds, &*commit.author)))
+        };
+        let is_original = |commit: &Commit| {
+            (trail.made.contains(&commit.id) || is_recent(commit, commit.committed_seconds))
+                && !is_private(commit)
+                && !rewritten.contains(&commit.identity())
+        };
+        Ok(Self {
+            session: ids(&|commit| is_original(commit) || is_amended(commit)),
+            private: ids(&is_private),
+        })
+    }
+}
+
+fn identities(commits: &[Commit]) -> HashSet<(i64, &str, &str)> {
+    commits.iter().map(Commit::identity).collect()
+}
