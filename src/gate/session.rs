@@ -171,7 +171,7 @@ impl Session {
     pub fn check(&self) -> Result<Report, Error> {
         let Some(mut memory) = self.recall()? else {
             return Ok(Report::unverified(format!(
-                "The gate has no record of the session {}.",
+                "The gate has no record of the session {}. To see those that it has: maestro log",
                 self.id()
             )));
         };

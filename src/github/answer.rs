@@ -65,7 +65,8 @@ impl Problem {
 pub struct Page<T> {
     /// 0 unless it was asked for.
     pub total_count: usize,
-    page_info: PageInfo,
+    #[serde(rename = "pageInfo")]
+    info: PageInfo,
     nodes: Vec<Option<T>>,
 }
 
@@ -86,7 +87,7 @@ impl<T> Page<T> {
     }
 
     pub fn has_more(&self) -> bool {
-        self.page_info.has_next_page
+        self.info.has_next_page
     }
 
     /// Whether GitHub withheld an item.
@@ -96,7 +97,7 @@ impl<T> Page<T> {
 
     /// Where the next page starts.
     pub fn cursor(&self) -> Option<&str> {
-        let cursor = self.page_info.end_cursor.as_deref();
+        let cursor = self.info.end_cursor.as_deref();
         cursor.filter(|_| self.has_more())
     }
 
@@ -107,10 +108,10 @@ impl<T> Page<T> {
         }
         if next.nodes.is_empty() || next.cursor() == self.cursor() {
             // No progress: the list stays cut short, and is not asked for again.
-            self.page_info.end_cursor = None;
+            self.info.end_cursor = None;
         } else {
             self.nodes.append(&mut next.nodes);
-            self.page_info = std::mem::take(&mut next.page_info);
+            self.info = std::mem::take(&mut next.info);
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{after, assert_blocks, assert_silent};
 fn spy_on_git(sandbox: &Sandbox) {
     let git = sandbox.sh("", "command -v git");
     let script = format!(
-        "for word; do case $word in -*|*=*) ;; *) echo $word >> $TMP/calls; break;; esac; done; exec {git} \"$@\""
+        "for word; do case $word in -*|*=*|/*) ;; *) echo $word >> $TMP/calls; break;; esac; done; exec {git} \"$@\""
     );
     sandbox.program("git", &script);
 }

@@ -66,7 +66,10 @@ fn a_file_as_people_save_it_reads_the_same() {
 
 #[test]
 fn a_wrong_setting_is_named_with_its_mend() {
-    let cases: [(&[u8], &str); 11] = [
+    let cases: [(&[u8], &str); 14] = [
+        (b"max_continuations = '3'", "expected a whole number"),
+        (b"ignore = '*.log'", "expected a list"),
+        (b"[verify]\nname = 'a'", "stands under [[verify]]"),
         (
             b"ignore = ['*.log', '!keep.log']",
             "cannot make an exception",

@@ -150,3 +150,16 @@ fn sigterm_ends_the_wait_without_another_request() {
     assert_eq!(ran.code, Some(0), "{ran:#?}");
     assert_eq!(project.github.requests().len(), 1);
 }
+
+#[test]
+#[ignore = "takes ten minutes"]
+fn a_real_ten_minute_wait_makes_thirteen_requests() {
+    let project = Project::with_pull();
+    let ran = project
+        .ci(running())
+        .hook()
+        .args(&["--deadline", "3500"])
+        .stop();
+    assert!(ran.stderr.contains("CI is still running: test"), "{ran:#?}");
+    assert_eq!((ran.code, project.github.requests().len()), (Some(0), 13));
+}

@@ -11,9 +11,17 @@ pub(super) struct Owners {
     pub session: HashSet<String>,
     /// Those that the person had not pushed, and copies of them.
     pub private: HashSet<String>,
+    /// The copies that a rebase by the session made of commits that were pushed already.
+    pub rebased: HashSet<String>,
 }
 
 impl Owners {
+    pub fn retain(&mut self, kept: &HashSet<String>) {
+        for ids in [&mut self.session, &mut self.private, &mut self.rebased] {
+            ids.retain(|id| kept.contains(id));
+        }
+    }
+
     pub fn of(tree: &Tree, line: Line, local: &[Commit]) -> Result<Self, repo::Error> {
         let (repo, epoch, trail) = (tree.repo, tree.epoch, &tree.trail);
         let is_recent =
@@ -28,7 +36,8 @@ impl Owners {
                 .collect()
         };
         // Unlike a rebased copy, an amended commit holds the session's own work.
-        let amended = repo.describe(&Vec::from_iter(trail.amended.iter().map(String::as_str)))?;
+        let amended: Vec<&str> = trail.amended.iter().map(String::as_str).collect();
+        let amended = repo.describe(&amended)?;
         let amended = identities(&amended);
         let is_amended = |commit: &Commit| amended.contains(&commit.identity());
         let Some(baseline) = epoch.baseline.filter(|_| !local.is_empty()) else {
@@ -37,6 +46,7 @@ impl Owners {
             return Ok(Self {
                 session: ids(&|commit| is_new(commit) || is_amended(commit)),
                 private: ids(&|commit| !is_new(commit)),
+                rebased: HashSet::new(),
             });
         };
         let private = repo.local_commits(&baseline.commits(), &[])?;
@@ -61,6 +71,11 @@ impl Owners {
         Ok(Self {
             session: ids(&|commit| is_original(commit) || is_amended(commit)),
             private: ids(&is_private),
+            rebased: ids(&|commit| {
+                trail.made.contains(&commit.id)
+                    && rewritten.contains(&commit.identity())
+                    && !is_private(commit)
+            }),
         })
     }
 }

@@ -64,6 +64,7 @@ pub(super) fn attribute(
     let mut attributed: Vec<_> = changes.into_iter().zip(owners).collect();
     release_carried_edits(tree, &mut attributed)?;
     claim_moved_files(tree, &mut attributed);
+    share_popped_files(tree, &mut attributed)?;
     Ok(attributed)
 }
 
@@ -255,4 +256,23 @@ fn claim_moved_files(tree: &Tree, attributed: &mut [(Change, Owner)]) {
             *owner = Owner::Session;
         }
     }
+}
+
+/// `git stash` with nothing to stash, and then `git stash pop`, brings out the person's own stash.
+fn share_popped_files(tree: &Tree, attributed: &mut [(Change, Owner)]) -> Result<(), repo::Error> {
+    const MOST_EXAMINED: usize = 10;
+    let then = tree.epoch.baseline.into_iter();
+    let then = then.flat_map(|baseline| baseline.stashes.iter().rev().take(MOST_EXAMINED));
+    let is_gone = |id: &&str| tree.snapshot.stashes.iter().all(|now| now.commit != *id);
+    let gone: Vec<&str> = then.map(String::as_str).filter(is_gone).collect();
+    let mut popped = HashSet::new();
+    for stash in tree.repo.describe(&gone)? {
+        popped.extend(tree.repo.stashed_files(&stash)?);
+    }
+    for (change, owner) in attributed {
+        if *owner == Owner::Session && popped.contains(&change.path) {
+            *owner = Owner::Both;
+        }
+    }
+    Ok(())
 }

@@ -122,8 +122,11 @@ fn advice(ours: &[&(Change, Owner)], is_mid_operation: bool) -> String {
             )
         })
     };
-    // An open merge has a finding of its own, which says how to conclude it.
-    let may_commit = !is_mid_operation && !ours.iter().all(|(change, _)| looks_secret(change));
+    // An open merge has a finding of its own, which says how to conclude it. The command takes
+    // whole files, so it is not for those that the person has a part in.
+    let is_plain =
+        |(change, owner): &&(Change, Owner)| *owner == Owner::Session && !looks_secret(change);
+    let may_commit = !is_mid_operation && ours.iter().any(is_plain);
     let lines = [
         marked(
             |change, _| looks_secret(change),

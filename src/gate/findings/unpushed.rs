@@ -101,38 +101,23 @@ impl<'a> Search<'a> {
             line,
             &tree.repo.local_commits(&[line.tip], &test_merge)?,
         )?;
-        if owners.session.is_subset(&self.reported) {
+        if owners.session.is_subset(&self.reported) && owners.rebased.is_empty() {
             return Ok(Standing::default());
         }
         let left = self.on_no_remote(line, remote, test_merge, assessment)?;
-        owners.session.retain(|id| left.contains(id));
-        owners.private.retain(|id| left.contains(id));
-        if owners.session.is_empty() || self.has_landed(line, remote)? {
+        owners.retain(&left);
+        if (owners.session.is_empty() && owners.rebased.is_empty())
+            || self.has_landed(line, remote)?
+        {
             return Ok(Standing {
                 proved_pushed: left.is_empty(),
                 finding: None,
             });
         }
         self.reported.extend(owners.session.iter().cloned());
-        let place = line
-            .branch
-            .map_or("a detached HEAD".to_owned(), untrusted::name);
-        let verb = if owners.session.len() == 1 {
-            "is"
-        } else {
-            "are"
-        };
-        let fact = format!(
-            "{} on {place} {verb} not pushed",
-            count(owners.session.len(), "commit")
-        );
-        if !owners.private.is_empty() {
-            let earlier = count(owners.private.len(), "commit");
-            assessment.needs_human(format!(
-                "{fact}, and a push would also publish {earlier} from before the session."
-            ));
+        let Some(fact) = left_to_the_agent(line, &owners, assessment) else {
             return Ok(Standing::default());
-        }
+        };
         let advertised = self.remotes.get(remote).and_then(Option::as_ref);
         let advice = push_advice::for_line(
             tree,
@@ -235,4 +220,25 @@ impl<'a> Search<'a> {
         }
         Ok(false)
     }
+}
+
+/// What is not pushed, if pushing it is the agent's business. Otherwise a person is called for.
+fn left_to_the_agent(line: Line, owners: &Owners, assessment: &mut Assessment) -> Option<String> {
+    let place = line
+        .branch
+        .map_or("a detached HEAD".to_owned(), untrusted::name);
+    let commits = owners.session.len();
+    let verb = if commits == 1 { "is" } else { "are" };
+    let fact = format!("{} on {place} {verb} not pushed", count(commits, "commit"));
+    assessment.needs_human(match (commits, owners.private.len()) {
+        (0, _) => format!(
+            "{place} was rebased and is not pushed. A push would replace commits that the remote has."
+        ),
+        (_, 0) => return Some(fact),
+        (_, earlier) => format!(
+            "{fact}, and a push would also publish {} from before the session.",
+            count(earlier, "commit")
+        ),
+    });
+    None
 }

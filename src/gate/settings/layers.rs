@@ -88,7 +88,7 @@ fn defaults() -> Table {
 
 fn typed(table: Table) -> Result<Settings, String> {
     let settings = Settings::deserialize(Value::Object(table))
-        .map_err(|error| one_line(&error.to_string(), 200))?;
+        .map_err(|error| in_plain_words(&error.to_string()))?;
     settings
         .ignored()
         .map_err(|error| format!("`ignore`: {}", one_line(&error.to_string(), 200)))?;
@@ -106,6 +106,14 @@ fn typed(table: Table) -> Result<Settings, String> {
         return Err("`timeout_seconds` must be at least 1".to_owned());
     }
     Ok(settings)
+}
+
+/// serde names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    one_line(message, 200)
+        .replace("expected u32", "expected a whole number")
+        .replace("expected u64", "expected a whole number")
+        .replace("expected a sequence", "expected a list")
 }
 
 fn read_table(path: &Path) -> Result<Table, Error> {
@@ -136,7 +144,7 @@ fn parse(text: &str) -> Result<Table, String> {
         format!(
             "line {}: {}",
             before.matches('\n').count() + 1,
-            one_line(error.message(), 200)
+            in_plain_words(error.message())
         )
     };
     let table: Table = toml_edit::de::from_str(text).map_err(located)?;
@@ -159,6 +167,9 @@ fn check_keys(table: &Table) -> Result<(), String> {
     let known: Vec<&str> = defaults.keys().map(String::as_str).collect();
     if let Some(key) = table.keys().find(|key| !defaults.contains_key(*key)) {
         return Err(unknown_key(key, &known));
+    }
+    if table.get("verify").is_some_and(|verify| !verify.is_array()) {
+        return Err("each command stands under [[verify]], with a `name` and a `run`".to_owned());
     }
     let commands = table
         .get("verify")

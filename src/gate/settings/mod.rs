@@ -121,6 +121,9 @@ impl Settings {
             let pattern = pattern.trim_end_matches('/');
             let depth = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+            if pattern.is_empty() {
+                continue;
+            }
             for below in ["", "/**"] {
                 set.add(
                     GlobBuilder::new(&format!("{depth}{pattern}{below}"))
