@@ -51,3 +51,16 @@ fn more_untracked_files_than_the_baseline_lists_stay_the_persons_in_64_mb() {
     sandbox.write("work/data/new", "x");
     assert_blocks(&send("Stop"), "uncommitted work: data/new\n");
 }
+
+#[test]
+fn globs_of_16_kb_are_matched_in_64_mb() {
+    let sandbox = Sandbox::new().with_repo();
+    sandbox.sh("work", "mkdir d0007; touch d0007/a.x new");
+    let stop = |count| {
+        let globs: Vec<_> = (0..count).map(|n| format!("d{n:04}/*.x")).collect();
+        sandbox.write("home/.maestro/maestro.toml", format!("ignore = {globs:?}"));
+        send_within(64, &sandbox, Hook::new(&sandbox).payload("Stop"))
+    };
+    assert_blocks(&stop(1638), "uncommitted work: new\n");
+    assert_allows(&stop(70_000), "move globs to .gitignore");
+}

@@ -14,6 +14,8 @@ use crate::{Env, files};
 pub const PROJECT_FILE: &str = ".maestro.toml";
 const USER_FILE: &str = "maestro.toml";
 const FILE_LIMIT: u64 = 1024 * 1024;
+/// Compiling globs takes time and memory that grow faster than their length.
+const IGNORE_LIMIT: usize = 16 * 1024;
 const VERIFY_KEYS: [&str; 3] = ["name", "run", "timeout_seconds"];
 
 type Table = Map<String, Value>;
@@ -89,6 +91,12 @@ fn defaults() -> Table {
 fn typed(table: Table) -> Result<Settings, String> {
     let settings = Settings::deserialize(Value::Object(table))
         .map_err(|error| in_plain_words(&error.to_string()))?;
+    let length: usize = settings.ignore.iter().map(|glob| glob.len() + 1).sum();
+    if length > IGNORE_LIMIT {
+        return Err(format!(
+            "`ignore` is longer than the limit of {IGNORE_LIMIT} bytes: move globs to .gitignore"
+        ));
+    }
     settings
         .ignored()
         .map_err(|error| format!("`ignore`: {}", one_line(&error.to_string(), 200)))?;
