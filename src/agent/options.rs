@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use super::hooks::Hooks;
 use super::mcp::Mcp;
 use super::providers::Providers;
-use super::tools::Web;
+use super::tools::{Background, Web};
 use super::{Error, ErrorKind, Sessions, Tool, Truncation};
 use crate::{Env, vars};
 
 /// A model with its prompt, tools and hooks, and the builder of all that.
 ///
-/// Clone an agent to vary it: clones share HTTP connections and MCP servers, and nothing else.
+/// Clone an agent to vary it: clones share only HTTP connections and child processes.
 /// A wrong option shows as the [`Error`] of a query.
 #[derive(Clone)]
 pub struct Agent {
@@ -36,6 +36,7 @@ pub struct Agent {
     pub(super) hooks: Hooks,
     pub(super) mcp: Mcp,
     pub(super) web: Web,
+    pub(super) background: Background,
 }
 
 /// How hard the model should work.
@@ -107,6 +108,7 @@ impl Agent {
             hooks: Hooks::default(),
             mcp: Mcp::default(),
             web: Web::default(),
+            background: Background::default(),
         }
     }
 

@@ -99,8 +99,10 @@ impl Agent {
     /// lose them, and a later query starts them again.
     ///
     /// Without this, they are killed when the last clone and its last query are dropped.
+    ///
+    /// It also stops what Bash calls have left running in the background, which nothing else does.
     pub async fn shutdown(&self) {
-        self.mcp.pool.shutdown().await;
+        tokio::join!(self.mcp.pool.shutdown(), self.background.stop());
     }
 
     pub(super) async fn add_mcp_tools(

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::background::{Background, GRACE};
 use super::files::existing_dir;
 use super::{Tool, ToolOutput};
-use crate::agent::BoxError;
-use crate::process::{self, Capture, Ending, Finished, Leftovers, Limits, Output};
+use crate::agent::{Agent, BoxError};
+use crate::process::{Capture, Ending, Finished, Job, Leftovers, Limits, Output};
 use crate::{Cancel, Env, vars};
 
 const DESCRIPTION: &str = "Runs a command in a fresh `bash -c`, with no input. Nothing carries over \
@@ -22,7 +23,6 @@ const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 const MAX_TIMEOUT_MS: u64 = 600_000;
 const DEFAULT_OUTPUT_BYTES: usize = 50_000;
 const MAX_OUTPUT_BYTES: usize = 100_000;
-const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -71,14 +71,30 @@ struct Stats {
     omitted: u64,
 }
 
-pub fn tool(env: Env, cwd: PathBuf) -> Tool {
+struct Shell {
+    env: Env,
+    cwd: PathBuf,
+    background: Background,
+}
+
+pub fn tool(agent: &Agent) -> Tool {
+    let shell = Shell {
+        env: agent.child_env(),
+        cwd: agent.cwd.clone(),
+        background: agent.background.clone(),
+    };
     Tool::blocking("Bash", DESCRIPTION, move |input, cancel| {
-        run(input, &env, &cwd, cancel)
+        run(input, &shell, cancel)
     })
     .with_paths(&["cwd"])
 }
 
-fn run(input: Input, env: &Env, cwd: &Path, cancel: &Cancel) -> Result<ToolOutput, BoxError> {
+fn run(input: Input, shell: &Shell, cancel: &Cancel) -> Result<ToolOutput, BoxError> {
+    let Shell {
+        env,
+        cwd,
+        background,
+    } = shell;
     let cwd = existing_dir(input.cwd.as_deref(), cwd)?;
     let extra = input.env.unwrap_or_default();
     if let Some(name) = extra
@@ -108,14 +124,18 @@ fn run(input: Input, env: &Env, cwd: &Path, cancel: &Cancel) -> Result<ToolOutpu
         output: Output::Ends(kept),
         leftovers: Leftovers::Keep,
     };
-    let finished =
-        process::run(&mut command, &[], limits, cancel).map_err(|error| match error.kind() {
-            io::ErrorKind::ArgumentListTooLong => {
-                "the command is too long: Write it to a file, and run that".into()
-            }
-            _ => format!("cannot start bash: {error}"),
-        })?;
-    let report = Report::of(finished, timeout);
+    if cancel.is_cancelled() {
+        return Err("interrupted before it started".into());
+    }
+    let job = Job::start(&mut command, &[], limits).map_err(|error| match error.kind() {
+        io::ErrorKind::ArgumentListTooLong => {
+            "the command is too long: Write it to a file, and run that".into()
+        }
+        _ => format!("cannot start bash: {error}"),
+    })?;
+    let group = job.id();
+    let report = Report::of(job.wait(cancel), timeout);
+    background.note(group);
     let mut output = ToolOutput::from(serde_json::to_string(&report)?);
     output.is_error = report.error.is_some();
     Ok(output)

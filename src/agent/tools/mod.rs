@@ -4,6 +4,7 @@
 //! [`Truncation`] bounds what the model is shown of an output. The other files are the built-in
 //! tools, which `docs/tools.md` describes.
 
+mod background;
 mod bash;
 mod files;
 mod registry;
@@ -15,6 +16,7 @@ mod truncation;
 mod view;
 mod web;
 
+pub(super) use background::Background;
 pub use registry::Tools;
 pub(super) use seen::Seen;
 pub use tool::{Tool, ToolOutput};
@@ -36,7 +38,7 @@ impl Agent {
 
     pub(super) fn tools_with(&self, seen: &Seen) -> Result<Tools, Error> {
         let always = [
-            bash::tool(self.child_env(), self.cwd.clone()),
+            bash::tool(self),
             files::read::tool(seen.clone()),
             files::write::tool(seen.clone()),
             files::edit::tool(seen.clone()),

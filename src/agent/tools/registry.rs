@@ -57,7 +57,7 @@ impl Tools {
     /// Adds a tool.
     ///
     /// # Errors
-    /// When its name is taken, or is not 1 to 64 letters, digits, `_` and `-`.
+    /// When its name is taken, or is not a letter and up to 63 letters, digits, `_` and `-`.
     pub fn add(&mut self, tool: Tool) -> Result<(), Error> {
         self.push(tool, false)
     }
@@ -150,9 +150,10 @@ impl Tools {
     fn push(&mut self, tool: Tool, is_deferred: bool) -> Result<(), Error> {
         let name = tool.name();
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-        if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.bytes().all(is_plain) {
+        let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
+        if !starts_well || name.len() > MAX_NAME_BYTES || !name.bytes().all(is_plain) {
             return Err(ErrorKind::Config.because(format!(
-                "{name:?} cannot name a tool: use 1 to {MAX_NAME_BYTES} letters, digits, _ and -"
+                "{name:?} cannot name a tool: use up to {MAX_NAME_BYTES} letters, digits, _ and -, a letter first"
             )));
         }
         if self.is_taken(name) {

@@ -7,12 +7,15 @@ use htmd::HtmlToMarkdown;
 use htmd::node::Node;
 
 use crate::agent::BoxError;
+use crate::untrusted::head;
 
 /// As in browsers. The converter recurses once for each level.
 const MAX_DEPTH: usize = 512;
 const STACK_BYTES: usize = 32 << 20;
 /// The parser's time grows with the square of the depth, so far deeper pages are not parsed.
 const MAX_UNCLOSED: usize = 10_000;
+/// Nested quotes and padded tables make Markdown many times longer than its HTML.
+const MAX_MARKDOWN_BYTES: usize = 1 << 20;
 const TOO_DEEP: &str = "the page nests its elements more than 512 deep";
 const SKIPPED: [&str; 7] = [
     "head", "script", "style", "noscript", "template", "svg", "iframe",
@@ -73,7 +76,14 @@ fn convert(html: &str) -> Result<String, BoxError> {
     }
     let named = |name| root.find(|node| node.tag_name() == Some(name));
     let content = ["main", "article", "body"].into_iter().find_map(named);
-    Ok(converter.convert(content.as_ref().unwrap_or(&root))?)
+    let markdown = converter.convert(content.as_ref().unwrap_or(&root))?;
+    if markdown.len() > MAX_MARKDOWN_BYTES {
+        return Ok(format!(
+            "{}\n[page cut]",
+            head(&markdown, MAX_MARKDOWN_BYTES)
+        ));
+    }
+    Ok(markdown)
 }
 
 fn is_deeper(node: &Node<'_>, levels: usize) -> bool {
