@@ -12,6 +12,7 @@ mod guardrails;
 mod providers;
 mod queries;
 mod strictness;
+mod tools;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -1,0 +1,192 @@
+use std::fmt::Write;
+
+use maestro::agent::Block;
+use serde_json::json;
+
+use super::{Desk, PNG};
+
+async fn shown(content: impl AsRef<[u8]>, offset: Option<usize>, limit: Option<usize>) -> String {
+    let desk = Desk::new();
+    desk.sandbox.write("file", content);
+    desk.text(
+        "Read",
+        json!({"file_path": "$W/file", "offset": offset, "limit": limit}),
+    )
+    .await
+}
+
+#[tokio::test]
+async fn a_file_reads_the_same_however_it_was_saved() {
+    let utf16: Vec<u8> = "\u{feff}é\r\n\r\nb"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let texts = ["é\n\nb\n", "é\n\nb", "é\r\n\r\nb\r\n", "\u{feff}é\n\nb\n"].map(str::as_bytes);
+    for content in texts.into_iter().chain([&*utf16]) {
+        assert_eq!(
+            shown(content, None, None).await,
+            "     1\té\n     2\t\n     3\tb\n"
+        );
+    }
+}
+
+#[tokio::test]
+async fn says_when_the_view_is_partial_empty_or_past_the_end() {
+    let view = |offset, limit| shown("a\nb\nc\n", Some(offset), Some(limit));
+    assert_eq!(
+        view(2, 1).await,
+        "     2\tb\n[Showing lines 2-2 of 3. Go on with offset 3.]"
+    );
+    assert_eq!(
+        view(3, usize::MAX).await,
+        "     3\tc\n[Showing lines 3-3 of 3.]"
+    );
+    assert_eq!(
+        view(4, 1).await,
+        "[Offset 4 is past the end: the file has 3 line(s).]"
+    );
+    assert_eq!(view(0, 0).await, view(1, 3).await);
+    assert_eq!(shown("", None, None).await, "[The file is empty.]");
+    let long = shown("x\n".repeat(2001), None, None).await;
+    assert!(long.ends_with("  2000\tx\n[Showing lines 1-2000 of 2001. Go on with offset 2001.]"));
+}
+
+#[tokio::test]
+async fn cuts_a_line_at_2000_characters() {
+    let line = "é".repeat(2000);
+    let expected = format!("     1\t{line}\n     2\t{line} [line cut]\n");
+    assert_eq!(
+        shown(format!("{line}\n{line}é"), None, None).await,
+        expected
+    );
+}
+
+#[tokio::test]
+async fn other_encodings_are_shown_with_a_warning() {
+    let text = shown(b"caf\xe9\n", None, None).await;
+    assert!(
+        text.starts_with("     1\tcaf\u{fffd}\n[The file is not UTF-8"),
+        "{text}"
+    );
+}
+
+#[tokio::test]
+async fn refuses_what_is_not_text_without_blocking() {
+    let desk = Desk::new();
+    desk.sandbox.sh(
+        "",
+        r"mkfifo fifo; printf 'a\0b' > binary; ln -s gone dangling; truncate -s 10485761 big",
+    );
+    for (path, cause) in [
+        ("$W/fifo", "not a regular file"),
+        ("/dev/null", "not a regular file"),
+        ("$W/binary", "binary"),
+        ("$W/big", "larger than 10 MiB"),
+        ("$W/home", "Glob"),
+        ("$W/dangling", "No such file"),
+        ("home/.gitconfig", "absolute"),
+    ] {
+        desk.refuses("Read", json!({"file_path": path}), cause)
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn images_are_known_by_content_and_not_by_name() {
+    let desk = Desk::new();
+    for (bytes, kind) in [
+        (PNG, "image/png"),
+        (b"\xff\xd8\xff\xe0", "image/jpeg"),
+        (b"GIF89a\0", "image/gif"),
+        (b"RIFF\0\0\0\0WEBPVP8 ", "image/webp"),
+    ] {
+        desk.sandbox.write("picture.png", bytes);
+        let output = desk
+            .call("Read", json!({"file_path": "$W/picture.png"}))
+            .await;
+        assert_eq!(output.content[1], Block::image(kind, bytes));
+    }
+    desk.sandbox.write("picture.png", "text");
+    assert_eq!(
+        desk.text("Read", json!({"file_path": "$W/picture.png"}))
+            .await,
+        "     1\ttext\n"
+    );
+}
+
+/// A PDF with a page for each list of drawing commands. `/Loop` is a form that draws itself.
+fn pdf(pages: &[String]) -> String {
+    let stream = |keys: &str, body: &str| {
+        format!(
+            "<< {keys} /Length {} >>\nstream\n{body}\nendstream",
+            body.len()
+        )
+    };
+    let kids: Vec<_> = (0..pages.len())
+        .map(|page| format!("{} 0 R", 6 + 2 * page))
+        .collect();
+    let mut objects = vec![
+        "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
+        format!(
+            "<< /Type /Pages /Kids [{}] /Count {} /MediaBox [0 0 612 792] /Resources \
+             << /Font << /F 3 0 R >> /XObject << /Loop 4 0 R /Stamp 5 0 R >> >> >>",
+            kids.join(" "),
+            pages.len()
+        ),
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+        stream("/Subtype /Form", "/Loop Do"),
+        stream("/Subtype /Form", &printing("Stamped")),
+    ];
+    for page in pages {
+        objects.push(format!(
+            "<< /Type /Page /Parent 2 0 R /Contents {} 0 R >>",
+            objects.len() + 2
+        ));
+        objects.push(stream("", page));
+    }
+    let size = objects.len() + 1;
+    let (mut file, mut table) = (
+        "%PDF-1.4\n".to_owned(),
+        format!("xref\n0 {size}\n0000000000 65535 f \n"),
+    );
+    for (number, object) in (1..).zip(objects) {
+        writeln!(table, "{:010} 00000 n ", file.len()).unwrap();
+        writeln!(file, "{number} 0 obj\n{object}\nendobj").unwrap();
+    }
+    format!(
+        "{file}{table}trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n",
+        file.len()
+    )
+}
+
+fn printing(text: &str) -> String {
+    format!("BT /F 12 Tf 72 720 Td ({text}) Tj ET")
+}
+
+#[tokio::test]
+async fn a_pdf_is_counted_in_pages() {
+    let pages: Vec<_> = (1..=52)
+        .map(|page| printing(&format!("Words {page}")))
+        .collect();
+    let file = pdf(&pages);
+    assert_eq!(
+        shown(&file, Some(2), Some(1)).await,
+        "--- Page 2 ---\nWords 2\n[Showing pages 2-2 of 52. Go on with offset 3.]"
+    );
+    let start = shown(&file, None, None).await;
+    assert!(start.ends_with("Words 50\n[Showing pages 1-50 of 52. Go on with offset 51.]"));
+}
+
+#[tokio::test]
+async fn a_bad_page_costs_no_other() {
+    let pages = ["/Loop Do", "BT /Missing 12 Tf (x) Tj ET", "", "/Stamp Do"].map(String::from);
+    assert_eq!(
+        shown(pdf(&pages), None, None).await,
+        "--- Page 1 ---\n[This page cannot be read.]\n--- Page 2 ---\n[This page cannot be read.]\n\
+         --- Page 3 ---\n[This page has no text. It may be a scan.]\n--- Page 4 ---\nStamped\n"
+    );
+    let desk = Desk::new();
+    desk.sandbox.write("torn.pdf", "%PDF-1.4\n1 0 obj");
+    desk.refuses("Read", json!({"file_path": "$W/torn.pdf"}), "damaged")
+        .await;
+}
