@@ -43,7 +43,12 @@ sed '1d; s/ (\*)$//' "$work/tree" | LC_ALL=C sort -u | while IFS='|' read -r cra
     source=${manifest%/*}
     find "$source" -maxdepth 4 -type f ! -name '*.rs' ! -path '*/tests/*' \( -iname 'licen[cs]e*' \
         -o -iname 'copying*' -o -iname 'copyright*' -o -iname 'notice*' -o -iname 'unlicense*' \) |
-        LC_ALL=C sort | while read -r file; do
+        LC_ALL=C sort >"$work/files"
+    if [ ! -s "$work/files" ]; then
+        echo "It carries no licence file, so the standard text applies. Its manifest says:"
+        awk '/^authors = /,/]$/' "$manifest"
+    fi
+    while read -r file; do
         # Most crates carry the same few texts, and each is printed once.
         first=$work/$(sha256sum <"$file" | cut -c1-64)
         if [ -f "$first" ]; then
@@ -52,5 +57,5 @@ sed '1d; s/ (\*)$//' "$work/tree" | LC_ALL=C sort -u | while IFS='|' read -r cra
             printf '%s of %s' "${file#"$source"/}" "$crate" >"$first"
             printf '%s:\n\n%s\n\n' "${file#"$source"/}" "$(cat "$file")"
         fi
-    done
+    done <"$work/files"
 done

@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::agents::{Agent, sandbox};
+use crate::support::github::GitHub;
+use crate::support::github::nodes::job;
 use crate::support::http::{Response, Server};
 use crate::support::model::{Model, Reply};
-use crate::support::sandbox::{Ran, Sandbox, run};
+use crate::support::sandbox::{Ran, Sandbox, run, run_with_input};
 
 const PROMPT: &str = "Write the notes";
+/// Neither line names `files`, so an executable that obeyed it could not find localhost.
+const ODD_NSSWITCH: &str = "hosts: mdns4_minimal resolve myhostname\npasswd: sss systemd\n";
 
 fn delivered(way: &str) -> PathBuf {
     let dir = std::env::var_os("MAESTRO_DELIVERIES").expect("run tests/hosts/delivery.sh");
@@ -100,11 +104,7 @@ fn from_git() {
 fn from_tarball_in_a_root_with_no_shared_library() {
     let sandbox = Sandbox::new();
     unpack(&sandbox, "root");
-    // Neither line names `files`, so an executable that obeyed it could not find localhost.
-    sandbox.write(
-        "root/etc/nsswitch.conf",
-        "hosts: mdns4_minimal resolve myhostname\npasswd: sss systemd\n",
-    );
+    sandbox.write("root/etc/nsswitch.conf", ODD_NSSWITCH);
     sandbox.write("root/etc/hosts", "127.0.0.1 localhost\n");
     sandbox.sh(
         "root",
@@ -147,6 +147,33 @@ fn from_tarball_in_a_root_with_no_shared_library() {
             server.url().replace("127.0.0.1", "localhost"),
         ));
     assert!(!server.requests().is_empty(), "{ran:#?}");
+}
+
+/// The gate needs git, so this one keeps the system, and its modules, around it.
+#[test]
+#[ignore = "needs tests/hosts/delivery.sh"]
+fn from_tarball_the_gate_finds_github_by_name_under_an_odd_nsswitch() {
+    let mut sandbox = Sandbox::new().with_repo();
+    let github = GitHub::attach(&mut sandbox);
+    unpack(&sandbox, "release");
+    sandbox.write("nsswitch.conf", ODD_NSSWITCH);
+    sandbox.sh(
+        "work",
+        "git switch -qc topic; git commit -qm topic --allow-empty; git push -qu origin HEAD",
+    );
+    github.report("HEAD", job("unit tests", "FAILURE"));
+    let api = github.url().replace("127.0.0.1", "localhost");
+    let script = "mount --bind $TMP/nsswitch.conf /etc/nsswitch.conf && exec $TMP/release/bin/stop-validator";
+    let ran = run_with_input(
+        sandbox
+            .command("unshare")
+            .args(["--map-root-user", "--mount", "sh", "-c", script])
+            .env("GITHUB_GRAPHQL_URL", format!("{api}/graphql"))
+            .env("GITHUB_API_URL", api)
+            .env("MAESTRO_ENFORCE", "1"),
+        r#"{"session_id": "s", "cwd": "."}"#,
+    );
+    assert!(ran.stderr.contains("CI is failing: unit tests"), "{ran:#?}");
 }
 
 /// Runs the Action's step as a runner would, with the command of an example workflow.

@@ -69,7 +69,13 @@ deliver_git() {
     if [ "$quick" ]; then
         cat >dynamic <<'END'
 #!/bin/sh
-exec "$@" ${CARGO_PKG_NAME:+-Ctarget-feature=-crt-static}
+[ "${CARGO_PKG_NAME-}" ] || exec "$@"
+for word; do
+    shift
+    [ "$word" != target-feature=+crt-static ] || word=target-feature=-crt-static
+    set -- "$@" "$word"
+done
+exec "$@"
 END
         chmod +x dynamic
         set -- --config "$root/.cargo/config.toml" --config "build.rustc-workspace-wrapper='$PWD/dynamic'"

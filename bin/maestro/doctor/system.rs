@@ -16,7 +16,11 @@ use super::{PATIENCE, ask};
 pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
     let git = |arguments: &[&str]| ask(env.command("git").current_dir(cwd).args(arguments));
     let root = git(&["rev-parse", "--show-toplevel"]);
-    let remotes = git(&["remote", "-v"]).ok();
+    // Like the gate, it tries each address as rewritten by `insteadOf`, and as written.
+    let remotes = git(&["remote", "-v"]).ok().map(|rewritten| {
+        let written = git(&["config", "--get-regexp", r"^remote\..*url$"]);
+        format!("{rewritten}\n{}", written.unwrap_or_default())
+    });
     let health = match (git(&["--version"]), &root) {
         (Err(error), _) => Check::problem(
             "git",
@@ -55,7 +59,7 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
     ]
 }
 
-/// `remotes` is what `git remote -v` prints, or none outside a repository.
+/// `remotes` has a name and an address on each line, and is none outside a repository.
 fn token(remotes: Option<&str>, env: &Env) -> Check {
     const NAME: &str = "token";
     let Some(remotes) = remotes else {
