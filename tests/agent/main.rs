@@ -9,6 +9,7 @@ mod support;
 mod dispatch;
 mod faults;
 mod guardrails;
+mod mcp;
 mod providers;
 mod queries;
 mod strictness;

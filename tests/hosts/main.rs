@@ -12,4 +12,5 @@ mod gate_codex;
 mod github;
 mod install;
 mod maestri;
+mod mcp;
 mod terminal;

@@ -8,16 +8,20 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures::StreamExt;
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
+use tokio_util::io::StreamReader;
 
 use crate::agent::task::lock;
 use crate::cancel::TICK;
 use crate::process::group_is_alive;
+use crate::untrusted::mend_json;
 
 /// The wait at each of the three steps of stopping.
 const GRACE: Duration = Duration::from_millis(800);
@@ -101,6 +105,19 @@ impl Drop for Child {
         let _ = killpg(self.id, Signal::SIGKILL);
         self.reader.abort();
     }
+}
+
+/// `stdout` with U+FFFD for half a surrogate pair, which JavaScript writes when it cuts a string.
+/// rmcp would pass over the whole answer, and the call would wait for its timeout.
+pub fn mended(stdout: ChildStdout) -> impl AsyncRead + Send + Unpin {
+    let lines = futures::stream::unfold(BufReader::new(stdout), |mut reader| async {
+        tokio::task::coop::consume_budget().await;
+        let mut line = Vec::new();
+        let mut limited = (&mut reader).take(DEFAULT_MAX_LINE_LENGTH as u64);
+        let read = limited.read_until(b'\n', &mut line).await.unwrap_or(0);
+        (read > 0).then(|| (io::Result::Ok(io::Cursor::new(mend_json(&line))), reader))
+    });
+    StreamReader::new(lines.fuse().boxed())
 }
 
 async fn briefly_until(condition: impl Fn() -> bool) {

@@ -87,7 +87,8 @@ fn read_entry(entry: &Value, env: &Env) -> Result<Option<McpServer>, String> {
     if !entry.is_object() {
         return Err("write an object with a `command` or a `url`".into());
     }
-    let entry = Entry::deserialize(entry).map_err(|error| error.to_string())?;
+    let entry: Entry =
+        serde_path_to_error::deserialize(entry).map_err(|error| error.to_string())?;
     if entry.disabled {
         return Ok(None);
     }

@@ -2,18 +2,20 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::RoleClient;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
 use super::McpServer;
-use super::child::Child;
+use super::child::{Child, mended};
 use super::fault::Fault;
 use super::metered::Metered;
 use super::server::Address;
@@ -25,6 +27,7 @@ use crate::agent::{Agent, Level};
 use crate::untrusted::{self, Redactor};
 
 const MAX_LOGGED_CHARS: usize = 1000;
+const MAX_RESUMES: usize = 3;
 
 pub type Service = RunningService<RoleClient, ClientConfig>;
 
@@ -43,12 +46,7 @@ impl Launch {
     pub fn new(agent: &Agent, name: String, server: McpServer) -> Self {
         let own = || server.env.iter().map(|(name, value)| (&**name, &**value));
         let known = Redactor::new(&agent.env.iter().chain(own()).collect());
-        // A server may repeat a token without the `Bearer` before it.
-        let tokens = server
-            .headers
-            .values()
-            .filter_map(|value| value.split_whitespace().last());
-        let redactor = tokens.fold(known, Redactor::with_secret);
+        let redactor = with_credentials(known, &server);
         let env = agent.child_env().iter().chain(own()).collect();
         Self {
             name,
@@ -91,12 +89,7 @@ impl Launch {
             }
             Address::Http(url) => {
                 let (client, url) = self.http_client(url)?;
-                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                greet(
-                    StreamableHttpClientTransport::with_client(client, config),
-                    greeting,
-                )
-                .await
+                greet(streamable(client, &url), greeting).await
             }
         };
         service.map_err(Fault::from)
@@ -126,7 +119,7 @@ impl Launch {
             )
         })?;
         *child = Some(process);
-        Ok(AsyncRwTransport::new(stdout, stdin))
+        Ok(AsyncRwTransport::new(mended(stdout), stdin))
     }
 
     /// The client follows no redirect, which is what keeps the headers with their host.
@@ -148,6 +141,32 @@ impl Launch {
             .build();
         Ok((client.map_err(describe)?, url))
     }
+}
+
+/// A server may repeat what it was sent in a header, without the `Bearer`, or in the query.
+fn with_credentials(redactor: Redactor, server: &McpServer) -> Redactor {
+    let query = match &server.address {
+        Address::Sse(url) | Address::Http(url) => url.split_once('?').map(|(_, query)| query),
+        Address::Stdio(_) => None,
+    };
+    let in_query = query.into_iter().flat_map(|query| query.split('&'));
+    let in_query = in_query.filter_map(|pair| Some(pair.split_once('=')?.1));
+    let in_headers = server
+        .headers
+        .values()
+        .filter_map(|value| value.split_whitespace().last());
+    in_query
+        .chain(in_headers)
+        .fold(redactor, Redactor::with_secret)
+}
+
+fn streamable(client: reqwest::Client, url: &Url) -> impl Transport<RoleClient> + use<> {
+    // By default rmcp tries to resume a broken stream for ever, so a dead server looks slow.
+    let mut retries = ExponentialBackoff::default();
+    retries.max_times = Some(MAX_RESUMES);
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    config.retry_config = Arc::new(retries);
+    StreamableHttpClientTransport::with_client(client, config)
 }
 
 async fn greet(
