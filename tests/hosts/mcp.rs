@@ -188,7 +188,8 @@ async fn a_server_that_was_restarted_between_queries_is_found_again() {
         let port = first.port.clone();
         drop(first);
         let _second = Listening::start(&sandbox, transport, &port);
-        ask(&agent).await;
+        let asked = tokio::time::timeout(PATIENCE / 2, ask(&agent)).await;
+        asked.expect("the stale session was noticed only by its timeout");
         assert_eq!(
             (api.turn_count(), api.results()),
             (4, vec!["Echo: hi".into()]),

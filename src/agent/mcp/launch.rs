@@ -17,7 +17,7 @@ use url::Url;
 use super::McpServer;
 use super::child::{Child, mended};
 use super::fault::Fault;
-use super::metered::Metered;
+use super::ledger::Ledger;
 use super::server::Address;
 use super::sse::SseTransport;
 use crate::Env;
@@ -176,6 +176,6 @@ async fn greet(
     let us = Implementation::new("maestro", env!("CARGO_PKG_VERSION"));
     let config = ClientConfig::new(ClientCapabilities::default(), us)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    let greeting = Box::pin(config.serve_with_lifecycle(Metered::new(transport), greeting));
+    let greeting = Box::pin(config.serve_with_lifecycle(Ledger::new(transport), greeting));
     greeting.await.map_err(Box::new)
 }

@@ -10,7 +10,7 @@ mod client;
 mod config;
 mod fault;
 mod launch;
-mod metered;
+mod ledger;
 mod output;
 mod pool;
 mod server;

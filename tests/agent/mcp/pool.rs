@@ -72,7 +72,7 @@ async fn a_start_outlives_the_query_that_began_it_only_for_another_that_waits() 
         let mut query = agent.query(PID).into_future();
         tokio::select! {
             end = &mut query => panic!("{end:?}"),
-            () = until(|| fake.starts().len() == count) => query,
+            () = until(|| fake.starts().len() == count) => Some(query),
         }
     };
     drop(starting(1).await);

@@ -237,6 +237,25 @@ async fn a_forgotten_session_is_replaced_whichever_status_says_so() {
 }
 
 #[tokio::test]
+async fn an_error_without_an_id_ends_the_call() {
+    let refusal = json!({"jsonrpc": "2.0", "error": {"code": -32000, "message": "no session"}});
+    let server = Server::start(move |request| {
+        if calls_odd(request) {
+            Response::json(400, &refusal)
+        } else {
+            streamable(request, "first")
+        }
+    });
+    let world = World::new();
+    let results = ask(
+        &world.with(McpServer::http(server.url())),
+        "mcp__s__odd mcp__s__one",
+    )
+    .await;
+    assert_eq!(results, [&failure("no session (error -32000)"), "ran"]);
+}
+
+#[tokio::test]
 async fn header_values_keep_sessions_apart() {
     let (world, server) = (
         World::new(),
