@@ -108,12 +108,15 @@ fn from_tarball_in_a_root_with_no_shared_library() {
     sandbox.write("root/etc/hosts", "127.0.0.1 localhost\n");
     sandbox.sh(
         "root",
-        "mkdir home tmp dev; touch dev/null; test -z \"$(find . -name '*.so*')\"",
+        "mkdir home tmp dev proc; test -z \"$(find . -name '*.so*')\"",
     );
     let inside = |program: &str| {
         let mut command = sandbox.command("unshare");
+        // As in an empty container. Static executables take their random bytes from /dev/urandom.
+        let enter = r#"for dir in dev proc; do mount --rbind /$dir "$0/$dir" || exit; done
+            exec unshare --root "$0" "$@""#;
         command
-            .args(["--map-root-user", "--root"])
+            .args(["--map-root-user", "--mount", "sh", "-c", enter])
             .arg(sandbox.path("root"));
         command.arg(format!("/bin/{program}")).env("HOME", "/home");
         command
