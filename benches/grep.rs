@@ -26,11 +26,7 @@ fn searches() -> [(&'static str, Value, &'static [&'static str]); 6] {
             json!({"pattern": "deadlock", "-i": true, "output_mode": "count"}),
             &["-ic"],
         ),
-        (
-            "no literal, lines",
-            content(r"\b[A-Z]{3}[a-z]{12}[A-Z]"),
-            &["-n"],
-        ),
+        ("no literal, lines", content(r"\b[A-Z][a-z]{15}\b"), &["-n"]),
         (
             "one type, context",
             json!({"pattern": r"impl Drop for \w+Guard", "type": "rust", "-C": 2, "output_mode": "content"}),
