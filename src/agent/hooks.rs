@@ -142,6 +142,7 @@ impl Agent {
     }
 
     /// Judges the messages that are about to be sent. A rejection replaces the newest of them.
+    /// A prompt or a result that no such hook has passed is never stored in a session.
     #[must_use]
     pub fn before_model<F>(
         mut self,

@@ -23,18 +23,22 @@ impl<A, R> Callback<A, R> {
         Self(Arc::new(move |argument| body(argument).boxed()))
     }
 
-    /// A panic is one more way to fail.
     pub async fn call(&self, argument: A) -> Result<R, String> {
-        let work = AssertUnwindSafe(async { (self.0)(argument).await });
-        match work.catch_unwind().await {
-            Ok(result) => result.map_err(|error| with_causes(&*error)),
-            Err(panic) => {
-                let owned = panic.downcast_ref::<String>().map(String::as_str);
-                let message = owned.or_else(|| panic.downcast_ref().copied());
-                Err(format!("panicked: {}", message.unwrap_or("no message")))
-            }
-        }
+        let result = catching(async { (self.0)(argument).await }).await?;
+        result.map_err(|error| with_causes(&*error))
     }
+}
+
+/// Makes a panic in the host's code one more way to fail.
+pub(super) async fn catching<F: Future>(work: F) -> Result<F::Output, String> {
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .map_err(|panic| {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let message = owned.or_else(|| panic.downcast_ref().copied());
+            format!("panicked: {}", message.unwrap_or("no message"))
+        })
 }
 
 impl<A, R> Clone for Callback<A, R> {

@@ -7,6 +7,8 @@ use super::{estimate, strip};
 use crate::agent::sessions::{Log, Origin, Record, Resumed, Stamp, Summary};
 use crate::agent::{Block, Error, ErrorKind, Message, Role, ToolOutput, ToolReport, Tools, Usage};
 
+const UNJUDGED: &str = "[Withheld: the query ended before a guardrail had judged this.]";
+
 /// Where finished messages go.
 enum Store<'a> {
     Session(Box<Log>),
@@ -68,7 +70,7 @@ impl Entry {
     }
 }
 
-/// When it is dropped, as on a cancel, open calls get their results and all is saved.
+/// Dropping it, as on a cancel, [closes](Self::close) it.
 pub struct Conversation<'a> {
     pub(super) entries: Vec<Entry>,
     store: Store<'a>,
@@ -100,13 +102,13 @@ impl<'a> Conversation<'a> {
 
     pub fn resuming(log: Log, resumed: Resumed) -> Result<Self, Error> {
         let mut conversation = Self::new(Store::Session(Box::new(log)), resumed.records);
+        conversation.answer_calls(None)?;
         if let Some(Summary { at, text }) = resumed.summary {
             let entries = &mut conversation.entries;
             let starts = |&at: &usize| starts_round(&entries[at].record.message);
-            let at = (at..entries.len()).find(starts).unwrap_or(0);
+            let at = (at..entries.len()).find(starts).unwrap_or(entries.len());
             entries.insert(at, Entry::summary(text));
         }
-        conversation.answer_calls(None)?;
         Ok(conversation)
     }
 
@@ -249,6 +251,21 @@ impl<'a> Conversation<'a> {
         self.has_unsaved_summary = true;
     }
 
+    /// Whether the newest message has yet to pass the hooks.
+    pub(super) fn awaits_verdict(&self) -> bool {
+        self.is_judged && self.has_unsaved_message
+    }
+
+    /// Ends the query: open calls get their results, and all is saved.
+    pub(super) fn close(&mut self) -> Result<(), Error> {
+        self.answer_calls(None)?;
+        // A later query's hooks could not replace it. A host's list still ends with it, so can.
+        if self.awaits_verdict() && matches!(self.store, Store::Session(_)) {
+            self.replace_newest(UNJUDGED);
+        }
+        self.save()
+    }
+
     pub(super) fn save(&mut self) -> Result<(), Error> {
         let unsaved = std::mem::take(&mut self.has_unsaved_message);
         match (&mut self.store, self.entries.last_mut().filter(|_| unsaved)) {
@@ -326,7 +343,7 @@ impl<'a> Conversation<'a> {
 impl Drop for Conversation<'_> {
     fn drop(&mut self) {
         // What cannot be written now is mended when the session is next opened.
-        let _ = self.answer_calls(None).and_then(|()| self.save());
+        let _ = self.close();
     }
 }
 

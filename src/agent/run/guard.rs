@@ -15,6 +15,7 @@ impl Run<'_> {
                 Err(error) => {
                     // Otherwise the next query of this session would send it after all.
                     self.conversation.replace_newest(WITHHELD);
+                    self.conversation.save()?;
                     return Err(error);
                 }
             }
@@ -23,7 +24,8 @@ impl Run<'_> {
     }
 
     pub(super) async fn judge_reply(&self, mut reply: Reply) -> Result<Reply, Error> {
-        if !reply.calls.is_empty() {
+        // The text of a cap's last reply is the answer, whether or not it has calls.
+        if !reply.calls.is_empty() && !self.budget.is_last() {
             return Ok(reply);
         }
         for hook in &self.context.agent.hooks.after_model {

@@ -155,7 +155,9 @@ impl<'a> Run<'a> {
     async fn request(&mut self, tools: &[Tool], pressure: Pressure) -> Result<Reply, Error> {
         self.compactor.overhead = estimate::overhead(&self.system, tools);
         self.fit(pressure).await?;
-        self.judge_request().await?;
+        if self.conversation.awaits_verdict() {
+            self.judge_request().await?;
+        }
         self.conversation.save()?;
         let main = &self.endpoints.main;
         let request = Request {
@@ -223,7 +225,7 @@ impl<'a> Run<'a> {
         stop_reason: StopReason,
         wrap_up: bool,
     ) -> Result<Answer, Error> {
-        self.conversation.save()?;
+        self.conversation.close()?;
         Ok(Answer {
             content,
             stop_reason,

@@ -100,6 +100,10 @@ impl Budget {
         self.used == 0
     }
 
+    pub fn is_last(&self) -> bool {
+        self.cap.is_some_and(|cap| cap - self.used == 1)
+    }
+
     pub fn is_spent(&self) -> bool {
         self.cap.is_some_and(|cap| self.used >= cap)
     }

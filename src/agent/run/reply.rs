@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::Context;
 use super::strip::Stripper;
 use crate::agent::providers::Endpoint;
-use crate::agent::task::lock;
+use crate::agent::task::{catching, lock};
 use crate::agent::{
     Block, Chunk, Error, ErrorKind, Event, Message, ProviderError, Request, Role, StopReason,
     ToolCall, Usage,
@@ -57,7 +57,10 @@ impl Reply {
         let model = &endpoint.model.id;
         let mut retries = 0;
         loop {
-            let (cause, wait) = match Draft::new(context, streaming).read(endpoint, request).await {
+            let attempt = catching(Draft::new(context, streaming).read(endpoint, request)).await;
+            let (cause, wait) = match attempt
+                .unwrap_or_else(|panic| Err(ProviderError::Final(panic)))
+            {
                 Ok(reply) => return Ok(reply),
                 Err(ProviderError::Transient(cause, wait)) if retries < patience.retries => {
                     (cause, wait)
