@@ -34,7 +34,7 @@ async fn a_stream_cut_at_any_byte_runs_its_call_exactly_once() {
         }
     });
     let agent = agent(&sandbox, &api);
-    // What follows the frame with the finish reason is 14 bytes long, and may be cut too.
+    // Once the finish reason has come, the reply is whole.
     for at in 0..10_000 {
         let mut list = vec![Message::user(at.to_string())];
         let events = events(agent.run(&tools, &mut list)).await;
@@ -244,4 +244,13 @@ async fn a_session_goes_on_after_its_provider_failed() {
         "Done."
     );
     assert_eq!(api.results(), ["a"]);
+}
+
+#[tokio::test]
+async fn a_reply_of_over_1000_calls_runs_none() {
+    let flood = (0..1001).fold(Turn::default(), |turn, _| turn.and_call("Echo", json!({})));
+    let (sandbox, api) = (Sandbox::new(), Api::deepseek([flood]));
+    let events = events(agent(&sandbox, &api).tool(echo()).query("Go")).await;
+    assert_has(&error_of(&events).message, "1000 calls");
+    assert_eq!(contents("tool_result", &events), [""; 0]);
 }

@@ -314,3 +314,33 @@ async fn session_hooks_frame_a_query_however_it_ends() {
     ];
     assert_eq!(notes.all(), expected);
 }
+
+#[tokio::test]
+async fn what_no_hook_has_judged_is_not_stored() {
+    let (sandbox, api, asked) = (Sandbox::new(), Api::deepseek([]), Notes::default());
+    let seen = asked.clone();
+    let agent = agent(&sandbox, &api).before_model(move |_| {
+        seen.add("asked");
+        std::future::pending()
+    });
+    tokio::select! {
+        end = agent.query("secret").into_future() => panic!("{end:?}"),
+        () = until(|| !asked.all().is_empty()) => {}
+    }
+    assert_has(&stored(&sandbox), "before a guardrail had judged this");
+    assert!(!stored(&sandbox).contains("secret"));
+}
+
+#[tokio::test]
+async fn the_text_that_a_spent_cap_ends_on_is_judged_too() {
+    let sandbox = Sandbox::new();
+    let api = Api::deepseek([Turn::text("secret").and_call("Echo", json!({"text": "a"}))]);
+    let agent = agent(&sandbox, &api).tool(echo()).max_iterations(1);
+    let agent =
+        agent.after_model(|_, _| async { Ok(ModelVerdict::RejectContent("Sorry.".into())) });
+    let answer = agent.query("Go").await.unwrap();
+    assert_eq!(
+        (&*answer.content, answer.stop_reason),
+        ("Sorry.", StopReason::MaxIterations)
+    );
+}

@@ -6,12 +6,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod compaction;
 mod dispatch;
 mod faults;
+mod formats;
 mod guardrails;
+mod killed;
 mod mcp;
+mod properties;
 mod providers;
 mod queries;
+mod scale;
+mod sessions;
 mod strictness;
 mod tools;
 

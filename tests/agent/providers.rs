@@ -435,3 +435,31 @@ async fn the_hosts_own_provider_needs_no_key_and_is_retried() {
     assert_eq!(contents("tool_result", &events), ["a"]);
     assert_eq!(answer_of(&events).usage.context_tokens, Some(11));
 }
+
+#[tokio::test]
+async fn a_provider_that_panics_ends_the_query_in_an_error() {
+    let sandbox = Sandbox::new();
+    let agent = Agent::new("Hi", sandbox.root())
+        .env(sandbox.env.clone())
+        .provider(Scripted(Mutex::default()));
+    let events = events(agent.model("other").query("Go")).await;
+    assert_has(&crate::error_of(&events).message, "other: panicked");
+}
+
+#[tokio::test]
+async fn the_oldest_images_make_room_in_a_body_that_would_be_too_large() {
+    let (sandbox, api) = (Sandbox::new(), Api::deepseek([]));
+    let images = [
+        Block::image("image/png", &vec![0; 27 << 20]),
+        Block::image("image/png", b"new"),
+    ];
+    let mut list = vec![Message::new(Role::User, images.into())];
+    agent(&sandbox, &api)
+        .model("deepseek")
+        .run(&Tools::new(), &mut list)
+        .await
+        .unwrap();
+    let parts = json!([{"type": "image_url", "image_url": {"url": "data:image/png;base64,bmV3"}},
+        {"type": "text", "text": "[An earlier image, left out to make room.]"}]);
+    assert_eq!(messages(&api.last_turn())[1]["content"], parts);
+}
