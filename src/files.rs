@@ -4,7 +4,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt as _, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -57,6 +57,28 @@ fn open_with(path: &Path, flags: i32) -> io::Result<File> {
             "not a regular file",
         ))
     }
+}
+
+/// Adds `line`, which ends in a newline, to a private file. It is one `write` in append mode, so
+/// that lines of different processes never mix. Returns whether the file was empty.
+pub fn append_line(path: &Path, mut line: Vec<u8>) -> io::Result<bool> {
+    let mut file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)?;
+    let length = file.metadata()?.len();
+    let mut last = *b"\n";
+    if length > 0 {
+        file.read_exact_at(&mut last, length - 1)?;
+    }
+    // A kill or a full disk may have cut the last line short.
+    if last != *b"\n" {
+        line.insert(0, b'\n');
+    }
+    file.write_all(&line)?;
+    Ok(length == 0)
 }
 
 /// Reads `source` to its end, or fails with `FileTooLarge` past `limit` bytes.

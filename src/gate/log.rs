@@ -1,9 +1,7 @@
 //! The log of decisions: one file a day, one JSON line for each judged stop and each session's end.
 
 use std::fmt;
-use std::fs::OpenOptions;
-use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -143,30 +141,11 @@ pub(super) fn append(env: &Env, entry: &Entry) -> Result<(), Error> {
     Ok(())
 }
 
-/// One `write` in append mode, so that lines of different processes never mix. Returns whether the
-/// file was empty.
+/// Returns whether the file was empty.
 fn write_line(path: &Path, entry: &Entry) -> io::Result<bool> {
-    let mut file = OpenOptions::new()
-        .read(true)
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(path)?;
-    let length = file.metadata()?.len();
-    let mut last = *b"\n";
-    if length > 0 {
-        file.read_exact_at(&mut last, length - 1)?;
-    }
-    // A full disk may have cut the last line short.
-    let mut line = if last == *b"\n" {
-        Vec::new()
-    } else {
-        b"\n".to_vec()
-    };
-    serde_json::to_writer(&mut line, entry)?;
+    let mut line = serde_json::to_vec(entry)?;
     line.push(b'\n');
-    file.write_all(&line)?;
-    Ok(length == 0)
+    files::append_line(path, line)
 }
 
 /// Reads the log from its newest entry back, a day at a time.

@@ -12,6 +12,7 @@ mod faults;
 mod formats;
 mod guardrails;
 mod killed;
+mod local;
 mod mcp;
 mod properties;
 mod providers;

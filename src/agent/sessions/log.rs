@@ -1,8 +1,6 @@
 //! A session while a query holds it.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io;
 use std::path::Path;
 
 use super::format::{self, Contents};
@@ -147,25 +145,6 @@ impl Log {
 }
 
 fn append(path: &Path, line: io::Result<Vec<u8>>) -> Result<(), Error> {
-    let write = || {
-        let mut file = OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(path)?;
-        if is_torn(&file)? {
-            file.write_all(b"\n")?;
-        }
-        file.write_all(&line?)
-    };
-    write().map_err(failed("write", path))
-}
-
-fn is_torn(file: &File) -> io::Result<bool> {
-    let mut last = [b'\n'];
-    if let Some(at) = file.metadata()?.len().checked_sub(1) {
-        file.read_exact_at(&mut last, at)?;
-    }
-    Ok(last != [b'\n'])
+    let written = line.and_then(|line| files::append_line(path, line));
+    written.map(drop).map_err(failed("write", path))
 }
