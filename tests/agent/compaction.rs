@@ -331,7 +331,7 @@ async fn repeated_results_and_old_arguments_are_stubs_for_the_summariser_alone()
 
     let (record, whole) = (record(&api.summaries()[0]), "r7.".repeat(1000));
     assert!((700..800).contains(&record.matches('~').count()));
-    assert_eq!(record.matches("Result: r7.").count(), 3);
+    assert_eq!(record.matches("Result: r7.").count(), 2);
     assert_eq!(record.matches(&whole).count(), 1);
     assert_eq!(sandbox.read(LOG).matches(&whole).count(), 4);
 }

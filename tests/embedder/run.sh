@@ -3,6 +3,7 @@
 # that nothing of the gate or the executables comes with it.
 set -eu
 root=$(cd "$(dirname "$0")/../.." && pwd)
+cd "$root"
 crate=$(mktemp -d)
 trap 'rm -rf "$crate"' EXIT
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$root/target}"
@@ -30,10 +31,11 @@ if grep -E '^(git2|libgit2-sys|octocrab|clap) ' "$crate/tree"; then
     echo "The agent feature must not need the crates above." >&2
     exit 1
 fi
-cargo build "$manifest"
+cargo build "$manifest" --message-format json-render-diagnostics > "$crate/built"
+program=$(sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' "$crate/built")
 
 # Without a key, the query ends before any request.
-said=$(env -i HOME="$crate" "$CARGO_TARGET_DIR/debug/embedder" 2>&1) || true
+said=$(env -i HOME="$crate" "$program" 2>&1) || true
 case $said in
 *"set DEEPSEEK_API_KEY"*) echo "The quick start builds and runs with the agent feature alone." ;;
 *)
