@@ -61,3 +61,10 @@ pub mod transcripts {
 pub mod wiring {
     pub use crate::wiring::*;
 }
+
+/// Private parsers, in builds for `fuzz/` alone.
+#[cfg(all(fuzzing, feature = "gate"))]
+pub mod parsers {
+    pub use crate::github::{Remote, excerpt};
+    pub use crate::repo::fuzzing as git;
+}

@@ -52,6 +52,8 @@ pub use mcp::{McpServer, McpServers};
 pub use message::{Block, Image, Message, Role, ToolCall};
 pub use options::{Agent, Effort, Level};
 pub use providers::{Chunk, Chunks, Model, Patience, Provider, ProviderError, Request, Vendor};
+#[cfg(fuzzing)]
+pub use providers::{for_kimi, frames};
 pub use query::Query;
 pub use sessions::{Session, SessionMeta, Sessions, Step};
 pub use task::blocking;

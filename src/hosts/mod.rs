@@ -202,3 +202,13 @@ fn started_at(transcript: &Path) -> Option<Timestamp> {
         .try_into()
         .ok()
 }
+
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use super::codex::resume_flags;
+    pub use super::read_only::only_reads;
+
+    pub fn payload(input: &[u8]) -> Result<String, String> {
+        super::Payload::parse(input).map(|payload| format!("{payload:?}"))
+    }
+}

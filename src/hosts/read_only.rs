@@ -110,7 +110,7 @@ fn could_write(call: &ToolCall) -> bool {
 }
 
 /// Whether a shell command is plainly made of programs that only read.
-fn only_reads(command: &str) -> bool {
+pub fn only_reads(command: &str) -> bool {
     let command = ["2>&1", "2>/dev/null", "2> /dev/null"]
         .iter()
         .fold(command.to_owned(), |command, noise| {

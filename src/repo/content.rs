@@ -29,33 +29,7 @@ impl Repo {
             "HEAD",
         ];
         let diff = self.git.bytes(&with_paths(&arguments, paths), &[])?;
-        let header = |path: &Path| {
-            let name = path.as_os_str().as_bytes();
-            [b"diff --git ", name, b" ", name].concat()
-        };
-        let by_header: HashMap<Vec<u8>, &Path> =
-            paths.iter().map(|path| (header(path), *path)).collect();
-        let mut digests: HashMap<&Path, Sha256> = HashMap::new();
-        let (mut file, mut in_hunk) = (None, false);
-        for line in diff.split(|&byte| byte == b'\n') {
-            match (line.first(), file) {
-                _ if line.starts_with(b"diff --git ") => {
-                    (file, in_hunk) = (by_header.get(line), false);
-                }
-                (Some(b'@'), _) => in_hunk = true,
-                (Some(b'+' | b'-'), Some(path)) if in_hunk => {
-                    digests
-                        .entry(path)
-                        .or_default()
-                        .update([line, b"\n"].concat());
-                }
-                _ => {}
-            }
-        }
-        Ok(digests
-            .into_iter()
-            .map(|(path, digest)| (path.to_owned(), hex::encode(digest.finalize())))
-            .collect())
+        Ok(digests_of_lines(&diff, paths))
     }
 
     /// The commit that the submodule at `path` has checked out.
@@ -137,6 +111,36 @@ impl Repo {
     }
 }
 
+pub fn digests_of_lines(diff: &[u8], paths: &[&Path]) -> HashMap<PathBuf, String> {
+    let header = |path: &Path| {
+        let name = path.as_os_str().as_bytes();
+        [b"diff --git ", name, b" ", name].concat()
+    };
+    let by_header: HashMap<Vec<u8>, &Path> =
+        paths.iter().map(|path| (header(path), *path)).collect();
+    let mut digests: HashMap<&Path, Sha256> = HashMap::new();
+    let (mut file, mut in_hunk) = (None, false);
+    for line in diff.split(|&byte| byte == b'\n') {
+        match (line.first(), file) {
+            _ if line.starts_with(b"diff --git ") => {
+                (file, in_hunk) = (by_header.get(line), false);
+            }
+            (Some(b'@'), _) => in_hunk = true,
+            (Some(b'+' | b'-'), Some(path)) if in_hunk => {
+                digests
+                    .entry(path)
+                    .or_default()
+                    .update([line, b"\n"].concat());
+            }
+            _ => {}
+        }
+    }
+    digests
+        .into_iter()
+        .map(|(path, digest)| (path.to_owned(), hex::encode(digest.finalize())))
+        .collect()
+}
+
 enum OnDisk {
     /// With its mode in git.
     Regular(&'static str),
@@ -144,7 +148,7 @@ enum OnDisk {
 }
 
 /// `MODE ID STAGE\tPATH`, as the path and `MODE ID`.
-fn index_entry(record: &[u8]) -> Option<(PathBuf, String)> {
+pub fn index_entry(record: &[u8]) -> Option<(PathBuf, String)> {
     let tab = memchr::memchr(b'\t', record)?;
     let (entry, _stage) = std::str::from_utf8(&record[..tab]).ok()?.rsplit_once(' ')?;
     Some((path_from(&record[tab + 1..]), entry.to_owned()))

@@ -25,7 +25,7 @@ impl Commit {
         (self.authored_seconds, &self.author, &self.subject)
     }
 
-    fn parse(line: &str) -> Option<Self> {
+    pub fn parse(line: &str) -> Option<Self> {
         let mut fields = line.split('\0');
         Some(Self {
             id: fields.next()?.to_owned(),

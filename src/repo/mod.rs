@@ -96,3 +96,10 @@ impl Repo {
             .as_ref()
     }
 }
+
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use super::content::{digests_of_lines, index_entry};
+    pub use super::refs::parse_log_line;
+    pub use super::{Commit, Status};
+}

@@ -157,7 +157,7 @@ fn reflog_in_process(library: &git2::Repository, name: &str) -> Result<Vec<LogEn
 }
 
 /// `COMMIT NAME@{SECONDS} MESSAGE`
-fn parse_log_line(line: &str) -> Option<LogEntry> {
+pub fn parse_log_line(line: &str) -> Option<LogEntry> {
     let (commit, rest) = line.split_once(' ')?;
     let (seconds, message) = rest.split_once("@{")?.1.split_once('}')?;
     Some(LogEntry {

@@ -119,7 +119,7 @@ impl Repo {
 }
 
 impl Status {
-    pub(super) fn parse(output: &[u8]) -> Self {
+    pub fn parse(output: &[u8]) -> Self {
         let mut status = Self::default();
         for record in records(output) {
             match record {

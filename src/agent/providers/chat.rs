@@ -116,3 +116,8 @@ async fn step(state: State) -> Result<Option<(Vec<Chunk>, State)>, ProviderError
     }
     Ok(Some((frames.finish(), None)))
 }
+
+#[cfg(fuzzing)]
+pub fn frames(reply: Response) -> BoxStream<'static, Result<Vec<Chunk>, ProviderError>> {
+    stream::try_unfold(Some((http::events(reply), Frames::default())), step).boxed()
+}

@@ -18,6 +18,8 @@ use futures::Stream;
 
 pub(super) use choice::{Endpoint, Endpoints, Providers, api_url};
 pub use models::{Model, Vendor};
+#[cfg(fuzzing)]
+pub use {chat::frames, schema::for_kimi};
 
 use super::{Effort, Message, StopReason, Tool, Usage};
 

@@ -29,7 +29,7 @@ const DROPPED: [&str; 12] = [
 /// What each branch of a union takes over from the schema around it.
 const PUSHED_DOWN: [&str; 4] = ["type", "properties", "required", "items"];
 
-pub(super) fn for_kimi(root: &Value) -> Value {
+pub fn for_kimi(root: &Value) -> Value {
     let mut repair = Repair {
         root,
         open: Vec::new(),

@@ -59,3 +59,8 @@ fn parent_is_exec() -> Option<bool> {
             .any(|argument| matches!(argument.as_str(), "exec" | "e")),
     )
 }
+
+#[cfg(fuzzing)]
+pub fn resume_flags(rollout: &Path) -> Option<Result<Vec<String>, String>> {
+    Rollout::read(rollout, Some("turn")).map(|rollout| resume::pinning_flags(&rollout))
+}

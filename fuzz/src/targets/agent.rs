@@ -1,0 +1,123 @@
+//! What the agent loop reads: a model's stream, tools' schemas, sessions and `.mcp.json`.
+
+use std::convert::Infallible;
+use std::fs;
+use std::sync::LazyLock;
+
+use futures::StreamExt;
+use maestro::Env;
+use maestro::agent::{Chunk, McpServer, McpServers, ProviderError, Sessions, for_kimi, frames};
+use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
+
+use super::{as_windows_saves, assert_line, scratch, write};
+
+/// Each line of the input is the data of one event.
+pub fn stream(input: &[u8]) {
+    let text = String::from_utf8_lossy(input).replace('\r', "");
+    let body = text
+        .lines()
+        .flat_map(|line| ["data: ", line, "\n\n"])
+        .collect::<String>();
+    let whole = reply([body.as_bytes()].into_iter());
+    let size = 1 + input.len() % 23 + input.len() / 200;
+    assert_eq!(reply(body.as_bytes().chunks(size)), whole);
+    assert_eq!(reply(as_windows_saves(body.as_bytes()).chunks(size)), whole);
+    let with_pings = body.replace("\n\n", "\n\n: ping\n\n");
+    assert_eq!(reply(with_pings.as_bytes().chunks(size)), whole);
+
+    let calls = whole
+        .iter()
+        .flatten()
+        .filter(|chunk| matches!(chunk, Chunk::Call { .. }));
+    assert!(calls.count() <= 1000);
+}
+
+fn reply<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> Vec<Result<Chunk, ProviderError>> {
+    static RUNTIME: LazyLock<Runtime> =
+        LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+    let pieces: Vec<_> = pieces
+        .map(|piece| Ok::<_, Infallible>(piece.to_vec()))
+        .collect();
+    let body = reqwest::Body::wrap_stream(futures::stream::iter(pieces));
+    let frames: Vec<_> = RUNTIME.block_on(frames(http::Response::new(body).into()).collect());
+    let chunks = frames.into_iter().flat_map(|frame| match frame {
+        Ok(chunks) => chunks.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    chunks.collect()
+}
+
+pub fn schema(input: &[u8]) {
+    let Ok(schema) = serde_json::from_slice::<Value>(input) else {
+        return;
+    };
+    let rewritten = for_kimi(&schema);
+    assert_eq!(rewritten["type"], "object");
+    assert_suits_kimi(&rewritten, 0);
+    assert!(rewritten.to_string().len() <= (1 << 20) + 600 * input.len());
+}
+
+fn assert_suits_kimi(schema: &Value, depth: usize) {
+    let has = |key| schema.get(key).is_some();
+    assert!(depth <= 64);
+    assert!(has("type") != has("anyOf"), "{schema}");
+    assert!(!["$ref", "allOf", "oneOf"].into_iter().any(has), "{schema}");
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let branches = schema["anyOf"].as_array().into_iter().flatten();
+    for child in properties
+        .map(|(_, child)| child)
+        .chain(branches)
+        .chain(schema.get("items"))
+    {
+        assert_suits_kimi(child, depth + 1);
+    }
+}
+
+pub fn session(input: &[u8]) {
+    let sessions = Sessions::new(scratch());
+    let load = |content: &[u8]| {
+        write("a.jsonl", content);
+        sessions.load("a").ok().flatten()
+    };
+    let torn = load(&[&as_windows_saves(input)[..], b"\n{\"_seq\":9,\"m\":{\"ro"].concat());
+    let loaded = load(input);
+    assert_eq!(torn, loaded);
+    let Some(loaded) = loaded else {
+        return;
+    };
+    // A fork writes the messages anew, and they must read back as they were.
+    let fork = sessions.fork("a", loaded.messages.len()).unwrap();
+    let copied = sessions.load(&fork).unwrap().unwrap();
+    fs::remove_file(sessions.path(&fork).unwrap()).unwrap();
+    assert_eq!(
+        copied.meta.forked_at_message_index,
+        Some(copied.messages.len())
+    );
+    assert_eq!(copied.messages, loaded.messages[..copied.messages.len()]);
+}
+
+/// The input is read as a file, and then as a command in which variables are expanded.
+pub fn mcp_config(input: &[u8]) {
+    const VALUE: &str = "hidden-${A}";
+    let (text, env) = (
+        String::from_utf8_lossy(input),
+        Env::default().with("A", VALUE),
+    );
+    let shown = match McpServers::from_json(&text, &env) {
+        Ok(servers) => format!("{}", servers.len()),
+        Err(error) => error.to_string(),
+    };
+    assert_line(&shown, 1000);
+    assert!(!shown.contains(VALUE) || text.contains("hidden"), "{shown}");
+
+    let command = |command: &str| {
+        let file = json!({"mcpServers": {"a": {"command": command}}});
+        McpServers::from_json(&file.to_string(), &env).ok()
+    };
+    let plain = text.replace("${", "$ {");
+    let expected = McpServer::stdio(format!("{plain}{VALUE}b{plain}"));
+    let expanded = command(&format!("{plain}${{A}}${{B:-b}}{plain}"));
+    assert_eq!(expanded, Some(McpServers::new().with("a", expected)));
+    command(&text);
+}

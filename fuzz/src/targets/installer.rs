@@ -1,0 +1,109 @@
+//! Installing into any settings file, and uninstalling with and without the record.
+
+use std::fs;
+use std::sync::LazyLock;
+
+use maestro::Env;
+use maestro::internal::files;
+use maestro::internal::wiring::{Host, SettingsFile, Toolbox, Wiring};
+use serde_json::Value;
+
+use super::{pick, scratch};
+
+const EXECUTABLES: [&str; 3] = ["stop-validator", "notify-handler", "mpo-extension"];
+
+static TOOLBOX: LazyLock<Toolbox> = LazyLock::new(|| {
+    let dir = scratch().join("Zoë's \"tools\"");
+    files::create_private_dir(&dir).unwrap();
+    for name in EXECUTABLES {
+        files::replace(&dir.join(name), b"", 0o700).unwrap();
+    }
+    Toolbox::at(dir.to_str().unwrap())
+});
+
+pub fn json(input: &[u8]) {
+    let (host, file) = [(Host::Claude, 0), (Host::Claude, 1), (Host::Droid, 0)][pick(input, 3)];
+    round_trip(host, file, input, |text| serde_json::from_str(text).ok());
+}
+
+pub fn toml(input: &[u8]) {
+    round_trip(Host::Codex, 1, input, |text| {
+        toml_edit::de::from_str(text).ok()
+    });
+}
+
+fn round_trip(host: Host, file: usize, input: &[u8], parse: fn(&str) -> Option<Value>) {
+    let data = scratch().join("data");
+    let env = Env::default()
+        .with("HOME", scratch())
+        .with("MAESTRO_DATA_DIR", &data);
+    // Where an entry goes can depend on what the files hold.
+    let locate = || host.files(&env).unwrap().swap_remove(file);
+    let path = locate().path;
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, input).unwrap();
+    let file = &locate();
+    let _ = fs::remove_dir_all(&data);
+    let Ok(Some(install)) = file.install(&TOOLBOX, true, &env) else {
+        return;
+    };
+    install.apply().unwrap();
+    let (before, installed) = (str::from_utf8(input).unwrap(), text_of(file));
+    let meaning = |text: &str| parse(text.trim_start_matches('\u{feff}')).map(pruned);
+    assert!(
+        meaning(before).is_none() || meaning(&installed).is_some(),
+        "{installed}"
+    );
+    assert_eq!(file.wiring().unwrap(), Wiring::Complete(TOOLBOX.clone()));
+    assert!(
+        file.install(&TOOLBOX, true, &env)
+            .unwrap()
+            .unwrap()
+            .is_empty()
+    );
+
+    let with_record = uninstalled(file, &env);
+    fs::write(&file.path, &installed).unwrap();
+    let without_record = uninstalled(file, &env);
+    assert!(
+        matches!(file.wiring(), Ok(Wiring::Absent | Wiring::NotNeeded)),
+        "{without_record}"
+    );
+    let was_ours = format!("{:?}", meaning(before));
+    if !EXECUTABLES
+        .iter()
+        .any(|name| before.contains(name) || was_ours.contains(name))
+    {
+        assert_eq!(with_record, before);
+        if let Some(meant) = meaning(before).filter(|meant| !meant.is_null()) {
+            assert_eq!(meaning(&without_record), Some(meant), "{without_record}");
+        }
+    }
+}
+
+fn uninstalled(file: &SettingsFile, env: &Env) -> String {
+    file.uninstall(env).unwrap().unwrap().apply().unwrap();
+    text_of(file)
+}
+
+fn text_of(file: &SettingsFile) -> String {
+    fs::read_to_string(&file.path).unwrap_or_default()
+}
+
+/// Without empty containers: only the record tells the person's from those that we emptied.
+fn pruned(value: Value) -> Value {
+    match value {
+        Value::Array(items) if items.is_empty() => Value::Null,
+        Value::Object(members) => {
+            let members = members.into_iter().map(|(key, value)| (key, pruned(value)));
+            let kept: serde_json::Map<_, _> =
+                members.filter(|(_, value)| !value.is_null()).collect();
+            if kept.is_empty() {
+                Value::Null
+            } else {
+                kept.into()
+            }
+        }
+        other => other,
+    }
+}
