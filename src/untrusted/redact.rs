@@ -1,11 +1,12 @@
 //! Removing secrets from text, while leaving ordinary words alone.
 
-use std::cmp::Reverse;
 use std::fmt;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::clean;
 use crate::Env;
 
 const MARK: &str = "[REDACTED]";
@@ -33,9 +34,10 @@ const SECRET_WORDS: [&str; 17] = [
 /// Below this length a secret is only removed where it stands as a word.
 const DISTINCTIVE: usize = 8;
 
+/// A token starts a word, or follows an escape in JSON or in a URL.
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x-u) \b (?:
+        r"(?x-u) (?: \b | \\[nrt] | %[0-9A-Fa-f]{2} ) (?<value>
             (?: github_pat_ | gh[pousr]_ | glpat- ) [\w-]{6,}
           | npm_ [A-Za-z0-9]{16,}
           | sk- (?: [\w-]{20,} | [\w-]{6,} \d [\w-]* | [\w-]* \d [\w-]{6,} )
@@ -45,23 +47,25 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static PRIVATE_KEYS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)")
+    pattern(
+        r"(?s)(?<value>-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z))",
+    )
 });
 static USERINFO: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"://[^ \t\n/:@]*:(?<port>[0-9]+[?#])?[^ \t\n/]+@"));
+    LazyLock::new(|| pattern(r"://(?<value>[^ \t\n/:@]*:(?<port>[0-9]+[?#])?[^ \t\n/]+)@"));
 /// A line may start with its number, or with the mark of a diff, a list or a quote.
 static ASSIGNMENTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?mx) ^ (
+        r#"(?mx) ^
             (?<marks> (?: [\x20\t│|>+*-] | [0-9]+ [\x20\t:│|→] )* ) (?: export [\x20\t]+ )?
             ["']? (?<name> [A-Za-z_][A-Za-z0-9_-]* ) ["']? [\x20\t]* (?<sign> [=:] ) [\x20\t]*
-        ) (?<value> [^\x20\t\n] .* ) $"#,
+            (?<value> [^\x20\t\n] .* ) $"#,
     )
 });
 static AUTHORIZATION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"((?i-u:\bauthorization)["']?[ \t]*[:=][ \t]*)[^ \t\n].*"#));
+    LazyLock::new(|| pattern(r#"(?i-u:\bauthorization)["']?[ \t]*[:=][ \t]*(?<value>[^ \t\n].*)"#));
 static SCHEMES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i-u)\b((?:bearer|basic)[ \t]+)([\w.~+/=-]{6,})"));
+    LazyLock::new(|| pattern(r"(?i-u)\b(?:bearer|basic)[ \t]+(?<value>[\w.~+/=-]{6,})"));
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns in this file are valid")
@@ -85,7 +89,6 @@ pub fn is_secret_name(name: &str) -> bool {
 /// Removes the secrets that it knows, and anything that has the shape of one.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    /// Longest first, so that a secret which holds another goes whole.
     secrets: Vec<String>,
 }
 
@@ -104,35 +107,38 @@ impl Redactor {
     /// Knows one more secret. Switches such as `1` and `true` are not taken for secrets.
     #[must_use]
     pub fn with_secret(mut self, secret: &str) -> Self {
-        let secret = secret.trim();
-        if secret.len() >= 4 && secret.to_ascii_lowercase().parse::<bool>().is_err() {
-            self.secrets.push(secret.to_owned());
-            self.secrets.sort_by_key(|secret| Reverse(secret.len()));
+        // Text is often cleaned first, which takes a CR or a byte-order mark out of a secret too.
+        for form in [secret.trim(), clean(secret.trim()).trim()] {
+            if form.len() >= 4 && form.to_ascii_lowercase().parse::<bool>().is_err() {
+                self.secrets.push(form.to_owned());
+            }
         }
+        self.secrets.dedup();
         self
+    }
+
+    /// `text` without the secrets that it knows. Code that only looks like one stays whole.
+    #[must_use]
+    pub fn remove_known(&self, text: &str) -> String {
+        hide(text, self.known_in(text))
     }
 
     /// `text` with each secret replaced by `[REDACTED]`.
     #[must_use]
     pub fn redact(&self, text: &str) -> String {
-        let text = self
-            .secrets
-            .iter()
-            .fold(text.to_owned(), |text, secret| remove(&text, secret));
-        let text = PRIVATE_KEYS.replace_all(&text, MARK);
-        let text = TOKENS.replace_all(&text, MARK);
-        let text = USERINFO.replace_all(&text, |found: &Captures| match found.name("port") {
-            Some(_) => found[0].to_owned(),
-            None => format!("://{MARK}@"),
-        });
-        let text = ASSIGNMENTS.replace_all(&text, |found: &Captures| {
-            hide_if(assigns_secret(found), found)
-        });
-        let text = AUTHORIZATION.replace_all(&text, |found: &Captures| hide_if(true, found));
-        let text = SCHEMES.replace_all(&text, |found: &Captures| {
-            hide_if(!is_prose(&found[2]), found)
-        });
-        text.into_owned()
+        // All are sought in the same text, since hiding one can remove the sign of another.
+        hide(text, self.known_in(text).chain(shaped_like_secrets(text)))
+    }
+
+    fn known_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let secrets = self.secrets.iter();
+        let found = secrets.flat_map(move |secret| text.match_indices(secret));
+        let places = found.map(|(start, secret)| start..start + secret.len());
+        places.filter(move |place| {
+            let inside_word = text[..place.start].ends_with(char::is_alphanumeric)
+                || text[place.end..].starts_with(char::is_alphanumeric);
+            place.len() >= DISTINCTIVE || !inside_word
+        })
     }
 }
 
@@ -142,29 +148,34 @@ impl fmt::Debug for Redactor {
     }
 }
 
-fn remove(text: &str, secret: &str) -> String {
-    let mut kept = String::with_capacity(text.len());
-    let mut from = 0;
-    for (start, _) in text.match_indices(secret) {
-        let end = start + secret.len();
-        let inside_word = text[..start].ends_with(char::is_alphanumeric)
-            || text[end..].starts_with(char::is_alphanumeric);
-        if secret.len() >= DISTINCTIVE || !inside_word {
-            kept.push_str(&text[from..start]);
-            kept.push_str(MARK);
-            from = end;
-        }
-    }
-    kept + &text[from..]
+fn shaped_like_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
+    type Test = fn(&Captures) -> bool;
+    let shapes: [(&'static Regex, Test); 6] = [
+        (&PRIVATE_KEYS, |_| true),
+        (&TOKENS, |_| true),
+        (&USERINFO, |found| found.name("port").is_none()),
+        (&ASSIGNMENTS, assigns_secret),
+        (&AUTHORIZATION, |_| true),
+        (&SCHEMES, |found| !is_prose(&found["value"])),
+    ];
+    shapes.into_iter().flat_map(move |(shape, is_secret)| {
+        let secrets = shape.captures_iter(text).filter(is_secret);
+        secrets.filter_map(|found| Some(found.name("value")?.range()))
+    })
 }
 
-/// The match, with everything after its first group hidden if `hide` says so.
-fn hide_if(hide: bool, found: &Captures) -> String {
-    if hide {
-        format!("{}{MARK}", &found[1])
-    } else {
-        found[0].to_owned()
+/// `text` with one mark for each place, or for each run of places that overlap.
+fn hide(text: &str, places: impl Iterator<Item = Range<usize>>) -> String {
+    let mut places: Vec<_> = places.collect();
+    places.sort_unstable_by_key(|place| place.start);
+    let (mut kept, mut from) = (String::with_capacity(text.len()), 0);
+    for place in places {
+        if place.start >= from {
+            kept.extend([&text[from..place.start], MARK]);
+        }
+        from = from.max(place.end);
     }
+    kept + &text[from..]
 }
 
 fn assigns_secret(found: &Captures) -> bool {

@@ -87,6 +87,37 @@ fn secrets_are_removed() {
 }
 
 #[test]
+fn a_token_is_found_after_an_escape() {
+    let scrubbed = redactor().scrub(r#""a\nghp_madeUp0123" ?to=key%3Dsk-made-up-0123"#);
+    assert_eq!(scrubbed, r#""a\n[REDACTED]" ?to=key%3D[REDACTED]"#);
+}
+
+#[test]
+fn a_secret_that_cleaning_changes_is_removed() {
+    for secret in ["first line\r\nsecond line", "\u{feff}hunter2-hunter2"] {
+        let redactor = Redactor::default().with_secret(secret);
+        assert_eq!(redactor.scrub(secret), "[REDACTED]");
+        assert_eq!(redactor.redact(secret), "[REDACTED]");
+    }
+}
+
+#[test]
+fn knowing_one_secret_reveals_no_other() {
+    for (known, raw, redacted) in [
+        ("Bearer", "Bearer a1b2c3d4", "[REDACTED] [REDACTED]"),
+        ("password", "password: hunter2", "[REDACTED]: [REDACTED]"),
+        ("01234567", "ghp_a01234567madeUp", "[REDACTED]"),
+        (
+            "battery-staple",
+            "correct-horse-battery-staple",
+            "[REDACTED]",
+        ),
+    ] {
+        assert_eq!(redactor().with_secret(known).scrub(raw), redacted);
+    }
+}
+
+#[test]
 fn ordinary_text_is_left_alone() {
     for text in [
         "basic validation, Basic Authentication and bearer tokens.",
