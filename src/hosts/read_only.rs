@@ -1,9 +1,11 @@
 //! Proof, from its transcript, that a session cannot have changed anything.
 
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use regex::Regex;
 
 use crate::transcripts::{EventKind, ToolCall, Transcript};
 
@@ -111,11 +113,10 @@ fn could_write(call: &ToolCall) -> bool {
 
 /// Whether a shell command is plainly made of programs that only read.
 pub fn only_reads(command: &str) -> bool {
-    let command = ["2>&1", "2>/dev/null", "2> /dev/null"]
-        .iter()
-        .fold(command.to_owned(), |command, noise| {
-            command.replace(noise, " ")
-        });
+    static SILENCING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u:\b)2>(?:&1| ?/dev/null)($|[ \t\n|&;])").expect("the pattern is valid")
+    });
+    let command = SILENCING.replace_all(command, " $1");
     simple_commands(&command).is_some_and(|parts| {
         parts
             .into_iter()
@@ -148,10 +149,18 @@ fn simple_commands(command: &str) -> Option<Vec<&str>> {
 
 fn is_reading(words: &[String]) -> bool {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    // The shell may expand braces to any option, and short options may be run together.
+    let could_be = |word: &str, option: &str| match option.strip_prefix('-') {
+        _ if word.starts_with(['-', '{']) && word.contains('{') => true,
+        Some(letter) if letter.len() == 1 && !word.starts_with("--") => {
+            word.starts_with('-') && word.contains(letter)
+        }
+        _ => word.starts_with(option),
+    };
     let lacks = |options: &[&str]| {
         !words
             .iter()
-            .any(|word| options.iter().any(|option| word.starts_with(option)))
+            .any(|word| options.iter().any(|option| could_be(word, option)))
     };
     match words[..] {
         []
@@ -159,14 +168,14 @@ fn is_reading(words: &[String]) -> bool {
         | ["git", "branch", "-a" | "-r" | "-v" | "--show-current"]
         | ["git", "remote", "-v"] => true,
         ["git", "--no-pager", action, ..] | ["git", "-C", _, action, ..] | ["git", action, ..] => {
-            READING_GIT.contains(&action) && lacks(&["--output", "--open", "-O"])
+            READING_GIT.contains(&action) && lacks(&["--output", "--op", "-O"])
         }
         ["sed", "-n", lines, ref files @ ..] => {
             lines.strip_suffix('p').is_some_and(|range| {
                 range
                     .bytes()
                     .all(|byte| byte.is_ascii_digit() || byte == b',')
-            }) && files.iter().all(|file| !file.starts_with('-'))
+            }) && files.iter().all(|file| !file.starts_with(['-', '{']))
         }
         ["rg", ..] => lacks(&["--pre", "--hostname-bin"]),
         ["find", ..] => lacks(&["-exec", "-ok", "-delete", "-fprint", "-fls"]),
@@ -186,6 +195,7 @@ mod tests {
             "git status; git log -3 2>&1",
             "sed -n 1,40p a",
             "rg 'a b' .",
+            "ls 2>/dev/null 2>&1|cat src/{a,b}.rs; git show stash@{0} --oneline",
             r#"grep -rnE 'fn (a|b)$' src | grep "x\|y -> z""#,
             "git --no-pager log -3; git -C sub status; git branch --show-current",
         ] {
@@ -212,6 +222,12 @@ mod tests {
             "rg --pre ./x a",
             "A=1 ls",
             "./ls",
+            "echo x2>&1file",
+            "ls 2>/dev/null.log",
+            "find . -{delete,print}",
+            "sed -n 1p {-i,a}",
+            "git grep -nOrm x",
+            "git grep --op=rm x",
             "git branch -D topic",
             r#"echo "$(touch a)""#,
             r"echo \' > a \'",
