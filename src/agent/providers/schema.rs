@@ -4,6 +4,8 @@
 //! `$ref` with siblings, and MCP servers send all three. The result may accept more than the
 //! original, which is safe, since the tool checks its own input.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde_json::{Map, Value, json};
 
 type Schema = Map<String, Value>;
@@ -46,22 +48,25 @@ fn merge_union(schema: &mut Schema) {
     let Some(Value::Array(branches)) = schema.remove("anyOf") else {
         return;
     };
-    let mut properties = Schema::new();
-    for (name, property) in branches
-        .iter()
-        .filter_map(|b| b["properties"].as_object())
-        .flatten()
-    {
-        let merged = properties.entry(name).or_insert_with(|| property.clone());
-        if merged != property {
-            *merged = json!({"anyOf": [merged.take(), property]});
-        }
+    let mut seen = HashSet::new();
+    let mut variants = BTreeMap::<&String, Vec<&Value>>::new();
+    let named = branches.iter().filter_map(|b| b["properties"].as_object());
+    for (name, property) in named.flatten().filter(|pair| seen.insert(*pair)) {
+        variants.entry(name).or_default().push(property);
     }
+    let merged = variants
+        .into_iter()
+        .map(|(name, variants)| match variants[..] {
+            [only] => (name.clone(), only.clone()),
+            _ => (name.clone(), json!({"anyOf": variants})),
+        });
+    let properties: Schema = merged.collect();
     let mut lists = branches
         .iter()
         .map(|b| b["required"].as_array().cloned().unwrap_or_default());
     let mut required = lists.next().unwrap_or_default();
     for list in lists {
+        let list: HashSet<_> = list.iter().collect();
         required.retain(|name| list.contains(name));
     }
     schema.insert("properties".into(), properties.into());
@@ -172,7 +177,8 @@ fn add(schema: &mut Schema, key: &str, value: &Value) {
             }
         }
         ("required", Some(Value::Array(old)), Value::Array(new)) => {
-            old.retain(|name| !new.contains(name));
+            let added: HashSet<_> = new.iter().collect();
+            old.retain(|name| !added.contains(name));
             old.extend_from_slice(new);
         }
         _ => {
@@ -198,4 +204,18 @@ fn guess_type(schema: &Schema) -> (&'static str, Value) {
         }
     };
     ("type", name.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_branches_make_one_flat_union() {
+        let kind = |number| json!({"type": "number", "const": number});
+        let branches = (0..300).map(|at| json!({"properties": {"kind": kind(at / 2)}}));
+        let merged = for_kimi(&json!({"oneOf": branches.collect::<Value>()}));
+        let kinds: Value = (0..150).map(kind).collect();
+        assert_eq!(merged["properties"], json!({"kind": {"anyOf": kinds}}));
+    }
 }
