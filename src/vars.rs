@@ -31,6 +31,8 @@ pub const CLAUDE_CODE_HEADLESS: &str = "CLAUDE_CODE_HEADLESS";
 pub const CLAUDE_CODE_SESSION_ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
 pub const CLAUDE_CODE_ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
 pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
+/// Set by `maestro run`, for the hooks of a plugin.
+pub const CLAUDE_PLUGIN_ROOT: &str = "CLAUDE_PLUGIN_ROOT";
 pub const CLAUDE_PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
 pub const CODEX_HOME: &str = "CODEX_HOME";
 pub const PI_CODING_AGENT_DIR: &str = "PI_CODING_AGENT_DIR";

@@ -36,11 +36,22 @@ pub struct Scores {
 
 impl Scores {
     pub fn at_most(&mut self, what: &str, time: Duration, baseline: Duration, target: f64) {
-        let holds = time.div_duration_f64(baseline) <= target;
+        let ratio = time.div_duration_f64(baseline);
+        self.judge(&row(what, time, baseline), ratio, target);
+    }
+
+    pub fn memory_at_most(&mut self, what: &str, megabytes: f64, baseline: f64, target: f64) {
+        let ratio = megabytes / baseline;
+        let what = format!("{what}, against {baseline:.0} MB");
+        let row = format!("  {what:44} {megabytes:9.2} MB {ratio:7.2}x");
+        self.judge(&row, ratio, target);
+    }
+
+    fn judge(&mut self, row: &str, ratio: f64, target: f64) {
+        let holds = ratio <= target;
         self.missed |= !holds;
         println!(
-            "{}  target {target}x: {}",
-            row(what, time, baseline),
+            "{row}  target {target}x: {}",
             if holds { "holds" } else { "MISSED" }
         );
     }

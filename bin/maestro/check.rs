@@ -82,13 +82,22 @@ fn describe(report: &Report) -> String {
     let body: String = sections
         .map(|section| section.join("\n") + "\n\n")
         .collect();
-    let (style, meaning) = match report.outcome {
-        Outcome::Done => (GOOD, "nothing is left"),
-        Outcome::WorkRemains => (BAD, "the work is not finished"),
-        Outcome::NeedsHuman => (UNSURE, "what is left is for a person"),
-        _ => (UNSURE, "not every check could be made"),
+    let style = match report.outcome {
+        Outcome::Done => GOOD,
+        Outcome::WorkRemains => BAD,
+        _ => UNSURE,
     };
+    let meaning = meaning(report.outcome);
     format!("{body}{style}{}{style:#}: {meaning}", report.outcome)
+}
+
+pub fn meaning(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Done => "nothing is left",
+        Outcome::WorkRemains => "the work is not finished",
+        Outcome::NeedsHuman => "what is left is for a person",
+        _ => "not every check could be made",
+    }
 }
 
 fn result(check: &Check) -> String {

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod doctor;
 mod log;
+mod run;
 mod sessions;
 #[path = "../signals.rs"]
 mod signals;
@@ -29,6 +30,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Check(check::Args),
     Log(log::Args),
     Sessions(sessions::Args),
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
     maestro::internal::use_builtin_lookups();
     let env = Env::current();
     let exit = match Cli::parse().command {
+        Command::Run(args) => run::run(&args, &env),
         Command::Check(args) => check::run(&args, &env),
         Command::Log(args) => log::run(&args, &env),
         Command::Sessions(args) => sessions::run(&args, &env),

@@ -13,4 +13,5 @@ mod github;
 mod install;
 mod maestri;
 mod mcp;
+mod run;
 mod terminal;

@@ -1,0 +1,85 @@
+//! Which events a hook is for: its group's `matcher`, and its own `if`.
+
+use std::path::Path;
+
+use globset::GlobBuilder;
+use regex::Regex;
+use serde_json::Value;
+
+#[derive(Clone)]
+pub enum Matcher {
+    All,
+    Names(Vec<String>),
+    Pattern(Regex),
+}
+
+impl Matcher {
+    /// Plain names, apart by `|` or `,`, match exactly. Anything else is a pattern.
+    pub fn new(text: &str) -> Result<Self, regex::Error> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-|, ".contains(c);
+        Ok(match text.trim() {
+            "" | "*" => Self::All,
+            names if names.chars().all(is_plain) => Self::Names(
+                names
+                    .split(['|', ','])
+                    .map(|name| name.trim().into())
+                    .collect(),
+            ),
+            pattern => Self::Pattern(Regex::new(pattern)?),
+        })
+    }
+
+    pub fn matches(&self, subject: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Names(names) => names.iter().any(|name| name == subject),
+            Self::Pattern(pattern) => pattern.is_match(subject),
+        }
+    }
+}
+
+/// Whether a call falls under a rule such as `Bash(git push *)` or `Edit(*.ts)`. In doubt it does,
+/// since a guard that runs needlessly costs less than one that is skipped.
+pub fn satisfies(rule: &str, tool: &str, input: &Value, cwd: &Path) -> bool {
+    let (name, pattern) = rule.split_once('(').unwrap_or((rule, "*)"));
+    let pattern = pattern.strip_suffix(')').unwrap_or(pattern);
+    if name != tool {
+        let is_family = name == "Edit" && tool == "Write";
+        let is_server = tool.starts_with(&format!("{}__", name.trim_end_matches("__*")));
+        if !is_family {
+            return is_server;
+        }
+    }
+    match (input["command"].as_str(), input["file_path"].as_str()) {
+        (Some(command), _) => runs(command, pattern),
+        (_, Some(file)) => names(Path::new(file), pattern, cwd),
+        _ => true,
+    }
+}
+
+/// Whether `pattern` fits any simple command in `script`.
+fn runs(script: &str, pattern: &str) -> bool {
+    let stem = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"));
+    let body = regex::escape(stem.unwrap_or(pattern)).replace(r"\*", ".*");
+    let rest = if stem.is_some() { r"(\s.*)?" } else { "" };
+    let start = r#"(^|[;&|({`\n]|\b(then|do|else)\s)\s*(\w+=("[^"]*"|'[^']*'|\S*)\s+)*"#;
+    Regex::new(&format!(r"(?s){start}{body}{rest}\s*($|[;&|)`\n])"))
+        .map_or(true, |command| command.is_match(script))
+}
+
+fn names(file: &Path, pattern: &str, cwd: &Path) -> bool {
+    let (subject, pattern) = match (pattern.strip_prefix("//"), pattern.strip_prefix("~/")) {
+        (Some(absolute), _) => (file, format!("/{absolute}")),
+        (_, Some(below_home)) => (file, format!("**/{below_home}")),
+        _ => {
+            let relative = pattern.trim_start_matches("./").trim_start_matches('/');
+            let anywhere = if pattern.contains('/') { "" } else { "**/" };
+            (
+                file.strip_prefix(cwd).unwrap_or(file),
+                format!("{anywhere}{relative}"),
+            )
+        }
+    };
+    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+    glob.map_or(true, |glob| glob.compile_matcher().is_match(subject))
+}

@@ -1,0 +1,37 @@
+//! The Maestri tools, as tools of the loop.
+
+use std::io;
+use std::path::Path;
+
+use maestro::Env;
+use maestro::agent::{Block, Tool, ToolOutput, blocking};
+use maestro::maestri::{self, Output, Tools};
+use serde_json::Value;
+
+/// None outside a Maestri terminal.
+pub fn tools(env: &Env, cwd: &Path) -> io::Result<impl Iterator<Item = Tool> + use<>> {
+    let runner = std::env::current_exe()?.with_file_name("mpo-extension");
+    let canvas = Tools::new(env, cwd, runner).into_iter();
+    Ok(canvas.flat_map(|canvas| {
+        let listed = canvas.list().into_iter();
+        listed.map(move |tool| adapt(canvas.clone(), tool))
+    }))
+}
+
+fn adapt(canvas: Tools, tool: maestri::Tool) -> Tool {
+    let (name, read_only) = (tool.name, tool.read_only);
+    let call = move |input: Value| {
+        let canvas = canvas.clone();
+        blocking(move |cancel| Ok(convert(canvas.call(name, &input, cancel))))
+    };
+    Tool::from_schema(name, tool.description, tool.parameters, call)
+        .parallel_safe_if(move |_| read_only)
+}
+
+fn convert(output: Output) -> ToolOutput {
+    let mut converted = ToolOutput::from(output.text);
+    let image = output.png.map(|png| Block::image("image/png", &png));
+    converted.content.extend(image);
+    converted.is_error = output.is_error;
+    converted
+}
