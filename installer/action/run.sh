@@ -7,8 +7,12 @@ bin_dir=$RUNNER_TEMP/maestro/bin
 MAESTRO_DATA_DIR=$(mktemp -d "$RUNNER_TEMP/maestro-data.XXXXXX")
 export MAESTRO_DATA_DIR PATH=$bin_dir:$PATH
 
+wiring=(--host "$INPUT_HOST")
+# Maestro's own agent has the gate built in.
+[[ $INPUT_HOST != maestro ]] || wiring=(--copy-only)
+
 echo "::group::Install Maestro"
-"$GITHUB_ACTION_PATH/../install.sh" --bin-dir "$bin_dir" --host "$INPUT_HOST" ${INPUT_TARBALL:+--tarball "$INPUT_TARBALL"}
+"$GITHUB_ACTION_PATH/../install.sh" --bin-dir "$bin_dir" "${wiring[@]}" ${INPUT_TARBALL:+--tarball "$INPUT_TARBALL"}
 echo "::endgroup::"
 echo "$bin_dir" >>"$GITHUB_PATH"
 for name in MAESTRO_DATA_DIR MAESTRO_NO_CHANGE_BLOCK MAESTRO_TRUST_PROJECT; do

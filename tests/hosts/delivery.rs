@@ -180,7 +180,7 @@ fn from_tarball_the_gate_finds_github_by_name_under_an_odd_nsswitch() {
 }
 
 /// Runs the Action's step as a runner would, with the command of an example workflow.
-fn action(sandbox: &Sandbox, agent: Agent, example: &str) -> (Option<i32>, String) {
+fn action(sandbox: &Sandbox, host: &str, example: &str) -> (Option<i32>, String) {
     let action = Path::new(env!("CARGO_MANIFEST_DIR")).join("installer/action");
     let workflow = std::fs::read_to_string(action.join("examples").join(example)).unwrap();
     let commands = workflow
@@ -217,7 +217,7 @@ fn action(sandbox: &Sandbox, agent: Agent, example: &str) -> (Option<i32>, Strin
             ("TASK", "--$(exit) notes"),
         ])
         .envs([
-            ("INPUT_HOST", agent.name()),
+            ("INPUT_HOST", host),
             ("INPUT_RUN", commands.last().unwrap()),
         ]);
     let ran = run(&mut step);
@@ -233,7 +233,7 @@ fn the_action_passes_once_the_agent_has_finished() {
     ] {
         let (sandbox, model) = forgetful(agent, FINISH);
         assert_eq!(
-            action(&sandbox, agent, example),
+            action(&sandbox, agent.name(), example),
             (Some(0), "outcome=done\n".into())
         );
         assert_sent_back_once(&model);
@@ -245,7 +245,25 @@ fn the_action_passes_once_the_agent_has_finished() {
 fn the_action_fails_when_the_agent_ends_having_changed_nothing() {
     let (sandbox, _model) = forgetful(Agent::Claude, "rm notes.txt");
     assert_eq!(
-        action(&sandbox, Agent::Claude, "matrix.yml"),
+        action(&sandbox, "claude", "matrix.yml"),
         (Some(1), "outcome=work_remains\n".into())
     );
+}
+
+#[test]
+fn the_action_runs_maestros_own_agent() {
+    for (then, code, output) in [
+        (FINISH, 0, "outcome=done\n"),
+        ("true", 1, "outcome=work_remains\n"),
+    ] {
+        // Its Bash is called as Claude Code's is.
+        let (mut sandbox, model) = forgetful(Agent::Claude, then);
+        sandbox.set("MAESTRO_BASE_URL", format!("{}/v1", model.url()));
+        assert_eq!(
+            action(&sandbox, "maestro", "maestro-run.yml"),
+            (Some(code), output.into())
+        );
+        assert_sent_back_once(&model);
+        assert!(model.heard()[0].contains("--$(exit) notes"));
+    }
 }
