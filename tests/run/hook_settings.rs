@@ -20,7 +20,7 @@ fn fired(
     let groups = numbered().map(|(at, text)| group(text, command(&format!("touch $TMP/{at}"))));
     job.hooked(
         0,
-        &json!({"PreToolUse": Value::from_iter(groups)}),
+        &json!({"PreToolUse": groups.collect::<Value>()}),
         &["--no-gate"],
     );
     let ran = numbered().filter(|(at, _)| job.sandbox.path(at.to_string()).exists());
