@@ -128,9 +128,15 @@ fn an_async_hook_holds_nothing_up() {
     let job = Job::new([bash("until [ -e $TMP/began ]; do sleep 0.02; done")]);
     let script = "touch $TMP/began; sleep 300; touch $TMP/ended";
     let hook = json!({"type": "command", "command": script, "async": true});
-    job.hooked(0, &json!({"PreToolUse": on(hook)}), &[]);
+    let last =
+        json!({"type": "command", "command": "touch $TMP/last", "async": true, "timeout": 60});
+    job.hooked(
+        0,
+        &json!({"PreToolUse": on(hook), "SessionEnd": on(last)}),
+        &[],
+    );
     let exists = |mark| job.sandbox.path(mark).exists();
-    assert_eq!(["began", "ended"].map(exists), [true, false]);
+    assert_eq!(["began", "ended", "last"].map(exists), [true, false, true]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::support::sandbox::{Ran, Sandbox, fixture};
 use crate::{DELIVER, EDIT, Job, assert_has, assert_lacks, bash, json_lines, session_of};
 
 pub fn command(script: &str) -> Value {
-    json!({"type": "command", "command": script})
+    json!({"type": "command", "command": script, "timeout": 60})
 }
 
 /// One group, for every tool.

@@ -6,19 +6,22 @@ use crate::support::chat::Turn;
 use crate::support::github::nodes::job as check_run;
 use crate::support::github::{GitHub, REPOSITORY, refusal};
 use crate::support::hook::{log, maestro, outcomes};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{Sandbox, run};
 use crate::{DELIVER, EDIT, Job, assert_has, assert_lacks, bash, session_of};
 
-/// On GitHub, where each poll about a commit that is not `main` shows the next of `states`.
+/// On GitHub, where each poll about the pushed `topic` shows the next of `states`.
 pub fn with_ci(
     states: &'static [&'static str],
     script: impl FnOnce(&Sandbox) -> Vec<Turn>,
 ) -> (Job, GitHub) {
     let mut sandbox = Sandbox::new().with_repo();
     let github = GitHub::attach(&mut sandbox);
-    let (base, mut states) = (sandbox.sh("work", "git rev-parse HEAD"), states.iter());
+    let (env, mut states) = (sandbox.env.clone(), states.iter());
     github.hub().on_poll = Some(Box::new(move |hub, sha| {
-        if let Some(state) = (sha != base).then(|| states.next()).flatten() {
+        let mut git = env.command("git");
+        git.current_dir(env.path("ORIGIN").unwrap());
+        let is_pushed = run(git.args(["rev-parse", "topic"])).stdout.trim() == sha;
+        if let Some(state) = is_pushed.then(|| states.next()).flatten() {
             *hub.reports_on(REPOSITORY, sha) = vec![check_run("test", state)];
         }
     }));
@@ -55,7 +58,8 @@ fn it_edits_is_sent_back_commits_pushes_and_waits_for_ci() {
     assert_has(&job.told(), "You have uncommitted work: src/lib.txt\n");
     assert_has(&job.told(), "1 commit on topic is not pushed");
     assert_has(&ran.stderr, "Waiting for test");
-    assert_eq!(github.hub().exchanges.len(), 2);
+    let last_answer = github.hub().exchanges.pop().unwrap().1;
+    assert_has(&last_answer.to_string(), "SUCCESS");
     let sandbox = &job.sandbox;
     assert_eq!(
         sandbox.sh("origin.git", "git diff --name-only main topic"),
@@ -83,7 +87,20 @@ fn the_other_commands_know_its_session() {
     assert_eq!(maestro(sandbox, &["check"]).code, Some(1));
     let shown = maestro(sandbox, &["sessions", id, "--json"]);
     let shown: Value = serde_json::from_str(&shown.stdout).unwrap();
-    assert_eq!(shown, json!({}));
+    let facts = [
+        "agent",
+        "outcome",
+        "continuations",
+        "tool_calls",
+        "tool_errors",
+        "skipped_lines",
+    ];
+    assert_eq!(
+        json!(facts.map(|fact| &shown[fact])),
+        json!(["maestro", "done", 2, 5, 0, 0])
+    );
+    assert_eq!(shown["tokens"]["output"], 80);
+    assert_eq!(shown["events"][0]["text"], "Fix the library");
 }
 
 #[test]

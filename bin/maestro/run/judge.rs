@@ -70,6 +70,7 @@ impl Judge {
 
     async fn start(&self) {
         self.has_started.store(true, Ordering::SeqCst);
+        self.shared.reporter.begin(&self.shared.session.id);
         let shared = self.shared.clone();
         let started = self.with_gate(move |gate| {
             let cwd = &shared.session.cwd;

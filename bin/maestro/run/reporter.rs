@@ -14,7 +14,7 @@ use clap::builder::styling::Style;
 use indicatif::{HumanCount, ProgressBar};
 use maestro::Env;
 use maestro::agent::{Event, ToolCall, ToolReport, Usage};
-use maestro::internal::untrusted::{Redactor, clean, head};
+use maestro::internal::untrusted::{Redactor, clean, head, one_line};
 use maestro::internal::vars;
 use serde_json::{Value, json};
 
@@ -80,7 +80,6 @@ impl Reporter {
             self.marked('│', Style::new(), &text);
         }
         match event {
-            Event::Session { session_id } => self.begin(session_id),
             Event::Text { content } => pending.text = Some(content.clone()),
             Event::ToolUse(call) => {
                 pending.calls.insert(call.id.clone(), call.name.clone());
@@ -159,7 +158,11 @@ impl Reporter {
         self.say(&format!("{style}{}{style:#}: {message}", ending.outcome()));
     }
 
-    fn begin(&self, id: &str) {
+    /// The session is open, and so can be resumed.
+    pub fn begin(&self, id: &str) {
+        if self.json {
+            return;
+        }
         self.say(&format!("{DIM}· Session {id}{DIM:#}"));
         if !self.spinner.is_hidden() {
             self.spinner.set_message("Working");
@@ -240,7 +243,7 @@ impl Reporter {
     }
 
     fn line(&self, text: &str) -> String {
-        self.redactor.line(head(text, TEXT_BYTES), LINE_CHARS)
+        one_line(&self.scrub(text).trim().replace('\n', " ⏎ "), LINE_CHARS)
     }
 
     fn say(&self, lines: &str) {

@@ -236,7 +236,8 @@ impl Settings {
                 event,
                 program: entry.command.ok_or("a hook has no `command`")?,
                 timeout: event.timeout(entry.timeout)?,
-                is_background: entry.r#async,
+                // Nothing outlives the run, so the last hooks are always waited for.
+                is_background: entry.r#async && event != Event::SessionEnd,
                 arguments: entry.args,
                 plugin_root: plugin_root(path),
                 matcher: matcher.clone(),
