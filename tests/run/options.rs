@@ -81,7 +81,7 @@ fn a_local_session_never_goes_to_a_vendor_by_accident() {
     assert_eq!(local.requests()[0].header("authorization"), None);
     assert_has(
         &job.exits(2, &["--resume", session_of(&first)]).stderr,
-        "base URL",
+        "--base-url",
     );
     job.exits(
         0,

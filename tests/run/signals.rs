@@ -52,6 +52,7 @@ fn a_signal_ends_the_children_and_the_session_resumes() {
         ]);
         let first = interrupt_lingering(&job, &["go"], signal);
         assert_is_gone(&job, "server");
+        assert_has(&first.stderr, "✗ Bash: interrupted, and stopped\n");
         let id = session_of(&first);
         assert_has(&first.stderr, &format!("--resume {id}"));
         job.exits(0, &["--resume", id]);

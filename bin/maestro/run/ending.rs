@@ -2,6 +2,7 @@
 
 use maestro::agent::{Answer, Error, ErrorKind, StopReason};
 use maestro::gate::{Outcome, Report};
+use maestro::internal::vars;
 
 use crate::check;
 
@@ -33,7 +34,10 @@ impl Ending {
             Ok(answer) => why_cut_off(&answer.stop_reason).map(|why| Self::Failed(why.into())),
             Err(error) => Some(match error.kind {
                 ErrorKind::Cancelled => Self::Interrupted,
-                ErrorKind::Config => Self::Misconfigured(error.message.clone()),
+                ErrorKind::Config => {
+                    let either = format!("--base-url or {}", vars::BASE_URL);
+                    Self::Misconfigured(error.message.replace(vars::BASE_URL, &either))
+                }
                 ErrorKind::MissingKey => Self::Misconfigured(format!("{error}\n{MODELS}")),
                 _ => Self::Failed(error.message.clone()),
             }),

@@ -16,6 +16,7 @@ use maestro::Env;
 use maestro::agent::{Event, ToolCall, ToolReport, Usage};
 use maestro::internal::untrusted::{Redactor, clean, head, one_line};
 use maestro::internal::vars;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Ending, Session};
@@ -180,15 +181,13 @@ impl Reporter {
         ));
     }
 
-    /// Only a failure is shown. Its preview is cut, and so may not parse.
+    /// Only a failure is shown.
     fn result(&self, tool: &str, report: &ToolReport) {
         let preview = &report.content;
-        let parsed = serde_json::from_str::<Value>(preview).unwrap_or_default();
-        let cause = match (exit_code(preview), parsed["error"].as_str()) {
-            (Some(code), _) if tool == "Bash" && code != 0 => format!("exit status {code}"),
+        let cause = match field::<i32>(preview, "exitCode") {
+            Some(code) if tool == "Bash" && code != 0 => format!("exit status {code}"),
             _ if !report.is_error => return,
-            (_, Some(error)) => self.line(error),
-            (_, None) => self.line(preview.trim_start_matches(r#"{"error":""#)),
+            _ => self.line(&field(preview, "error").unwrap_or_else(|| preview.clone())),
         };
         self.say(&format!("  {BAD}✗ {}: {cause}{BAD:#}", self.line(tool)));
     }
@@ -255,9 +254,11 @@ impl Reporter {
     }
 }
 
-fn exit_code(preview: &str) -> Option<i32> {
-    let (_, rest) = preview.split_once(r#""exitCode":"#)?;
-    rest.split([',', '}']).next()?.parse().ok()
+/// One field of a JSON object that may be cut off, even within that field's text.
+fn field<T: DeserializeOwned>(preview: &str, name: &str) -> Option<T> {
+    let (_, rest) = preview.split_once(&format!(r#""{name}":"#))?;
+    let closed = format!(r#"{rest}…""#);
+    T::deserialize(&mut serde_json::Deserializer::from_str(&closed)).ok()
 }
 
 /// A runner obeys `::command` at the start of a line, and `##[command]` anywhere.
