@@ -8,17 +8,8 @@ use maestro::gate::{self, Gate, Kind, Outcome, Session, Start, Stop};
 
 use super::ending::why_cut_off;
 use super::hooks::{Hooks, StopAnswer};
+use super::setup::READING_TOOLS;
 use super::{Ending, Shared};
-
-const READING_TOOLS: [&str; 7] = [
-    "Glob",
-    "Grep",
-    "Read",
-    "ReadToolOutput",
-    "ToolSearch",
-    "View",
-    "WebFetch",
-];
 
 pub struct Judge {
     /// Locked for each call, so that the end waits for a check that was interrupted.

@@ -10,9 +10,8 @@ use maestro::internal::vars;
 
 use super::{Args, Reporter, maestri, prompt};
 
-const TOOLS: [&str; 10] = [
-    "Bash",
-    "Edit",
+const WRITING_TOOLS: [&str; 3] = ["Bash", "Edit", "Write"];
+pub const READING_TOOLS: [&str; 7] = [
     "Glob",
     "Grep",
     "Read",
@@ -20,7 +19,6 @@ const TOOLS: [&str; 10] = [
     "ToolSearch",
     "View",
     "WebFetch",
-    "Write",
 ];
 
 /// The session that this run starts or continues.
@@ -99,12 +97,13 @@ pub fn tool_name(text: &str) -> Result<String, String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
     let is_servers = text.starts_with("mcp__") && text.matches("__").count() >= 2;
     let is_plugins = (is_servers || text.starts_with("maestri_")) && text.chars().all(is_plain);
-    if TOOLS.contains(&text) || is_plugins {
+    let built_in = [&WRITING_TOOLS[..], &READING_TOOLS].concat();
+    if built_in.contains(&text) || is_plugins {
         return Ok(text.to_owned());
     }
     Err(format!(
         "`{}` is no tool's exact name. There are {}, mcp__SERVER__TOOL and the maestri_ tools",
         name(text),
-        TOOLS.join(", ")
+        built_in.join(", ")
     ))
 }
