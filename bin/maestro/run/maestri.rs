@@ -1,6 +1,5 @@
 //! The Maestri tools, as tools of the loop.
 
-use std::io;
 use std::path::Path;
 
 use maestro::Env;
@@ -9,13 +8,14 @@ use maestro::maestri::{self, Output, Tools};
 use serde_json::Value;
 
 /// None outside a Maestri terminal.
-pub fn tools(env: &Env, cwd: &Path) -> io::Result<impl Iterator<Item = Tool> + use<>> {
-    let runner = std::env::current_exe()?.with_file_name("mpo-extension");
-    let canvas = Tools::new(env, cwd, runner).into_iter();
-    Ok(canvas.flat_map(|canvas| {
+pub fn tools(env: &Env, cwd: &Path) -> impl Iterator<Item = Tool> + use<> {
+    // Without `/proc` this leaves the bare name, to be found on `PATH`.
+    let own_path = std::env::current_exe().unwrap_or_default();
+    let canvas = Tools::new(env, cwd, own_path.with_file_name("mpo-extension"));
+    canvas.into_iter().flat_map(|canvas| {
         let listed = canvas.list().into_iter();
         listed.map(move |tool| adapt(canvas.clone(), tool))
-    }))
+    })
 }
 
 fn adapt(canvas: Tools, tool: maestri::Tool) -> Tool {

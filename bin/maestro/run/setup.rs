@@ -69,7 +69,7 @@ pub fn agent(
         cwd: cwd.to_owned(),
         is_resumed: args.resume.is_some(),
     };
-    Ok((maestri::tools(env, cwd)?.fold(agent, Agent::tool), session))
+    Ok((maestri::tools(env, cwd).fold(agent, Agent::tool), session))
 }
 
 /// The model for someone who has no key for the default one.
