@@ -56,6 +56,11 @@ fn main() -> ExitCode {
         scores.at_most(&what, ours, pi, 1.0 / speedup);
         scores.memory_at_most("maestro run's peak memory", peaks[1], peaks[0], 0.2);
     }
+    let mut shell = sandbox.command(sandbox.sh("", "command -v bash"));
+    shell.args(["-c", "cat file.txt"]);
+    let mut fifty = || (0..50).for_each(|_| assert_eq!(run(&mut shell).code, Some(0)));
+    let [floor] = medians(ROUNDS, [&mut fifty]);
+    println!("Those 50 commands take {floor:.0?} with no agent");
     scores.exit_code()
 }
 

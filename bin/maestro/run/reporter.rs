@@ -5,11 +5,12 @@
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
-use std::io::{self, IsTerminal, Write, stdout};
+use std::io::{self, IsTerminal, Write, stderr, stdout};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use anstream::AutoStream;
 use clap::builder::styling::Style;
 use indicatif::{HumanCount, ProgressBar};
 use maestro::Env;
@@ -247,9 +248,12 @@ impl Reporter {
 
     fn say(&self, lines: &str) {
         if !lines.is_empty() {
-            let lines = format!("{lines}\n");
+            // Styled in memory, so that it goes out in one write.
+            let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&stderr()));
+            let _ = writeln!(styled, "{lines}");
+            let bytes = styled.into_inner();
             // The work goes on when nobody reads about it.
-            let _ = (self.spinner).suspend(|| anstream::stderr().write_all(lines.as_bytes()));
+            let _ = self.spinner.suspend(|| stderr().write_all(&bytes));
         }
     }
 }

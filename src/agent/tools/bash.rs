@@ -106,10 +106,11 @@ fn run(input: Input, shell: &Shell, cancel: &Cancel) -> Result<ToolOutput, BoxEr
     // Looked up first, since the call may bring a PATH of its own.
     let bash = which::which_in("bash", env.get(vars::PATH), cwd);
     let mut command = env.command(bash.unwrap_or_else(|_| "/bin/bash".into()));
-    command
-        .args(["-c", "--", &input.command])
-        .current_dir(cwd)
-        .envs(extra);
+    command.args(["-c", "--", &input.command]).envs(extra);
+    // With a directory to change to, a static build forks, which costs more than a short command.
+    if !std::env::current_dir().is_ok_and(|here| here == cwd) {
+        command.current_dir(cwd);
+    }
     let timeout = input
         .timeout
         .unwrap_or(DEFAULT_TIMEOUT_MS)
