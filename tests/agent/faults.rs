@@ -254,3 +254,19 @@ async fn a_reply_of_over_1000_calls_runs_none() {
     assert_has(&error_of(&events).message, "1000 calls");
     assert_eq!(contents("tool_result", &events), [""; 0]);
 }
+
+#[tokio::test]
+async fn a_connection_that_closes_before_any_answer_is_replaced_at_once() {
+    let is_first = std::sync::atomic::AtomicBool::new(true);
+    let api = Api::answering(Dialect::Generic, move |_| {
+        if is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
+            // Ends the thread that holds the connection.
+            std::panic::resume_unwind(Box::new(()));
+        }
+        Turn::text("Done.")
+    });
+    let sandbox = Sandbox::new();
+    let events = events(agent(&sandbox, &api).query("Go")).await;
+    assert_eq!(answer_of(&events).content, "Done.");
+    assert_eq!((statuses(&events).len(), api.turn_count()), (0, 2));
+}

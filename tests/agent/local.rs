@@ -68,4 +68,5 @@ async fn it_writes_a_summary() {
     .await;
     println!("{:?} {:?}", statuses(&events), answer_of(&events));
     assert_has(&statuses(&events).concat(), "Compacted");
+    assert!(!statuses(&events).concat().contains("Retry"));
 }

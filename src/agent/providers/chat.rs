@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use sse_stream::Sse;
 use url::Url;
@@ -47,11 +47,8 @@ impl Chat {
         if let Some(key) = &self.key {
             post = post.bearer_auth(key);
         }
-        let sent = post
-            .header(CONTENT_TYPE, "application/json")
-            .body(body)
-            .send();
-        let response = sent.await.map_err(|error| {
+        let post = post.header(CONTENT_TYPE, "application/json").body(body);
+        let response = deliver(post).await.map_err(|error| {
             if error.is_builder() {
                 return ProviderError::Final("the key holds a character that no key has".into());
             }
@@ -73,6 +70,20 @@ impl Chat {
         let redactor = Redactor::default().with_secret(self.key.as_deref().unwrap_or(""));
         *message = redactor.line(message, 600);
         error
+    }
+}
+
+/// llama.cpp closes its connection after a stream without saying so, and a request that follows
+/// quickly meets the closing one. That is no failure worth a pause, so it is sent again at once.
+async fn deliver(post: RequestBuilder) -> reqwest::Result<Response> {
+    let again = post.try_clone();
+    match (post.send().await, again) {
+        (Err(error), Some(again))
+            if error.is_request() && !error.is_connect() && !error.is_timeout() =>
+        {
+            again.send().await
+        }
+        (sent, _) => sent,
     }
 }
 
