@@ -33,6 +33,7 @@ declare -A targets=(
     [schema]=':src/agent/providers/schema.rs'
     [session]=':src/agent/sessions/format.rs'
     [mcp-config]=':src/agent/mcp/config.rs'
+    [hooks]=':bin/maestro/run/hooks'
 )
 
 # Small inputs run faster, so a log is cut into its header with each three lines.

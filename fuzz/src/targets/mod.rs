@@ -2,6 +2,7 @@
 
 mod agent;
 mod gate;
+pub mod hooks;
 mod installer;
 mod maestri;
 mod shell;
@@ -40,6 +41,7 @@ pub fn named(name: &str) -> Option<Target> {
         "schema" => agent::schema,
         "session" => agent::session,
         "mcp-config" => agent::mcp_config,
+        "hooks" => hooks::settings,
         _ => return None,
     })
 }
