@@ -48,7 +48,8 @@ seed() {
         esac <"hooks-fixtures/$file"
     done
     while read -r name text; do
-        [[ $name != "$1" ]] || printf %b "$text" >"$2/sample-$((++count))"
+        count=$((count + 1))
+        [[ $name != "$1" ]] || printf %b "$text" >"$2/sample-$count"
     done <fuzz/samples.txt
 }
 
