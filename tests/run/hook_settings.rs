@@ -66,6 +66,8 @@ fn a_condition_may_name_files() {
         "Edit(src/**)",
         "Write(./src/a.ts)",
         "Write(//**/work/src/*)",
+        // Too large to compile, and so in doubt.
+        format!("Write({})", "?".repeat(400_000)).leak(),
     ];
     let all = [&met[..], &["Write(*.rs)", "Write(docs/**)", "Read(*.ts)"]].concat();
     let call = |sandbox: &Sandbox| {

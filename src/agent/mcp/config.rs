@@ -74,7 +74,7 @@ fn parse(text: &str, env: &Env) -> Result<McpServers, String> {
         let server = read_entry(entry, env).map_err(|cause| {
             format!(
                 "MCP server {}: {}",
-                untrusted::name(name),
+                untrusted::head(&untrusted::name(name), 100),
                 untrusted::one_line(&cause, 300)
             )
         })?;

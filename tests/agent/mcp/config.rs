@@ -79,6 +79,10 @@ fn a_wrong_file_is_refused_with_its_name_the_cause_and_no_value() {
             entry(r#""run --key hunter2""#),
             "MCP server a: write an object",
         ),
+        (
+            format!(r#"{{"mcpServers": {{"{}": 1}}}}"#, "a".repeat(9999)),
+            &format!("MCP server {}: write an object", "a".repeat(100)),
+        ),
         (entry("{}"), "MCP server a: give either a `command`"),
         (
             entry(r#"{"command": "a", "url": "u"}"#),

@@ -94,7 +94,9 @@ async fn lists_the_newest_first_and_at_most_10000() {
 #[tokio::test]
 async fn wrong_input_names_the_fault() {
     let desk = tree();
+    let huge = "?".repeat(400_000);
     for (pattern, path, cause) in [
+        (&*huge, "$W", "NFA"),
         ("[a", "$W", "unclosed"),
         ("", "$W", "empty"),
         ("../*", "$W/t", ".."),

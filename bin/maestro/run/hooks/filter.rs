@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
 use regex::Regex;
 use serde_json::Value;
 
@@ -81,5 +81,6 @@ fn names(file: &Path, pattern: &str, cwd: &Path) -> bool {
         }
     };
     let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-    glob.map_or(true, |glob| glob.compile_matcher().is_match(subject))
+    let set = glob.and_then(|glob| GlobSet::new([glob]));
+    set.map_or(true, |set| set.is_match(subject))
 }

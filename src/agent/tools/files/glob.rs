@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, Walk};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -79,7 +79,7 @@ fn glob(input: &Input, cwd: &Path, cancel: &Cancel) -> Result<String, BoxError> 
 /// A pattern without its plain directories, so that only the part of the tree that can match is read.
 struct Pattern {
     root: PathBuf,
-    rest: GlobMatcher,
+    rest: GlobSet,
     depth: Option<usize>,
 }
 
@@ -97,10 +97,8 @@ impl Pattern {
         let (plain, rest) = pattern.split_at(pattern[..wild].rfind('/').map_or(0, |at| at + 1));
         Ok(Self {
             root: base.join(plain).components().collect(),
-            rest: GlobBuilder::new(rest)
-                .literal_separator(true)
-                .build()?
-                .compile_matcher(),
+            // A lone glob panics on a pattern that is too large to compile, and a set does not.
+            rest: GlobSet::new([GlobBuilder::new(rest).literal_separator(true).build()?])?,
             depth: (!rest.contains("**")).then(|| rest.split('/').count()),
         })
     }
