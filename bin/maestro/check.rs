@@ -7,7 +7,8 @@ use maestro::Env;
 use maestro::gate::{Check, Gate, Outcome, Report};
 use maestro::internal::gate::check_when_over;
 
-use crate::style::{BAD, BOLD, DIM, GOOD, Progress, UNSURE, print};
+use crate::output::print;
+use crate::style::{BAD, BOLD, DIM, GOOD, Progress, UNSURE};
 use crate::{Exit, actions, signals};
 
 /// Say whether the work is finished, and what is left

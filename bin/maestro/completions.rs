@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
+use crate::output::print;
 use crate::{Cli, Exit};
 
 /// Print a completion script for a shell
@@ -15,6 +16,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Exit {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "maestro", &mut script);
-    anstream::print!("{}", String::from_utf8(script)?);
+    print(String::from_utf8(script)?.trim_end())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -9,7 +9,8 @@ use maestro::internal::gate::log::{Entry, Event, Logged, Reader};
 use maestro::internal::untrusted::one_line;
 
 use crate::Exit;
-use crate::style::{BAD, DIM, GOOD, UNSURE, print};
+use crate::output::print;
+use crate::style::{BAD, DIM, GOOD, UNSURE};
 
 /// Show the gate's recent decisions
 #[derive(clap::Args)]

@@ -5,6 +5,8 @@ mod check;
 mod completions;
 mod doctor;
 mod log;
+#[path = "../output.rs"]
+mod output;
 mod run;
 mod sessions;
 #[path = "../signals.rs"]
@@ -47,7 +49,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args, &env),
         Command::Log(args) => log::run(&args, &env),
         Command::Sessions(args) => sessions::run(&args, &env),
-        Command::Doctor(args) => Ok(doctor::run(&args, &env)),
+        Command::Doctor(args) => doctor::run(&args, &env),
         Command::Trust(args) => trust::run(&args, &env),
         Command::Completions(args) => completions::run(&args),
     };

@@ -1,6 +1,6 @@
-//! The colours, the spinner and the printing that the subcommands share.
+//! The colours and the spinner that the subcommands share.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
@@ -32,15 +32,5 @@ impl Progress {
 
     pub fn clear(&self) {
         self.0.finish_and_clear();
-    }
-}
-
-/// Prints a line. A reader that has gone is no error, but a full disk is.
-pub fn print(line: &str) -> Result<(), String> {
-    match writeln!(anstream::stdout(), "{line}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the output: {error}"))
-        }
-        _ => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use maestro::internal::untrusted::name;
 use serde_json::json;
 
 use crate::Exit;
-use crate::style::print;
+use crate::output::print;
 
 /// Approve the `verify` commands in this repository's .maestro.toml
 ///

@@ -1,6 +1,8 @@
 //! `mpo-extension`: Maestri's tools for agents, and async asks for people and Firstmate.
 
 mod mcp;
+#[path = "../output.rs"]
+mod output;
 mod pi;
 #[path = "../signals.rs"]
 mod signals;
@@ -8,7 +10,7 @@ mod signals;
 use std::io::stdin;
 use std::process::ExitCode;
 
-use anstream::{eprintln, println};
+use anstream::eprintln;
 use base64::Engine;
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, Subcommand};
@@ -113,7 +115,7 @@ fn run(command: Command, env: &Env) -> Result {
         }
     };
     if let Some(line) = line {
-        println!("{line}");
+        output::print(&line)?;
     }
     Ok(())
 }

@@ -4,7 +4,6 @@ use std::io::stdin;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anstream::println;
 use clap::Subcommand;
 use maestro::Env;
 use maestro::internal::maestri::{Error, Notifier, OPERATOR_COMMAND, Store, operate};
@@ -13,6 +12,7 @@ use maestro::maestri::Tool;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::output::print;
 use crate::{Result, signals, tool_result, tools};
 
 const MAX_INPUT: u64 = 4 * 1024 * 1024;
@@ -56,8 +56,7 @@ pub fn serve(command: &Command, env: &Env) -> Result {
             Err(error) => json!({"warning": format!("Maestri: {error}.")}),
         },
     };
-    println!("{answer}");
-    Ok(())
+    Ok(print(&answer.to_string())?)
 }
 
 fn input<T: DeserializeOwned>() -> Result<T> {
@@ -87,10 +86,8 @@ fn notify(mut notifier: Notifier, once: bool) {
         let mut lines = stdin().lines().map_while(std::io::Result::ok);
         lines.try_for_each(|line| sender.send(line == "idle"))
     });
-    let mut session = |offer: &Value| {
-        println!("{offer}");
-        answers.recv().unwrap_or(false)
-    };
+    let mut session =
+        |offer: &Value| print(&offer.to_string()).is_ok() && answers.recv().unwrap_or(false);
     if once {
         if notifier.is_first() {
             notifier.scan(&mut session);

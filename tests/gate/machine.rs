@@ -118,12 +118,20 @@ fn a_closed_pipe_changes_no_exit_status() {
 fn a_report_that_cannot_be_saved_is_an_error() {
     let sandbox = after("true");
     Hook::new(&sandbox).stop();
-    for verb in ["check", "log", "trust"] {
+    for verb in [
+        "check",
+        "log",
+        "trust",
+        "doctor",
+        "sessions --list --json",
+        "completions bash",
+    ] {
         let full = File::options().write(true).open("/dev/full").unwrap();
-        let Ran { code, stderr, .. } = run(sandbox.command(MAESTRO).arg(verb).stdout(full));
+        let Ran { code, stderr, .. } =
+            run(sandbox.command(MAESTRO).args(verb.split(' ')).stdout(full));
         assert_eq!(code, Some(2), "{stderr}");
         assert!(
-            stderr.starts_with("maestro: cannot write the output: No space"),
+            stderr.contains("maestro: cannot write the output: No space"),
             "{stderr}"
         );
     }

@@ -16,6 +16,8 @@ use maestro::internal::untrusted;
 use maestro::internal::wiring::Host;
 use maestro::{Cancel, Env};
 
+use crate::Exit;
+use crate::output::print;
 use check::{Check, Section};
 
 /// How long another program may take to answer.
@@ -31,15 +33,15 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, env: &Env) -> ExitCode {
+pub fn run(args: &Args, env: &Env) -> Exit {
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
     let sections = examine(env, &cwd);
     if args.json {
-        anstream::println!("{}", check::json(&sections));
+        print(&check::json(&sections).to_string())?;
     } else {
-        anstream::print!("{}", check::text(&sections));
+        check::text(&sections).lines().try_for_each(print)?;
     }
-    ExitCode::from(u8::from(check::has_problem(&sections)))
+    Ok(ExitCode::from(u8::from(check::has_problem(&sections))))
 }
 
 fn examine(env: &Env, cwd: &Path) -> Vec<Section> {

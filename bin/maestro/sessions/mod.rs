@@ -17,13 +17,14 @@ mod words;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anstream::{eprintln, print, println};
+use anstream::eprintln;
 use maestro::Env;
 use maestro::internal::{files, untrusted};
 use maestro::transcripts::{self, Agent};
 use serde::Serialize;
 
 use crate::Exit;
+use crate::output::print;
 use filter::Filter;
 use reader::Reader;
 use session::Session;
@@ -88,7 +89,10 @@ enum Error {
 
 pub fn run(args: &Args, env: &Env) -> Exit {
     // Errors quote the names of files and sessions.
-    show(args, env).map_err(|error| untrusted::name(&error.to_string()))?;
+    let output = render(args, env).map_err(|error| untrusted::name(&error.to_string()))?;
+    if !output.is_empty() {
+        print(output.trim_end_matches('\n'))?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -96,20 +100,19 @@ fn warn(message: &str) {
     eprintln!("maestro: {}", untrusted::name(message));
 }
 
-fn show(args: &Args, env: &Env) -> Result<(), Error> {
+fn render(args: &Args, env: &Env) -> Result<String, Error> {
     let sessions = gather(args, env)?;
     if sessions.is_empty() {
         warn(&args.filter.why_nothing_matched(env));
     }
     if args.nudges || args.html.is_some() {
-        return show_trend(args, &sessions);
+        return render_trend(args, &sessions);
     }
-    match (args.json, &sessions[..]) {
-        (true, [session]) if args.session.is_some() => print_json(session),
-        (true, _) => print_json(&sessions),
-        (false, _) => print!("{}", as_text(args, &sessions)),
-    }
-    Ok(())
+    Ok(match (args.json, &sessions[..]) {
+        (true, [session]) if args.session.is_some() => as_json(session),
+        (true, _) => as_json(&sessions),
+        (false, _) => as_text(args, &sessions),
+    })
 }
 
 /// The sessions that the arguments ask for, newest first.
@@ -129,7 +132,7 @@ fn gather(args: &Args, env: &Env) -> Result<Vec<Session>, Error> {
     Ok(sessions)
 }
 
-fn show_trend(args: &Args, sessions: &[Session]) -> Result<(), Error> {
+fn render_trend(args: &Args, sessions: &[Session]) -> Result<String, Error> {
     let trend = Trend::of(sessions);
     if let Some(path) = &args.html {
         // The page quotes private conversations.
@@ -140,12 +143,13 @@ fn show_trend(args: &Args, sessions: &[Session]) -> Result<(), Error> {
         })?;
         eprintln!("Wrote {}", path.display());
     }
-    if args.json {
-        print_json(&trend);
+    Ok(if args.json {
+        as_json(&trend)
     } else if args.nudges && !sessions.is_empty() {
-        print!("{}", text::nudges(&trend));
-    }
-    Ok(())
+        text::nudges(&trend)
+    } else {
+        String::new()
+    })
 }
 
 fn as_text(args: &Args, sessions: &[Session]) -> String {
@@ -170,7 +174,6 @@ fn view(args: &Args, session: &Session) -> String {
     }
 }
 
-fn print_json(value: &impl Serialize) {
-    let json = serde_json::to_string_pretty(value).expect("every key is a string");
-    println!("{json}");
+fn as_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("every key is a string")
 }

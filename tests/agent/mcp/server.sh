@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck source=/dev/null
 # A stdio MCP server for what no real one does on demand. Its folder, the first argument, holds:
 #   starts, heard   written here: the id of each process, and each line received
 #   page.CURSOR     a result for tools/list; the first is page.0
@@ -13,7 +14,7 @@ echo $$ >>"$dir/starts"
 [ ! -e "$dir/on.start" ] || . "$dir/on.start"
 while IFS= read -r line; do
     printf '%s\n' "$line" >>"$dir/heard"
-    id=$(field id) && step=$(field method) || continue
+    { id=$(field id) && step=$(field method); } || continue
     [ "$step" != tools/call ] || step=$(field name)
     step=${step##*/}
     if [ -e "$dir/on.$step" ]; then
