@@ -29,6 +29,13 @@ impl Cancel {
         self.0.load(Ordering::SeqCst)
     }
 
+    /// A guard that cancels the token when it is dropped. Hold it in a future that awaits
+    /// blocking work, and dropping the future ends the work.
+    #[must_use]
+    pub fn on_drop(&self) -> impl Drop + use<> {
+        Guard(self.clone())
+    }
+
     /// Sleeps for `duration`. Returns `false` as soon as the token is cancelled.
     #[must_use]
     pub fn sleep(&self, duration: Duration) -> bool {
@@ -41,6 +48,14 @@ impl Cancel {
             std::thread::sleep(left.min(TICK));
         }
         false
+    }
+}
+
+struct Guard(Cancel);
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        self.0.cancel();
     }
 }
 

@@ -62,14 +62,6 @@ async fn signalled() {
     }
 }
 
-struct CancelOnDrop(Cancel);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -95,8 +87,8 @@ impl ServerHandler for Server {
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         let outside = || ErrorData::invalid_params("there are no tools outside Maestri", None);
         let tools = self.tools.clone().ok_or_else(outside)?;
-        let guard = CancelOnDrop(Cancel::new());
-        let (cancel, calls) = (guard.0.clone(), Arc::clone(&self.calls));
+        let (cancel, calls) = (Cancel::new(), Arc::clone(&self.calls));
+        let _guard = cancel.on_drop();
         let call = tokio::task::spawn_blocking(move || {
             let _running = calls.read();
             tools.call(&request.name, &request.arguments.into(), &cancel)

@@ -57,21 +57,13 @@ pub(super) async fn blocking_with<T: Send + 'static>(
     cancel: Cancel,
     work: impl FnOnce(&Cancel) -> T + Send + 'static,
 ) -> T {
-    let _guard = CancelOnDrop(cancel.clone());
+    let _guard = cancel.on_drop();
     let outcome = tokio::task::spawn_blocking(move || work(&cancel)).await;
     match outcome.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,
         Err(Ok(panic)) => resume_unwind(panic),
         // The runtime is shutting down, and is about to drop this future.
         Err(Err(_)) => std::future::pending().await,
-    }
-}
-
-struct CancelOnDrop(Cancel);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
     }
 }
 
