@@ -60,6 +60,20 @@ fn a_condition_is_met_by_any_command_of_a_script() {
 }
 
 #[test]
+fn a_condition_sees_through_keywords_wrappers_and_redirections() {
+    let rules = ["Bash(git status *)", "Bash(git push *)"];
+    for script in [
+        "timeout -k 1 9 git status",
+        "if ! git status; then :; fi",
+        "time git  status",
+        "git status>/dev/null",
+    ] {
+        let call = |_: &Sandbox| bash(script);
+        assert_eq!(fired(call, &rules, with_condition), rules[..1], "{script}");
+    }
+}
+
+#[test]
 fn a_condition_may_name_files() {
     let met = [
         "Write(*.ts)",

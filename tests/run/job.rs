@@ -216,6 +216,7 @@ fn a_provider_failure_and_a_reply_that_is_cut_off_exit_5() {
             Turn::text("I was say").finish("content_filter"),
             "content filter",
         ),
+        (Turn::text("I was say").finish("abort"), "broke off"),
     ] {
         let ran = Job::new([bash("true"), turn]).exits(5, &["go"]);
         assert_has(&ran.stderr, cause);
@@ -241,6 +242,27 @@ fn a_gate_that_cannot_run_is_not_green() {
 #[test]
 fn it_works_outside_a_repository() {
     let job = Job::in_sandbox(Sandbox::new(), [bash("echo x > file")]);
-    job.exits(0, &["go"]);
+    assert_has(&job.exits(0, &["go"]).stderr, "the gate checks nothing");
     assert_eq!(job.sandbox.read("file"), "x\n");
+}
+
+#[test]
+fn a_repository_that_is_gone_is_not_green() {
+    let job = Job::new([bash("mv .git ../elsewhere")]);
+    assert_has(&job.exits(4, &["go"]).stderr, "started in is gone");
+}
+
+#[test]
+fn a_resume_takes_a_task_from_stdin() {
+    let job = Job::new([]);
+    let first = job.exits(0, &["go"]);
+    let script = r#"echo Now the docs | "$0" run --resume "$1""#;
+    let arguments = [
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_maestro"),
+        session_of(&first),
+    ];
+    crate::exits(0, job.sandbox.command("sh").args(arguments));
+    assert_has(&job.told(), "Now the docs");
 }

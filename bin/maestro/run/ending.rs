@@ -97,9 +97,14 @@ For any other server give --base-url and --model, and set MAESTRO_API_KEY if it 
 pub fn why_cut_off(reason: &StopReason) -> Option<&'static str> {
     match reason {
         StopReason::MaxTokens => Some("the model's reply was cut off at its output limit"),
-        StopReason::Other(word) if word == "content_filter" => {
-            Some("the provider's content filter cut off the model's reply")
-        }
+        // Servers have words of their own for a normal end too, such as `eos`.
+        StopReason::Other(word) => match word.as_str() {
+            "content_filter" => Some("the provider's content filter cut off the model's reply"),
+            "error" | "abort" | "aborted" | "cancelled" => {
+                Some("the provider broke off the model's reply")
+            }
+            _ => None,
+        },
         _ => None,
     }
 }

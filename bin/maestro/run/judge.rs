@@ -65,6 +65,11 @@ impl Judge {
         let shared = self.shared.clone();
         let started = self.with_gate(move |gate| {
             let cwd = &shared.session.cwd;
+            if !cwd.ancestors().any(|dir| dir.join(".git").exists()) {
+                shared
+                    .reporter
+                    .note("This is not a git repository, so the gate checks nothing.");
+            }
             if !shared.session.is_resumed {
                 gate.start(cwd, Start::New)
             } else if is_pushed_but_not_done(&open(&shared, false)?) {

@@ -70,7 +70,6 @@ fn instructions(file: &Path, root: &Path, reporter: &Reporter) -> std::io::Resul
 
 pub fn task(argument: Option<&str>, is_resumed: bool) -> Result<String, String> {
     let task = match argument {
-        None if is_resumed => GO_ON.to_owned(),
         None if stdin().is_terminal() => String::new(),
         None | Some("-") => {
             from_stdin().map_err(|cause| format!("the task on stdin is {cause}"))?
@@ -78,6 +77,7 @@ pub fn task(argument: Option<&str>, is_resumed: bool) -> Result<String, String> 
         Some(task) => task.to_owned(),
     };
     match task.trim_start_matches('\u{feff}').trim() {
+        "" if is_resumed && argument.is_none() => Ok(GO_ON.into()),
         "" => Err("there is no task. Give one as an argument, or on stdin".into()),
         task => Ok(task.replace("\r\n", "\n")),
     }

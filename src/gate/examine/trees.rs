@@ -25,6 +25,9 @@ pub fn admit(
     }
     let Some(here) = here else {
         assessment.skip("git", "this is not a git repository");
+        if memory.origin.root.is_some() && memory.origin.location(&context.env).is_none() {
+            assessment.unverified("The repository that the session started in is gone.");
+        }
         return Vec::new();
     };
     let is_outer = |root: &Path| here.root != root && here.root.starts_with(root);

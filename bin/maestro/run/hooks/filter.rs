@@ -60,11 +60,18 @@ pub fn satisfies(rule: &str, tool: &str, input: &Value, cwd: &Path) -> bool {
 /// Whether `pattern` fits any simple command in `script`.
 fn runs(script: &str, pattern: &str) -> bool {
     let stem = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"));
-    let body = regex::escape(stem.unwrap_or(pattern)).replace(r"\*", ".*");
+    let body = regex::escape(stem.unwrap_or(pattern))
+        .replace(r"\*", ".*")
+        .replace(' ', r"\s+");
     let rest = if stem.is_some() { r"(\s.*)?" } else { "" };
-    let start = r#"(^|[;&|({`\n]|\b(then|do|else)\s)\s*(\w+=("[^"]*"|'[^']*'|\S*)\s+)*"#;
-    Regex::new(&format!(r"(?s){start}{body}{rest}\s*($|[;&|)`\n])"))
-        .map_or(true, |command| command.is_match(script))
+    let keyword = "if|elif|then|else|while|until|do";
+    let wrapper = r"(time|timeout|nohup|nice|env|xargs|stdbuf|command|exec)(\s+[^\s;&|]+)*";
+    let start = format!(r"(^|[;&|({{!`\n]|\b({keyword}|{wrapper})\s)\s*");
+    let variables = r#"(\w+=("[^"]*"|'[^']*'|\S*)\s+)*"#;
+    Regex::new(&format!(
+        r"(?s){start}{variables}{body}{rest}\s*($|[;&|)<>`\n])"
+    ))
+    .map_or(true, |command| command.is_match(script))
 }
 
 fn names(file: &Path, pattern: &str, cwd: &Path) -> bool {
