@@ -40,7 +40,6 @@ fn host_parser() -> impl TypedValueParser<Value = Host> {
 }
 
 fn main() -> ExitCode {
-    maestro::internal::use_builtin_lookups();
     let crashed = |_| Answer::failure(&"it crashed. Please report this, with the message above");
     let answer = std::panic::catch_unwind(run).unwrap_or_else(crashed);
     // The host may have gone, and then there is nobody to tell.

@@ -1,6 +1,6 @@
 //! Name lookups in a static executable.
 
-/// Makes glibc look up hosts and users with its built-in services alone. Call it first in `main`.
+/// Makes glibc look up hosts and users with its built-in services alone. Call it before any lookup.
 ///
 /// A static glibc otherwise loads whatever modules `nsswitch.conf` names, which were built for
 /// another glibc, and crashes in them.

@@ -143,6 +143,8 @@ fn dispatch(host: Host, payload: &Payload, gate: Gate, env: &Env) -> Result<Answ
     if !acts(headless, &session.settings()?, env) {
         return Ok(Answer::default());
     }
+    // Not in `main`, so that a session that is left alone does not pay for it.
+    crate::nss::use_builtin_lookups();
     if is_start {
         circumstances
             .start

@@ -2,6 +2,7 @@
 
 #![allow(clippy::missing_errors_doc)] // Each fails on a setting that cannot be used.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::{Env, files};
 
 pub const PROJECT_FILE: &str = ".maestro.toml";
 const USER_FILE: &str = "maestro.toml";
+const TWIN_PREFIX: &str = "MAESTRO_";
 const FILE_LIMIT: u64 = 1024 * 1024;
 /// Compiling globs takes time and memory that grow faster than their length.
 const IGNORE_LIMIT: usize = 16 * 1024;
@@ -57,8 +59,13 @@ impl Files {
             .iter()
             .filter(|(key, _)| *key != "headless_only");
         table.extend(project.map(|(key, value)| (key.clone(), value.clone())));
+        // The usual case, on the path of every session that is left alone.
+        let is_ours = |name: &OsStr| name.as_encoded_bytes().starts_with(TWIN_PREFIX.as_bytes());
+        if table.is_empty() && !env.iter().any(|(name, _)| is_ours(name)) {
+            return Ok(Settings::default());
+        }
         for (key, default) in defaults() {
-            let name = format!("MAESTRO_{}", key.to_ascii_uppercase());
+            let name = format!("{TWIN_PREFIX}{}", key.to_ascii_uppercase());
             if let Some(text) = env
                 .get(&name)
                 .filter(|_| !matches!(key.as_str(), "verify" | "schema"))
