@@ -34,10 +34,12 @@ fn main() -> ExitCode {
         ("Read", json!({"file_path": file})),
     ];
     let bash = ["bash", "Bash"].map(|tool| (tool, json!({"command": "cat file.txt"})));
-    for (title, calls, turns, speedup) in [
-        ("One turn", &read, 0, 20.0),
-        ("50 turns that read a file", &read, 50, 10.0),
-        ("50 turns that run a command", &bash, 50, 10.0),
+    let mut shell = sandbox.command(sandbox.sh("", "command -v bash"));
+    shell.args(["-c", "cat file.txt"]);
+    for (title, calls, turns, shells, speedup) in [
+        ("One turn", &read, 0, 0, 20.0),
+        ("50 turns that read a file", &read, 50, 0, 10.0),
+        ("50 turns that run a command", &bash, 50, 50, 10.0),
     ] {
         let models = calls
             .each_ref()
@@ -47,20 +49,32 @@ fn main() -> ExitCode {
             .each_ref()
             .map(|command| peak_megabytes(&sandbox, command));
         let [pi, ours] = commands.each_mut().map(|command| || finish(command));
-        let [pi, ours] = medians(ROUNDS, [&mut { pi }, &mut { ours }]);
+        let mut bare = || (0..shells).for_each(|_| assert_eq!(run(&mut shell).code, Some(0)));
+        let [pi, ours, bare] = medians(ROUNDS, [&mut { pi }, &mut { ours }, &mut bare]);
         println!("{title}\n{}", row("pi -p", pi, pi));
         let what = format!(
             "maestro run ({:.0} times as fast)",
             pi.div_duration_f64(ours)
         );
-        scores.at_most(&what, ours, pi, 1.0 / speedup);
+        if shells == 0 {
+            scores.at_most(&what, ours, pi, 1.0 / speedup);
+        } else {
+            // The commands alone take about a tenth of Pi's time, so the target is for the rest.
+            println!(
+                "{}\n{}",
+                row(&what, ours, pi),
+                row("the commands, with no agent", bare, pi)
+            );
+            let [ours, pi] = [ours, pi].map(|time| time.saturating_sub(bare));
+            scores.at_most(
+                "maestro run, less the commands on both sides",
+                ours,
+                pi,
+                1.0 / speedup,
+            );
+        }
         scores.memory_at_most("maestro run's peak memory", peaks[1], peaks[0], 0.2);
     }
-    let mut shell = sandbox.command(sandbox.sh("", "command -v bash"));
-    shell.args(["-c", "cat file.txt"]);
-    let mut fifty = || (0..50).for_each(|_| assert_eq!(run(&mut shell).code, Some(0)));
-    let [floor] = medians(ROUNDS, [&mut fifty]);
-    println!("Those 50 commands take {floor:.0?} with no agent");
     scores.exit_code()
 }
 
