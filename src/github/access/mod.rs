@@ -145,7 +145,9 @@ fn token_for(
         .iter()
         .find_map(|name| present(*name, env.get(name)?))
         .or_else(|| present("gh auth token", &stored()?));
-    match (found, variables.first()) {
+    let mend = variables.first().copied();
+    let mend = mend.or(site.is_cloud().then_some("GH_HOST and GH_TOKEN"));
+    match (found, mend) {
         (Some((source, token)), _) if token.bytes().all(|byte| byte.is_ascii_graphic()) => {
             Ok((source, token))
         }
@@ -247,22 +249,25 @@ impl Named {
         stands_in || self.addresses().any(|url| site.is_at(url))
     }
 
-    /// The variables whose token may go to `site`, best first. With none, it is not known as GitHub.
+    /// The variables whose token may go to `site`, best first.
     fn token_variables(&self, site: &Site) -> Vec<&'static str> {
         let described = self.describes(site);
         let local = described && self.addresses().all(is_loopback);
-        let enterprise = !site.is_cloud() && (described || self.is_gh_host(site));
+        let is_named = described || self.is_gh_host(site);
+        let enterprise = !site.is_cloud() && is_named;
+        // A tenant of ghe.com issues its own tokens, so it must be named as a server must.
+        let cloud = site.host == GITHUB_COM || (site.is_cloud() && is_named);
         // In a workflow, GITHUB_TOKEN was issued by the server that runs it.
         let takes_github_token = if self.in_actions && self.server.is_some() {
             described
         } else {
-            site.is_cloud() || local
+            cloud || local
         };
         let stands_in = local && !self.is_gh_host(site);
         [
             (vars::GH_ENTERPRISE_TOKEN, enterprise),
             (vars::GITHUB_ENTERPRISE_TOKEN, enterprise),
-            (vars::GH_TOKEN, site.is_cloud() || stands_in),
+            (vars::GH_TOKEN, cloud || stands_in),
             (vars::GITHUB_TOKEN, takes_github_token),
         ]
         .into_iter()

@@ -26,11 +26,31 @@ fn github_com_takes_gh_token_then_github_token() {
 }
 
 #[test]
-fn a_ghe_com_tenant_has_its_own_api_host() {
-    assert_eq!(
-        route("acme@acme.ghe.com:o/r", ALL_TOKENS).unwrap(),
-        "GH_TOKEN https://api.acme.ghe.com/graphql https://api.acme.ghe.com/"
-    );
+fn a_named_ghe_com_tenant_has_its_own_api_host() {
+    for naming in [
+        "GH_HOST=acme.ghe.com",
+        "GITHUB_SERVER_URL=https://acme.ghe.com",
+    ] {
+        assert_eq!(
+            route("acme@acme.ghe.com:o/r", &format!("{naming} {ALL_TOKENS}")).unwrap(),
+            "GH_TOKEN https://api.acme.ghe.com/graphql https://api.acme.ghe.com/"
+        );
+    }
+}
+
+#[test]
+fn a_tenant_that_nothing_names_gets_only_the_token_that_gh_has_for_it() {
+    let url = "https://acme.ghe.com/o/r";
+    for naming in ["", "GH_HOST=other.ghe.com"] {
+        let refusal = route(url, &format!("{naming} {ALL_TOKENS}")).unwrap_err();
+        assert_eq!(
+            refusal.to_string(),
+            "there is no token for acme.ghe.com: set GH_HOST and GH_TOKEN or run `gh auth login`"
+        );
+    }
+    let env = Env::default().with("GH_TOKEN", "a");
+    let stored = Access::to(Remote::parse(url).unwrap(), &env, &|_| Some("b".to_owned()));
+    assert_eq!(stored.unwrap().token, "b");
 }
 
 #[test]
