@@ -35,9 +35,10 @@ fn main() -> ExitCode {
     ];
     let bash = ["bash", "Bash"].map(|tool| (tool, json!({"command": "cat file.txt"})));
     for (title, calls, turns, shells, speedup) in [
-        ("One turn", &read, 0, 0, 20.0),
-        ("50 turns that read a file", &read, 50, 0, 10.0),
-        ("50 turns that run a command", &bash, 50, 50, 10.0),
+        ("One turn", &read, 0, 0, Some(20.0)),
+        ("50 turns that read a file", &read, 50, 0, Some(10.0)),
+        // No target: the commands alone take about a tenth of Pi's time.
+        ("50 turns that run a command", &bash, 50, 50, None),
     ] {
         let models = calls
             .each_ref()
@@ -55,10 +56,9 @@ fn main() -> ExitCode {
             "maestro run ({:.0} times as fast)",
             pi.div_duration_f64(ours)
         );
-        if shells == 0 {
+        if let Some(speedup) = speedup {
             scores.at_most(&what, ours, pi, 1.0 / speedup);
         } else {
-            // No target: the commands alone take about a tenth of Pi's time.
             println!("{}", row(&what, ours, pi));
             println!("{}", row("the commands, from a shell loop", bare, pi));
         }
