@@ -33,6 +33,7 @@ declare -A targets=(
     [schema]=':src/agent/providers/schema.rs'
     [session]=':src/agent/sessions/format.rs'
     [mcp-config]=':src/agent/mcp/config.rs'
+    [page]=':src/agent/tools/web/page.rs'
     [hooks]=':bin/maestro/run/hooks'
 )
 

@@ -58,3 +58,5 @@ pub use query::Query;
 pub use sessions::{Session, SessionMeta, Sessions, Step};
 pub use task::blocking;
 pub use tools::{Tool, ToolOutput, Tools, Truncated, Truncation};
+#[cfg(fuzzing)]
+pub use tools::{decode, markdown};

@@ -1,4 +1,4 @@
-//! What the agent loop reads: a model's stream, tools' schemas, sessions and `.mcp.json`.
+//! What the agent loop reads: a model's stream, tools' schemas, sessions, `.mcp.json` and web pages.
 
 use std::convert::Infallible;
 use std::fs;
@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use futures::StreamExt;
 use maestro::Env;
-use maestro::agent::{Chunk, McpServer, McpServers, ProviderError, Sessions, for_kimi, frames};
+use maestro::agent::{
+    Chunk, McpServer, McpServers, ProviderError, Sessions, decode, for_kimi, frames, markdown,
+};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -120,4 +122,13 @@ pub fn mcp_config(input: &[u8]) {
     let expanded = command(&format!("{plain}${{A}}${{B:-b}}{plain}"));
     assert_eq!(expanded, Some(McpServers::new().with("a", expected)));
     command(&text);
+}
+
+/// The input is read as a page, and then as the header that names a page's encoding.
+pub fn page(input: &[u8]) {
+    if let Ok(text) = markdown(&decode(input, "text/html", true)) {
+        assert!(text.len() <= (1 << 20) + 20);
+    }
+    let header = String::from_utf8_lossy(input);
+    assert_eq!(decode("\u{feff}é".as_bytes(), &header, true), "é");
 }

@@ -41,6 +41,7 @@ pub fn named(name: &str) -> Option<Target> {
         "schema" => agent::schema,
         "session" => agent::session,
         "mcp-config" => agent::mcp_config,
+        "page" => agent::page,
         "hooks" => hooks::settings,
         _ => return None,
     })

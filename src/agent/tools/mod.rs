@@ -23,6 +23,8 @@ pub use tool::{Tool, ToolOutput};
 pub(super) use truncation::shorten;
 pub use truncation::{Truncated, Truncation};
 pub(super) use web::Web;
+#[cfg(fuzzing)]
+pub use web::page::{decode, markdown};
 
 use super::{Agent, Error};
 

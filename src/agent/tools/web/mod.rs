@@ -1,7 +1,7 @@
 //! WebFetch.
 
 mod address;
-mod page;
+pub(super) mod page;
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
