@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use maestro::agent::{Agent, Event};
+use maestro::agent::{Agent, Event, ToolVerdict};
 use serde_json::{Value, json};
 
 use crate::compaction::round;
@@ -23,6 +23,11 @@ async fn victim() {
         "not to be run by hand"
     );
     let agent = Agent::new("", ".").tool(echo()).context_window(WINDOW);
+    // Echo is instant, so without this hardly a kill would land between a call and its result.
+    let agent = agent.before_tool(|_| async {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        Ok(ToolVerdict::Allow)
+    });
     let mut events = agent.query("Count").session_id("s").stream();
     while let Some(event) = events.next().await {
         if !matches!(event, Event::ThinkingDelta { .. }) {
@@ -81,9 +86,11 @@ async fn after_sigkill_at_any_point_the_session_resumes_with_every_finished_mess
         let messages = sessions.load("s").unwrap().unwrap().messages;
         assert!(messages.starts_with(&before), "attempt {attempt}");
         let stored = json!(messages).to_string();
-        let finished = announced
-            .into_iter()
-            .chain(sent.into_iter().map(Value::from));
+        // A failure is stored with a flag, and sent with a prefix.
+        let results = sent
+            .iter()
+            .map(|result| Value::from(result.trim_start_matches("[tool error] ")));
+        let finished = announced.into_iter().chain(results);
         for part in finished {
             assert!(
                 stored.contains(&part.to_string()),
@@ -93,4 +100,5 @@ async fn after_sigkill_at_any_point_the_session_resumes_with_every_finished_mess
         before = messages;
     }
     assert!(!api.summaries().is_empty());
+    assert!(json!(before).to_string().contains("interrupted: the call"));
 }
