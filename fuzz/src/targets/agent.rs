@@ -5,10 +5,10 @@ use std::fs;
 use std::sync::LazyLock;
 
 use futures::StreamExt;
-use maestro::Env;
 use maestro::agent::{
     Chunk, McpServer, McpServers, ProviderError, Sessions, decode, for_kimi, frames, markdown,
 };
+use maestro::{Cancel, Env};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -126,7 +126,7 @@ pub fn mcp_config(input: &[u8]) {
 
 /// The input is read as a page, and then as the header that names a page's encoding.
 pub fn page(input: &[u8]) {
-    if let Ok(text) = markdown(&decode(input, "text/html", true)) {
+    if let Ok(text) = markdown(&decode(input, "text/html", true), &Cancel::new()) {
         assert!(text.len() <= (1 << 20) + 20);
     }
     let header = String::from_utf8_lossy(input);

@@ -102,10 +102,53 @@ async fn deep_nesting_is_refused_and_sloppy_html_is_not() {
 }
 
 #[tokio::test]
+async fn a_small_page_that_would_grow_without_bound_is_refused() {
+    let numbered = |pattern: &str, count: usize| -> String {
+        let one = |n: usize| pattern.replace('#', &n.to_string());
+        (0..count).map(one).collect()
+    };
+    let paragraphs = "<p>x".repeat(100_000);
+    let long_link = format!("<p><a href={}>", "h".repeat(400_000));
+    for (html, cause) in [
+        ("<div/>".repeat(170_000), "512 deep"),
+        ("<div><!-- </div> -->".repeat(50_000), "512 deep"),
+        (
+            format!("<p>{}{paragraphs}", numbered("<b id=#>", 400)),
+            "unclosed",
+        ),
+        (long_link + &paragraphs, "unclosed"),
+        (numbered("<body a#>", 70_000), "unclosed"),
+        (
+            "<blockquote>".repeat(500) + &"<p>x".repeat(10_000),
+            "too long",
+        ),
+        ("<code>".repeat(500) + &"`".repeat(100_000), "too long"),
+    ] {
+        let server = serving("text/html", html);
+        let input = json!({"url": server.url()});
+        desk().refuses("WebFetch", input, cause).await;
+    }
+}
+
+#[tokio::test]
+async fn a_table_keeps_every_cell_and_is_not_padded() {
+    for (html, markdown) in [
+        (
+            "<caption>Sizes</caption><thead><tr><td><th>a|b<tr><th>c</thead>\
+             <tr><th>row<td><p>one<p><b>two</b><td>more",
+            "Sizes\n\n|  | a\\|b |  |\n|---|---|---|\n| c |\n| row | one **two** | more |",
+        ),
+        ("<tr><td><h1>Layout</h1><td><p>text", "# Layout\n\ntext"),
+    ] {
+        assert_eq!(body("text/html", format!("<table>{html}")).await, markdown);
+    }
+}
+
+#[tokio::test]
 async fn markdown_is_no_longer_than_a_body_may_be() {
     let markdown = body(
         "text/html",
-        "<blockquote>".repeat(100) + &"<p>a".repeat(3000),
+        "<blockquote>".repeat(30) + &"<p>a".repeat(10_000),
     )
     .await;
     assert_eq!(

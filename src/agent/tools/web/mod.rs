@@ -2,6 +2,8 @@
 
 mod address;
 pub(super) mod page;
+mod table;
+mod weigh;
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -161,7 +163,7 @@ async fn show(url: Url, response: Response) -> Result<String, BoxError> {
     );
     let text = page::decode(&body, &content_type, is_html);
     let text = if is_html {
-        blocking(move |_| page::markdown(&text)).await?
+        blocking(move |cancel| page::markdown(&text, cancel)).await?
     } else {
         text
     };

@@ -1,29 +1,41 @@
 //! From a body's bytes to what the model reads.
 
-use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use encoding_rs::{Encoding, UTF_8};
-use htmd::HtmlToMarkdown;
+use htmd::element_handler::Handlers;
 use htmd::node::Node;
+use htmd::{Element, HtmlToMarkdown};
 
+use super::table::table;
+use super::weigh::{self, MAX_DEPTH, TOO_DEEP};
+use crate::Cancel;
 use crate::agent::BoxError;
 use crate::untrusted::head;
 
-/// As in browsers. The converter recurses once for each level.
-const MAX_DEPTH: usize = 512;
+/// The converter recurses once for each level.
 const STACK_BYTES: usize = 32 << 20;
-/// The parser's time grows with the square of the depth, so far deeper pages are not parsed.
-const MAX_UNCLOSED: usize = 10_000;
-/// Nested quotes and padded tables make Markdown many times longer than its HTML.
 const MAX_MARKDOWN_BYTES: usize = 1 << 20;
-const TOO_DEEP: &str = "the page nests its elements more than 512 deep";
+/// Elements that mark up all that they hold, so that nesting them multiplies a page's length.
+const GROWING: [&str; 12] = [
+    "a",
+    "b",
+    "blockquote",
+    "code",
+    "em",
+    "i",
+    "li",
+    "ol",
+    "pre",
+    "strong",
+    "table",
+    "ul",
+];
+/// The Markdown of all of those together, counted at each level.
+const MAX_GROWN_BYTES: usize = 64 << 20;
 const SKIPPED: [&str; 7] = [
     "head", "script", "style", "noscript", "template", "svg", "iframe",
-];
-/// Elements that real pages leave unclosed by the thousand, and that do not nest then.
-const UNCLOSED: [&str; 17] = [
-    "a", "area", "br", "dd", "dt", "hr", "img", "input", "li", "link", "meta", "option", "p", "td",
-    "th", "tr", "wbr",
 ];
 
 /// Goes by the byte-order mark, else the header, else a page's own `meta` tag.
@@ -56,10 +68,8 @@ fn charset(text: &str) -> Option<&'static Encoding> {
     )
 }
 
-pub fn markdown(html: &str) -> Result<String, BoxError> {
-    if is_far_too_deep(html) {
-        return Err(TOO_DEEP.into());
-    }
+pub fn markdown(html: &str, cancel: &Cancel) -> Result<String, BoxError> {
+    weigh::check(html, cancel)?;
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         let converted = thread.spawn_scoped(scope, || convert(html))?.join();
@@ -68,7 +78,8 @@ pub fn markdown(html: &str) -> Result<String, BoxError> {
 }
 
 fn convert(html: &str) -> Result<String, BoxError> {
-    let converter = HtmlToMarkdown::builder().skip_tags(SKIPPED.into()).build();
+    let grown = Arc::new(AtomicUsize::new(0));
+    let converter = converter(Arc::clone(&grown));
     let tree = converter.html_to_tree(html)?;
     let root = tree.root();
     if is_deeper(&root, MAX_DEPTH) {
@@ -77,6 +88,9 @@ fn convert(html: &str) -> Result<String, BoxError> {
     let named = |name| root.find(|node| node.tag_name() == Some(name));
     let content = ["main", "article", "body"].into_iter().find_map(named);
     let markdown = converter.convert(content.as_ref().unwrap_or(&root))?;
+    if grown.load(Relaxed) > MAX_GROWN_BYTES {
+        return Err("the page's nesting makes its Markdown too long to read".into());
+    }
     if markdown.len() > MAX_MARKDOWN_BYTES {
         return Ok(format!(
             "{}\n[page cut]",
@@ -86,39 +100,25 @@ fn convert(html: &str) -> Result<String, BoxError> {
     Ok(markdown)
 }
 
+/// Adds to `grown` as it goes, and leaves the growing elements out once that is past its limit.
+fn converter(grown: Arc<AtomicUsize>) -> HtmlToMarkdown {
+    let counted = move |handlers: &dyn Handlers, element: &Element<'_>| {
+        let has_room = || grown.load(Relaxed) <= MAX_GROWN_BYTES;
+        let result = has_room().then(|| handlers.fallback(element))??;
+        grown.fetch_add(result.content.len(), Relaxed);
+        has_room().then_some(result)
+    };
+    HtmlToMarkdown::builder()
+        .skip_tags(SKIPPED.into())
+        .add_handler(vec!["table"], table)
+        .add_handler(GROWING.into(), counted)
+        .build()
+}
+
 fn is_deeper(node: &Node<'_>, levels: usize) -> bool {
     levels == 0
         || node
             .children()
             .iter()
             .any(|child| is_deeper(&child, levels - 1))
-}
-
-/// A guess from the tags alone, in linear time.
-fn is_far_too_deep(html: &str) -> bool {
-    let mut open = HashMap::<&str, usize>::new();
-    let mut depth = 0;
-    for tag in html
-        .split('<')
-        .skip(1)
-        .filter_map(|rest| Some(rest.split_once('>')?.0))
-    {
-        let name = tag.split_ascii_whitespace().next().unwrap_or_default();
-        if let Some(count) = name.strip_prefix('/').and_then(|name| open.get_mut(name)) {
-            depth -= usize::from(*count > 0);
-            *count = count.saturating_sub(1);
-        } else if name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !tag.ends_with('/')
-            && !UNCLOSED
-                .iter()
-                .any(|unclosed| unclosed.eq_ignore_ascii_case(name))
-        {
-            *open.entry(name).or_default() += 1;
-            depth += 1;
-        }
-        if depth > MAX_UNCLOSED {
-            return true;
-        }
-    }
-    false
 }

@@ -1,0 +1,144 @@
+//! What a page would cost to parse, learnt by parsing it without building its tree.
+//!
+//! The tags alone do not tell. `<div/>` opens an element, and the parser copies each unclosed
+//! `<b>` or `<a>` into every later paragraph, so a small page can make a tree of gigabytes.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::rc::Rc;
+
+use html5ever::interface::{ElementFlags, NodeOrText, QuirksMode, Tracer, TreeSink};
+use html5ever::tendril::{StrTendril, TendrilSink};
+use html5ever::{Attribute, ParseOpts, QualName, local_name, ns, parse_document};
+
+use crate::Cancel;
+use crate::untrusted::head;
+
+/// As in browsers. The parser's time for each tag grows with the depth.
+pub const MAX_DEPTH: usize = 512;
+pub const TOO_DEEP: &str = "the page nests its elements more than 512 deep";
+/// The parser holds an open element at most twice, and a few others.
+const MAX_HELD: usize = 2 * MAX_DEPTH + 8;
+/// Of an element or an attribute. Each byte of an attribute's value weighs one.
+const ITEM_WEIGHT: usize = 16;
+/// Above what the longest body weighs if nothing in it is copied.
+const MAX_WEIGHT: usize = 8 << 20;
+const TOO_HEAVY: &str = "the page's unclosed elements make it too large to read";
+const BYTES_BETWEEN_CHECKS: usize = 256;
+
+pub fn check(html: &str, cancel: &Cancel) -> Result<(), &'static str> {
+    let mut parser = parse_document(Scale::default(), ParseOpts::default());
+    let mut rest = html;
+    while !rest.is_empty() {
+        let piece = head(rest, BYTES_BETWEEN_CHECKS);
+        rest = &rest[piece.len()..];
+        parser.process(piece.into());
+        let builder = &parser.tokenizer.sink;
+        let held = Held::default();
+        builder.trace_handles(&held);
+        if held.0.get() > MAX_HELD {
+            return Err(TOO_DEEP);
+        } else if builder.sink.weight.get() > MAX_WEIGHT {
+            return Err(TOO_HEAVY);
+        } else if cancel.is_cancelled() {
+            return Err("cancelled");
+        }
+    }
+    Ok(())
+}
+
+/// What the parser asks about a node later.
+struct Stub {
+    name: QualName,
+    flags: ElementFlags,
+    weight: Cell<usize>,
+}
+
+type Handle = Rc<Stub>;
+
+fn stub(name: QualName, flags: ElementFlags) -> Handle {
+    let weight = Cell::new(ITEM_WEIGHT);
+    Rc::new(Stub {
+        name,
+        flags,
+        weight,
+    })
+}
+
+fn nameless() -> Handle {
+    let name = QualName::new(None, ns!(), local_name!(""));
+    stub(name, ElementFlags::default())
+}
+
+#[derive(Default)]
+struct Held(Cell<usize>);
+
+impl Tracer for Held {
+    type Handle = Handle;
+
+    fn trace_handle(&self, _: &Handle) {
+        self.0.update(|count| count + 1);
+    }
+}
+
+#[derive(Default)]
+struct Scale {
+    weight: Cell<usize>,
+}
+
+impl TreeSink for Scale {
+    type Handle = Handle;
+    type Output = ();
+    type ElemName<'a> = &'a QualName;
+
+    fn create_element(&self, name: QualName, own: Vec<Attribute>, flags: ElementFlags) -> Handle {
+        let element = stub(name, flags);
+        self.add_attrs_if_missing(&element, own);
+        element
+    }
+
+    /// A repeated `<body>` is compared with all that the first has gathered, so all count again.
+    fn add_attrs_if_missing(&self, element: &Handle, more: Vec<Attribute>) {
+        let added: usize = more.iter().map(|one| ITEM_WEIGHT + one.value.len()).sum();
+        element.weight.update(|weight| weight + added);
+        self.weight.update(|weight| weight + element.weight.get());
+    }
+
+    fn elem_name<'a>(&'a self, element: &'a Handle) -> &'a QualName {
+        &element.name
+    }
+
+    fn is_mathml_annotation_xml_integration_point(&self, element: &Handle) -> bool {
+        element.flags.mathml_annotation_xml_integration_point
+    }
+
+    fn same_node(&self, one: &Handle, other: &Handle) -> bool {
+        Rc::ptr_eq(one, other)
+    }
+
+    fn get_document(&self) -> Handle {
+        nameless()
+    }
+
+    fn get_template_contents(&self, _: &Handle) -> Handle {
+        nameless()
+    }
+
+    fn create_comment(&self, _: StrTendril) -> Handle {
+        nameless()
+    }
+
+    fn create_pi(&self, _: StrTendril, _: StrTendril) -> Handle {
+        nameless()
+    }
+
+    fn finish(self) {}
+    fn parse_error(&self, _: Cow<'static, str>) {}
+    fn set_quirks_mode(&self, _: QuirksMode) {}
+    fn append(&self, _: &Handle, _: NodeOrText<Handle>) {}
+    fn append_before_sibling(&self, _: &Handle, _: NodeOrText<Handle>) {}
+    fn append_based_on_parent_node(&self, _: &Handle, _: &Handle, _: NodeOrText<Handle>) {}
+    fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}
+    fn remove_from_parent(&self, _: &Handle) {}
+    fn reparent_children(&self, _: &Handle, _: &Handle) {}
+}
