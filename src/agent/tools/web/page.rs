@@ -108,9 +108,10 @@ fn converter(grown: Arc<AtomicUsize>) -> HtmlToMarkdown {
         grown.fetch_add(result.content.len(), Relaxed);
         has_room().then_some(result)
     };
+    let tabled = |handlers: &dyn Handlers, element: &Element<'_>| Some(table(handlers, element));
     HtmlToMarkdown::builder()
         .skip_tags(SKIPPED.into())
-        .add_handler(vec!["table"], table)
+        .add_handler(vec!["table"], tabled)
         .add_handler(GROWING.into(), counted)
         .build()
 }

@@ -7,7 +7,7 @@ use htmd::Element;
 use htmd::element_handler::{Context, HandlerResult, Handlers};
 use htmd::node::Node;
 
-pub fn table(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
+pub fn table(handlers: &dyn Handlers, element: &Element<'_>) -> HandlerResult {
     let rows: Vec<Vec<_>> = children(element.node, &["thead", "tbody", "tfoot"])
         .flat_map(|section| children(&section, &["tr"]))
         .map(|row| children(&row, &["th", "td"]).collect())
@@ -23,7 +23,7 @@ pub fn table(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerRe
             .map(|block| block.trim().to_owned())
             .filter(|block| !block.is_empty())
             .collect();
-        return Some(format!("\n\n{}\n\n", blocks.join("\n\n")).into());
+        return format!("\n\n{}\n\n", blocks.join("\n\n")).into();
     }
     let text = |node: &Node<'_>| {
         let content = handlers.walk_children_content(node, Context::INLINE);
@@ -44,7 +44,7 @@ pub fn table(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerRe
         }
         lines.push(format!("| {} |{rule}", cells.join(" | ")));
     }
-    Some(format!("\n\n{}\n\n", lines.join("\n")).into())
+    format!("\n\n{}\n\n", lines.join("\n")).into()
 }
 
 fn children<'a>(
