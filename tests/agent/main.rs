@@ -1,8 +1,5 @@
 //! The agent loop, through its public API and against the strict fake of the model APIs.
 
-// A test reads as one list of steps, and each assertion counts as a branch.
-#![allow(clippy::cognitive_complexity)]
-
 #[path = "../support/mod.rs"]
 mod support;
 
