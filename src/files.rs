@@ -166,6 +166,32 @@ fn write_atomic(
     Ok(())
 }
 
+/// Deletes the temporary files that a writer left in `dir` when it was killed. A live writer keeps
+/// its file for a moment only, so one that is an hour old has no writer any more.
+pub fn prune_temp_files(dir: &Path) {
+    const ABANDONED_AFTER: Duration = Duration::from_hours(1);
+    let Ok(entries) = fs::read_dir(dir) else {
+        return;
+    };
+    for entry in entries.flatten() {
+        let name = entry.file_name();
+        let is_temp = name.as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes());
+        if is_temp && is_older_than(&entry.path(), ABANDONED_AFTER) {
+            // Another process may be pruning too, and what stays is tried again next time.
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Whether the file at `path` was last written more than `age` ago.
+#[must_use]
+pub fn is_older_than(path: &Path, age: Duration) -> bool {
+    let Ok(modified) = path.metadata().and_then(|file| file.modified()) else {
+        return false;
+    };
+    modified.elapsed().is_ok_and(|elapsed| elapsed > age)
+}
+
 /// An exclusive lock across processes, freed when it is dropped or its holder dies.
 #[derive(Debug)]
 pub struct Lock(File);
