@@ -27,14 +27,14 @@ declare -A targets=(
     [envelope]='maestri-screens/reply-*:src/maestri/asks/envelope.rs'
     [receipt]='firstmate/receipt.json formats/ask-*:src/maestri/asks/receipt.rs'
     [firstmate]='firstmate/*.request.json:src/maestri/firstmate.rs'
-    [install-json]=':installer/wiring/hooks.rs installer/wiring/claude.rs'
-    [install-toml]=':installer/wiring/codex.rs tests/installer/identity.rs'
+    [install-json]=':src/install/hooks.rs src/install/claude.rs'
+    [install-toml]=':src/install/codex.rs tests/installer/identity.rs'
     [stream]=':src/agent/providers/frames.rs'
     [schema]=':src/agent/providers/schema.rs'
     [session]=':src/agent/sessions/format.rs'
     [mcp-config]=':src/agent/mcp/config.rs'
     [page]=':src/agent/tools/web/page.rs'
-    [hooks]=':bin/maestro/run/hooks'
+    [hooks]=':src/cli/run/hooks'
 )
 
 # Small inputs run faster, so a log is cut into its header with each three lines.

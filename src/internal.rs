@@ -59,7 +59,14 @@ pub mod transcripts {
 
 #[cfg(all(feature = "cli", feature = "gate"))]
 pub mod wiring {
-    pub use crate::wiring::*;
+    pub use crate::install::*;
+}
+
+/// The hook settings of `maestro run`, in builds for `fuzz/` alone.
+#[cfg(fuzzing)]
+pub mod run_hooks {
+    pub use crate::cli::run::hooks::filter::satisfies;
+    pub use crate::cli::run::hooks::settings::{Event, Settings};
 }
 
 /// Private parsers, in builds for `fuzz/` alone.

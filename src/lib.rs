@@ -32,6 +32,9 @@ pub mod maestri;
 #[cfg(feature = "transcripts")]
 pub mod transcripts;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[doc(hidden)]
 pub mod internal;
 
@@ -46,6 +49,9 @@ mod github;
 mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]
 mod http;
+#[cfg(all(feature = "cli", feature = "gate"))]
+#[allow(missing_docs)] // Public only through `internal`.
+mod install;
 mod nss;
 #[allow(missing_docs)] // Public only through `internal`.
 mod process;
@@ -55,10 +61,6 @@ mod repo;
 mod untrusted;
 #[allow(missing_docs)] // Public only through `internal`.
 mod vars;
-#[cfg(all(feature = "cli", feature = "gate"))]
-#[allow(missing_docs)] // Public only through `internal`.
-#[path = "../installer/wiring/mod.rs"]
-mod wiring;
 
 pub use cancel::Cancel;
 pub use env::{Env, NoDataDir};

@@ -1,7 +1,7 @@
 //! A continuation that runs on after its host has exited, and waiting for it.
 //!
-//! Nothing waits for Codex's `notify` program. It holds a lock for as long as it judges and resumes
-//! a session, so that `maestro check --session` can wait in Codex's place.
+//! A host may exit without waiting for the program that judges and resumes its session. That
+//! program holds a lock meanwhile, so that `maestro check --session` can wait in the host's place.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -36,14 +36,23 @@ pub(crate) fn hold(
 /// What `maestro check --session` reports: on the session `id`, or with `None` on the newest one
 /// of the work tree that holds `dir`, once no continuation is running there.
 ///
+/// `continues_after_exit` says whether the host of that name may have a continuation about to start.
+///
 /// # Errors
 /// As [`Session::check`].
-pub fn check_when_over(gate: &Gate, dir: &Path, id: Option<&str>) -> Result<Report, Error> {
+pub fn check_when_over(
+    gate: &Gate,
+    dir: &Path,
+    id: Option<&str>,
+    continues_after_exit: fn(&str) -> bool,
+) -> Result<Report, Error> {
     let find = || match id {
         Some(id) => gate.session("", &whole_id(gate, id)?).map(Some),
         None => last_session(gate, dir),
     };
-    let may_continue = find()?.is_none_or(|session| session.host_is_unknown_or("codex"));
+    let may_continue = find()?
+        .and_then(|session| session.recorded_host())
+        .is_none_or(|host| continues_after_exit(&host));
     if !wait_for_all(
         gate,
         dir,

@@ -215,11 +215,8 @@ impl Session {
         matches!(self.recall(), Ok(Some(memory)) if memory.origin.time.is_some())
     }
 
-    pub(super) fn host_is_unknown_or(&self, host: &str) -> bool {
-        self.recall()
-            .ok()
-            .flatten()
-            .is_none_or(|memory| memory.host == host)
+    pub(super) fn recorded_host(&self) -> Option<String> {
+        Some(self.recall().ok()??.host)
     }
 
     pub(crate) fn has_judged(&self, turn: &str) -> bool {

@@ -10,6 +10,7 @@ use crate::{Env, vars};
 
 pub(super) const HOST: Host = Host {
     name: "claude",
+    continues_after_exit: false,
     describe,
 };
 

@@ -10,6 +10,7 @@ use crate::gate::Start;
 
 pub(super) const HOST: Host = Host {
     name: "droid",
+    continues_after_exit: false,
     describe,
 };
 

@@ -35,6 +35,8 @@ pub const HOSTS: [Host; 4] = [claude::HOST, codex::HOST, droid::HOST, pi::HOST];
 #[derive(Clone, Copy)]
 pub struct Host {
     pub name: &'static str,
+    /// Whether a session may be sent back after the host's process has exited.
+    continues_after_exit: bool,
     describe: fn(&Payload, &Env) -> Circumstances,
 }
 
@@ -116,6 +118,14 @@ impl Answer {
                 .unwrap_or_default(),
         }
     }
+}
+
+/// Whether a session of the host `name` may be sent back after the host's process has exited.
+#[must_use]
+pub fn continues_after_exit(name: &str) -> bool {
+    HOSTS
+        .iter()
+        .any(|host| host.name == name && host.continues_after_exit)
 }
 
 /// Answers one hook event. Only a proved finding blocks.

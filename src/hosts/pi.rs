@@ -6,6 +6,7 @@ use crate::gate::Start;
 
 pub(super) const HOST: Host = Host {
     name: "pi",
+    continues_after_exit: false,
     describe,
 };
 

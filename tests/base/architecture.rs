@@ -7,7 +7,20 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// Each area, and the other areas that it may use. All may use what is no area: the base.
-const AREAS: [(&str, &[&str]); 7] = [
+const AREAS: [(&str, &[&str]); 9] = [
+    (
+        "cli",
+        &[
+            "hosts",
+            "install",
+            "gate",
+            "github",
+            "transcripts",
+            "maestri",
+            "agent",
+        ],
+    ),
+    ("install", &[]),
     ("hosts", &["gate", "transcripts"]),
     ("gate", &["repo", "github"]),
     ("repo", &[]),

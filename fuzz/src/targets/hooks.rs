@@ -1,34 +1,18 @@
-//! The hook settings of `maestro run`, compiled from the executable's source. No hook is run.
-
-#[path = "../../../bin/maestro/run/hooks/filter.rs"]
-mod filter;
-#[allow(dead_code)]
-#[path = "../../../bin/maestro/run/hooks/settings.rs"]
-mod settings;
+//! The hook settings of `maestro run`. No hook is run.
 
 use std::path::Path;
 
 use maestro::Env;
 use serde_json::json;
-use settings::{Event, Settings};
+use maestro::internal::run_hooks::{Event, Settings, satisfies};
 
 use super::{as_windows_saves, assert_line, write};
-
-/// Stands in for the executable's own.
-pub struct Reporter;
-
-impl Reporter {
-    #[allow(clippy::unused_self)]
-    pub fn note(&self, text: &str) {
-        assert_line(text, 500);
-    }
-}
 
 /// The input is read as a file, and then as a guard's rule and as the script before a command.
 pub fn settings(input: &[u8]) {
     let cwd = Path::new("/project");
     let commands = |content: &[u8]| {
-        let read = Settings::read(&[write("settings.json", content)], &Reporter);
+        let read = Settings::read(&[write("settings.json", content)], |note| assert_line(note, 500));
         let read = read.inspect_err(|cause| assert_line(cause, 1000)).ok()?;
         let call = json!({"tool_name": "Edit", "tool_input": {"file_path": "/project/a.ts"}});
         let hooks = read.matching(Event::PreToolUse, &call, cwd).into_iter();
@@ -40,8 +24,8 @@ pub fn settings(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if !text.starts_with("{\"") {
         let edit = json!({"file_path": "/project/a.ts"});
-        filter::satisfies(&format!("Edit({text})"), "Edit", &edit, cwd);
+        satisfies(&format!("Edit({text})"), "Edit", &edit, cwd);
         let script = json!({"command": format!("{text}\ngit push origin")});
-        assert!(filter::satisfies("Bash(git push *)", "Bash", &script, cwd));
+        assert!(satisfies("Bash(git push *)", "Bash", &script, cwd));
     }
 }

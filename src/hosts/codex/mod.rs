@@ -13,6 +13,7 @@ use crate::{Env, process};
 
 pub(super) const HOST: Host = Host {
     name: "codex",
+    continues_after_exit: true,
     describe,
 };
 

@@ -1,0 +1,5 @@
+//! `maestro`: the command for people and CI.
+
+fn main() -> std::process::ExitCode {
+    maestro::cli::maestro::main()
+}

@@ -1,0 +1,144 @@
+//! What a run did, as aligned text or as JSON.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::untrusted;
+
+#[derive(Default)]
+pub struct Report {
+    pub files: Vec<Row>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    host: &'static str,
+    path: Option<String>,
+    #[serde(flatten)]
+    line: Line,
+}
+
+/// What there is to say about one file.
+#[derive(Serialize)]
+pub struct Line {
+    pub state: State,
+    pub detail: Option<String>,
+    pub backup: Option<String>,
+    pub diff: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Installed,
+    Unchanged,
+    Removed,
+    WouldChange,
+    NotInstalled,
+    Broken,
+    Failed,
+}
+
+impl State {
+    fn label(self) -> (&'static str, Style) {
+        let (label, colour) = match self {
+            Self::Installed => ("installed", AnsiColor::Green),
+            Self::Unchanged => ("unchanged", AnsiColor::Green),
+            Self::Removed => ("removed", AnsiColor::Green),
+            Self::WouldChange => ("would change", AnsiColor::Yellow),
+            Self::NotInstalled => ("not installed", AnsiColor::Yellow),
+            Self::Broken => ("broken", AnsiColor::Red),
+            Self::Failed => ("failed", AnsiColor::Red),
+        };
+        (label, colour.on_default())
+    }
+}
+
+impl From<State> for Line {
+    fn from(state: State) -> Self {
+        Self {
+            state,
+            detail: None,
+            backup: None,
+            diff: None,
+        }
+    }
+}
+
+impl Line {
+    pub fn failed(cause: &impl Display) -> Self {
+        Self {
+            detail: Some(cause.to_string()),
+            ..State::Failed.into()
+        }
+    }
+}
+
+impl Report {
+    pub fn add(&mut self, host: &'static str, path: Option<PathBuf>, line: Line) {
+        let path = path.map(|path| path.display().to_string());
+        self.files.push(Row { host, path, line });
+    }
+
+    pub fn failed(&self) -> bool {
+        let mut states = self.files.iter().map(|row| row.line.state);
+        states.any(|state| matches!(state, State::Broken | State::Failed))
+    }
+
+    /// A reader that has gone away is no failure: the work is done by now.
+    pub fn print(&self, json: bool) -> io::Result<()> {
+        let mut out = anstream::stdout().lock();
+        let written = if json {
+            let report = serde_json::json!({"schema": 1, "files": self.files, "notes": self.notes});
+            writeln!(out, "{report}")
+        } else {
+            let written = out.write_all(self.text().as_bytes());
+            for cause in self.files.iter().filter_map(Row::cause) {
+                anstream::eprintln!("maestro-install: {cause}.");
+            }
+            written
+        };
+        match written {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(io::Error::other(
+                format!("cannot print the report: {error}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn text(&self) -> String {
+        let table: String = self.files.iter().map(Row::text).collect();
+        let diffs = self.files.iter().filter_map(|row| row.line.diff.as_ref());
+        let paragraphs = [&table].into_iter().chain(diffs).chain(&self.notes);
+        let paragraphs = paragraphs.map(|text| text.trim_end_matches('\n'));
+        let paragraphs: Vec<_> = paragraphs.filter(|text| !text.is_empty()).collect();
+        paragraphs.join("\n\n") + "\n"
+    }
+}
+
+impl Row {
+    fn text(&self) -> String {
+        let (label, style) = self.line.state.label();
+        let path = untrusted::name(self.path.as_deref().unwrap_or_default());
+        let detail = self.line.detail.clone();
+        let detail = detail.filter(|_| self.line.state != State::Failed);
+        let backup = self.line.backup.as_ref();
+        let below = detail
+            .into_iter()
+            .chain(backup.map(|path| format!("backup: {path}")));
+        let head = format!("{:6}  {style}{label:13}{style:#}  {path}\n", self.host);
+        let below = below.map(|line| format!("{:23}{}\n", "", untrusted::clean(&line)));
+        [head].into_iter().chain(below).collect()
+    }
+
+    fn cause(&self) -> Option<String> {
+        let subject = untrusted::name(self.path.as_deref().unwrap_or(self.host));
+        let cause = untrusted::clean(self.line.detail.as_deref()?);
+        (self.line.state == State::Failed).then(|| format!("{subject} was left alone: {cause}"))
+    }
+}

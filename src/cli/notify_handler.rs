@@ -1,0 +1,61 @@
+//! `notify-handler`: the program for Codex's `notify` setting.
+
+use std::ffi::OsString;
+
+use anstream::eprintln;
+use clap::Parser;
+
+use super::signals;
+use crate::Env;
+use crate::hosts;
+
+/// Resumes a `codex exec` session that stopped with work left.
+///
+/// Codex runs it after each turn, with the event as the last argument. It does nothing for a turn
+/// that the native hook has judged, and always exits 0. `maestro-install` wires it in.
+#[derive(Parser)]
+#[command(
+    name = "notify-handler",
+    version,
+    override_usage = "notify-handler [--then PROGRAM [ARGUMENT]...] EVENT"
+)]
+struct Cli {
+    /// Another notify program, which gets every event too
+    #[arg(long, value_name = "PROGRAM")]
+    then: Option<OsString>,
+
+    /// That program's arguments, then the event as JSON
+    #[arg(required = true, value_name = "EVENT")]
+    rest: Vec<OsString>,
+}
+
+pub fn main() {
+    crate::nss::use_builtin_lookups();
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|first| first == "--then") && arguments.len() > 3 {
+        // Whatever follows the other program's name is its own, flags included.
+        arguments.insert(3, "--".into());
+    }
+    match Cli::try_parse_from(arguments) {
+        Ok(cli) => drop(std::panic::catch_unwind(|| run(cli))),
+        Err(error) => drop(error.print()),
+    }
+}
+
+fn run(mut cli: Cli) {
+    let (env, event) = (Env::current(), cli.rest.pop().unwrap_or_default());
+    if let Some(program) = cli.then {
+        // It is left to run as Codex would leave it.
+        if let Err(error) = env.command(&program).args(cli.rest).arg(&event).spawn() {
+            eprintln!(
+                "notify-handler: cannot start {}: {error}",
+                program.display()
+            );
+        }
+    }
+    if let Err(cause) =
+        hosts::handle_notification(event.as_encoded_bytes(), &env, &signals::cancel_on_signal())
+    {
+        eprintln!("notify-handler: {cause}");
+    }
+}

@@ -1,0 +1,108 @@
+//! From the flags to an agent and its session.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use super::{Args, Reporter, maestri, prompt};
+use crate::Env;
+use crate::agent::{Agent, McpServers, SessionMeta, Sessions, Truncation, Vendor};
+use crate::untrusted::{name, shell_word};
+use crate::vars;
+
+const WRITING_TOOLS: [&str; 3] = ["Bash", "Edit", "Write"];
+pub const READING_TOOLS: [&str; 7] = [
+    "Glob",
+    "Grep",
+    "Read",
+    "ReadToolOutput",
+    "ToolSearch",
+    "View",
+    "WebFetch",
+];
+
+/// The session that this run starts or continues.
+#[derive(Clone)]
+pub struct Session {
+    pub id: String,
+    pub cwd: PathBuf,
+    pub transcript: PathBuf,
+    pub is_resumed: bool,
+}
+
+pub fn agent(
+    args: &Args,
+    env: &Env,
+    cwd: &Path,
+    reporter: &Reporter,
+) -> Result<(Agent, Session), Box<dyn Error>> {
+    let system_prompt = prompt::system(cwd, !args.no_gate, reporter)?;
+    let mut agent = Agent::new(system_prompt, cwd)
+        .env(env.clone())
+        .effort(args.effort)
+        .max_iterations(args.max_iterations)
+        .disallow(&args.disallow)
+        .tool_search(args.tool_search)
+        // Read and Bash bound their own output, and tell the model how to get the rest.
+        .truncation(
+            Truncation::new()
+                .save_full_output(true)
+                .ignore_tools(["Bash", "Read"]),
+        );
+    let sessions = agent.sessions()?;
+    let stored = args.resume.as_deref().map(|id| stored(&sessions, id, cwd));
+    let last_model = stored.transpose()?.and_then(|meta| meta.model);
+    if let Some(model) = args.model.clone().or(last_model).or(fallback(args, env)) {
+        agent = agent.model(model);
+    }
+    if let Some(url) = &args.base_url {
+        agent = agent.base_url(Vendor::Generic, url);
+    }
+    for file in &args.mcp_config {
+        agent = agent.mcp_servers(McpServers::from_file(file, env)?);
+    }
+    let new_id = || uuid::Uuid::new_v4().to_string();
+    let id = args.resume.clone().unwrap_or_else(new_id);
+    let session = Session {
+        transcript: sessions.path(&id)?,
+        id,
+        cwd: cwd.to_owned(),
+        is_resumed: args.resume.is_some(),
+    };
+    Ok((maestri::tools(env, cwd).fold(agent, Agent::tool), session))
+}
+
+/// The model for someone who has no key for the default one.
+fn fallback(args: &Args, env: &Env) -> Option<String> {
+    let is_set = |variable| env.get(variable).is_some();
+    let has_default =
+        args.base_url.is_some() || is_set(vars::BASE_URL) || is_set(vars::DEEPSEEK_API_KEY);
+    (!has_default && is_set(vars::MOONSHOT_API_KEY)).then(|| "kimi".into())
+}
+
+fn stored(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta, Box<dyn Error>> {
+    let missing = || format!("there is no session {id}. To list them, run: maestro sessions");
+    let meta = sessions.load(id)?.ok_or_else(missing)?.meta;
+    // From anywhere else, the gate would not see the work that the session left.
+    if meta.cwd.canonicalize().is_ok_and(|dir| dir != cwd) {
+        let dir = shell_word(&meta.cwd.to_string_lossy());
+        return Err(format!("session {id} works in another directory. First run: cd {dir}").into());
+    }
+    Ok(meta)
+}
+
+/// A name that matches no tool would withhold nothing, and without a word.
+pub fn tool_name(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let is_servers = text.starts_with("mcp__") && text.matches("__").count() >= 2;
+    let is_plugins = (is_servers || text.starts_with("maestri_")) && text.chars().all(is_plain);
+    let built_in = [&WRITING_TOOLS[..], &READING_TOOLS].concat();
+    if built_in.contains(&text) || is_plugins {
+        return Ok(text.to_owned());
+    }
+    Err(format!(
+        "`{}` is no tool's exact name. There are {}, mcp__SERVER__TOOL and the maestri_ tools",
+        name(text),
+        built_in.join(", ")
+    ))
+}

@@ -1,0 +1,53 @@
+//! What the gate's log says about the sessions.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::session::{Entry, Session, Timed};
+use super::warn;
+use crate::Env;
+use crate::gate::log::{self, Event, Reader};
+use crate::untrusted::one_line;
+
+/// Gives each session the gate's last outcome, and puts its decisions among the events.
+pub fn join(sessions: &mut [Session], env: &Env) {
+    let Ok(mut reader) = Reader::open(env) else {
+        return;
+    };
+    // The gate may have judged a session a moment before its log began, but not a day.
+    let starts = sessions.iter().filter_map(|session| session.started_at);
+    let earliest = starts.min().map(|at| at.as_second() - 24 * 3600);
+    let places: HashMap<String, usize> = sessions.iter().map(|s| s.id.clone()).zip(0..).collect();
+    let recent = |entry: &log::Entry| earliest.is_some_and(|at| entry.time.as_second() >= at);
+    for entry in reader.by_ref().take_while(recent) {
+        if let Some(place) = entry.session.as_ref().and_then(|id| places.get(id)) {
+            add(&mut sessions[*place], &entry);
+        }
+    }
+    for detail in sessions.iter_mut().filter_map(|s| s.detail.as_mut()) {
+        detail.events.sort_by_key(|event| event.at);
+    }
+    reader.problems.iter().for_each(|problem| warn(problem));
+}
+
+/// Entries come newest first.
+fn add(session: &mut Session, entry: &log::Entry) {
+    let Some(outcome) = entry.outcome.map(|outcome| outcome.to_string()) else {
+        return;
+    };
+    session.outcome.get_or_insert_with(|| outcome.clone());
+    if let (Event::Stop, Some(detail)) = (entry.event, &mut session.detail) {
+        let findings = entry.findings.iter().map(|finding| &finding.summary);
+        let what = Entry::Decision {
+            outcome,
+            findings: findings.map(|summary| one_line(summary, 400)).collect(),
+            duration_ms: entry.duration_ms.into(),
+        };
+        // The gate logs a decision when it is made, and a timeline shows when each thing began.
+        let at = (entry
+            .time
+            .checked_sub(Duration::from_millis(entry.duration_ms)))
+        .ok();
+        detail.events.push(Timed { at, what });
+    }
+}

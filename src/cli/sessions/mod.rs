@@ -1,0 +1,179 @@
+//! `maestro sessions`: what happened in agents' sessions, and how often a person had to nudge them.
+//!
+//! The `catalog` finds logs, a `Reader` turns each into a `Session`, and `Trend` adds sessions up by
+//! week. `text` and `html` show them.
+
+mod catalog;
+mod decisions;
+mod filter;
+mod html;
+mod reader;
+mod recorder;
+mod session;
+mod text;
+mod trend;
+mod words;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstream::eprintln;
+use serde::Serialize;
+
+use crate::Env;
+use crate::cli::Exit;
+use crate::cli::output::print;
+use crate::transcripts::{self, Agent};
+use crate::{files, untrusted};
+use filter::Filter;
+use reader::Reader;
+use session::Session;
+use trend::Trend;
+
+/// Show what happened in agents' sessions, and how often you had to nudge them
+#[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+#[command(
+    group = clap::ArgGroup::new("chosen").args(["session", "recent"]),
+    after_help = "Examples:
+  maestro sessions --nudges
+  maestro sessions --list --since 2d --project .
+  maestro sessions 7f529d54 --errors
+  maestro sessions --since 4w --html sessions.html"
+)]
+pub struct Args {
+    /// A log's path, or a session's id or the start of it
+    session: Option<String>,
+    /// List the sessions, newest first (the default)
+    #[arg(long, conflicts_with_all = ["chosen", "nudges", "html"])]
+    list: bool,
+    /// Show the newest session of each agent
+    #[arg(long)]
+    recent: bool,
+    /// Count nudges and Maestro's continuations, by week
+    #[arg(long, conflicts_with_all = ["errors", "timeline", "todos"])]
+    nudges: bool,
+    /// Show the session's failed tool calls and model requests
+    #[arg(long, requires = "chosen")]
+    errors: bool,
+    /// Show the person's messages in the session
+    #[arg(long, requires = "chosen")]
+    timeline: bool,
+    /// Show the agent's task list as the session left it
+    #[arg(long, requires = "chosen")]
+    todos: bool,
+    /// Write one page with the nudge trend and each session's timeline
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["errors", "timeline", "todos"])]
+    html: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Log(#[from] transcripts::Error),
+    #[error("no file or session is named `{0}`: `maestro sessions --list` shows the sessions")]
+    Unknown(String),
+    #[error("`{0}` could be any of {1}: give more of the id, or the log's path")]
+    Ambiguous(String, String),
+    #[error("cannot write {}: {cause}", path.display())]
+    Page {
+        path: PathBuf,
+        cause: std::io::Error,
+    },
+}
+
+pub fn run(args: &Args, env: &Env) -> Exit {
+    // Errors quote the names of files and sessions.
+    let output = render(args, env).map_err(|error| untrusted::name(&error.to_string()))?;
+    if !output.is_empty() {
+        print(output.trim_end_matches('\n'))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn warn(message: &str) {
+    eprintln!("maestro: {}", untrusted::name(message));
+}
+
+fn render(args: &Args, env: &Env) -> Result<String, Error> {
+    let sessions = gather(args, env)?;
+    if sessions.is_empty() {
+        warn(&args.filter.why_nothing_matched(env));
+    }
+    if args.nudges || args.html.is_some() {
+        return render_trend(args, &sessions);
+    }
+    Ok(match (args.json, &sessions[..]) {
+        (true, [session]) if args.session.is_some() => as_json(session),
+        (true, _) => as_json(&sessions),
+        (false, _) => as_text(args, &sessions),
+    })
+}
+
+/// The sessions that the arguments ask for, newest first.
+fn gather(args: &Args, env: &Env) -> Result<Vec<Session>, Error> {
+    let reader = Reader::new(env, &args.filter);
+    let mut sessions = if let Some(name) = &args.session {
+        vec![reader.one(&catalog::find(name, env)?)?]
+    } else if args.recent {
+        let newest = |agent: Agent| reader.newest(agent).transpose();
+        let sessions = args.filter.agents().filter_map(newest);
+        sessions.collect::<Result<_, _>>()?
+    } else {
+        reader.all(args.html.as_ref().map_or(0, |_| html::MAX_TIMELINES))
+    };
+    decisions::join(&mut sessions, env);
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.ended_at));
+    Ok(sessions)
+}
+
+fn render_trend(args: &Args, sessions: &[Session]) -> Result<String, Error> {
+    let trend = Trend::of(sessions);
+    if let Some(path) = &args.html {
+        // The page quotes private conversations.
+        let page = html::Page(&trend, sessions).to_string();
+        files::replace(path, page.as_bytes(), 0o600).map_err(|cause| Error::Page {
+            path: path.clone(),
+            cause,
+        })?;
+        eprintln!("Wrote {}", path.display());
+    }
+    Ok(if args.json {
+        as_json(&trend)
+    } else if args.nudges && !sessions.is_empty() {
+        text::nudges(&trend)
+    } else {
+        String::new()
+    })
+}
+
+fn as_text(args: &Args, sessions: &[Session]) -> String {
+    if args.session.is_none() && !args.recent && !sessions.is_empty() {
+        return text::list(sessions);
+    }
+    let views: Vec<String> = sessions.iter().map(|one| view(args, one)).collect();
+    views.join("\n")
+}
+
+fn view(args: &Args, session: &Session) -> String {
+    let parts = [
+        args.timeline.then(|| text::timeline(session)),
+        args.errors.then(|| text::errors(session)),
+        args.todos.then(|| text::todos(session)),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() {
+        text::summary(session)
+    } else {
+        text::heading(session) + &parts.join("\n")
+    }
+}
+
+fn as_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("every key is a string")
+}

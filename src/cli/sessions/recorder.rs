@@ -1,0 +1,266 @@
+//! Making a session's figures and entries from a transcript's events.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+
+use super::session::{Call, Detail, Entry, Failure, Message, Session, Timed, between};
+use super::trend::{Calendar, Tally};
+use crate::transcripts::{
+    Event, EventKind, Header, Nudge, Tokens, ToolCall, ToolResult, Transcript,
+};
+use crate::untrusted::{self, Redactor};
+
+/// A longer silence is a permission prompt or a closed laptop, and counts as this much work.
+const MAX_SILENCE: Duration = Duration::from_mins(30);
+
+const MESSAGE_BYTES: usize = 4000;
+const QUOTE_BYTES: usize = 1000;
+const LINE_CHARS: usize = 200;
+
+pub struct Recorder<'a> {
+    session: Session,
+    redactor: &'a Redactor,
+    calendar: Calendar,
+    /// Whether the session has its task: from a message, a slash command, or before a fork.
+    has_task: bool,
+    /// Whether all events so far were copied from another session.
+    only_copies: Option<bool>,
+    last_activity: Option<Timestamp>,
+    /// Where each call that has not ended stands in the events.
+    open_calls: HashMap<String, usize>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(
+        header: &Header,
+        path: &Path,
+        detailed: bool,
+        redactor: &'a Redactor,
+        calendar: Calendar,
+    ) -> Self {
+        let shown = |path: &Path| untrusted::name(&path.to_string_lossy());
+        let session = Session {
+            agent: header.agent,
+            id: untrusted::name(&header.id),
+            path: shown(path),
+            cwd: header.cwd.as_deref().map(shown),
+            parent: header.parent.as_deref().map(untrusted::name),
+            subagent: header.subagent,
+            title: None,
+            started_at: timestamp(header.started_at),
+            ended_at: None,
+            counts: Tally::default(),
+            tool_calls: 0,
+            tool_errors: 0,
+            tokens: Tokens::default(),
+            subagent_tokens: Tokens::default(),
+            skipped_lines: 0,
+            outcome: None,
+            detail: detailed.then(Detail::default),
+            weeks: BTreeMap::new(),
+        };
+        Self {
+            session,
+            redactor,
+            calendar,
+            has_task: header.parent.is_some(),
+            only_copies: None,
+            last_activity: None,
+            open_calls: HashMap::new(),
+        }
+    }
+
+    pub fn record(&mut self, event: Event) {
+        let at = timestamp(event.at);
+        let had_task = self.has_task;
+        self.has_task |= matches!(
+            event.kind,
+            EventKind::Human(_) | EventKind::Assistant(_) | EventKind::ToolCall(_)
+        );
+        if event.inherited {
+            self.only_copies.get_or_insert(true);
+            return;
+        }
+        if self.only_copies.replace(false) == Some(true) {
+            self.session.started_at = self.session.started_at.max(at);
+        }
+        let mut counts = Tally::default();
+        let mut nudge = None;
+        match &event.kind {
+            EventKind::Usage(tokens) => return self.session.tokens += *tokens,
+            EventKind::Human(text) => {
+                self.person_says(text);
+                nudge = had_task.then(|| Nudge::of(text)).flatten();
+                counts = Tally::message(nudge);
+            }
+            EventKind::Continuation { by_maestro, .. } => counts = Tally::continuation(*by_maestro),
+            EventKind::Command => self.last_activity = None,
+            EventKind::ToolCall(call) => self.session.tool_calls += u64::from(!call.nested),
+            EventKind::ToolResult(end) => {
+                self.session.tool_errors += u64::from(end.error.is_some());
+            }
+            _ => {}
+        }
+        // A person may compact a session that has long been idle.
+        if event.kind != EventKind::Compaction {
+            counts.active = self.active_until(at);
+        }
+        self.session.counts += &counts;
+        if let Some(week) = self.calendar.week_of(at) {
+            *self.session.weeks.entry(week).or_default() += &counts;
+        }
+        if let Some(mut detail) = self.session.detail.take() {
+            self.describe(at, event.kind, nudge, &mut detail);
+            self.session.detail = Some(detail);
+        }
+    }
+
+    pub fn finish(mut self, transcript: &Transcript) -> Session {
+        let mut todos = transcript.todos();
+        for todo in &mut todos {
+            todo.text = self.line(&todo.text);
+        }
+        if let Some(detail) = &mut self.session.detail {
+            detail.todos = todos;
+        }
+        self.session.ended_at = timestamp(transcript.ended_at()).max(self.session.started_at);
+        self.session.skipped_lines = transcript.skipped_lines();
+        self.session
+    }
+
+    fn person_says(&mut self, text: &str) {
+        // Until now the agent was waiting.
+        self.last_activity = None;
+        if self.session.title.is_none() {
+            self.session.title = Some(self.line(text));
+        }
+    }
+
+    fn active_until(&mut self, at: Option<Timestamp>) -> Duration {
+        let before = self.last_activity;
+        self.last_activity = before.max(at);
+        between(before, at).unwrap_or_default().min(MAX_SILENCE)
+    }
+
+    fn describe(
+        &mut self,
+        at: Option<Timestamp>,
+        kind: EventKind,
+        nudge: Option<Nudge>,
+        detail: &mut Detail,
+    ) {
+        let what = match kind {
+            EventKind::Human(text) => {
+                let text = self.quote(&text, MESSAGE_BYTES);
+                let what = Message { text, nudge };
+                let entry = Entry::Human(what.clone());
+                detail.timeline.push(Timed { at, what });
+                entry
+            }
+            EventKind::Assistant(text) => Entry::Assistant {
+                text: self.line(&text),
+            },
+            EventKind::Continuation {
+                reason, by_maestro, ..
+            } => Entry::Continuation {
+                text: self.quote(&reason, QUOTE_BYTES),
+                by_maestro,
+            },
+            EventKind::ApiError(text) => {
+                let text = self.quote(&text, QUOTE_BYTES);
+                detail.fail(at, None, text.clone());
+                Entry::ApiError { text }
+            }
+            EventKind::ToolCall(call) => {
+                self.open_calls.insert(call.id.clone(), detail.events.len());
+                Entry::ToolCall(Call {
+                    tool: self.line(&call.name),
+                    input: self.line(&gist(call)),
+                    duration_ms: None,
+                    error: None,
+                })
+            }
+            EventKind::ToolResult(result) => return self.end_call(at, &result, detail),
+            EventKind::Compaction => Entry::Compaction,
+            _ => return,
+        };
+        detail.events.push(Timed { at, what });
+    }
+
+    fn end_call(&mut self, at: Option<Timestamp>, result: &ToolResult, detail: &mut Detail) {
+        let error = result
+            .error
+            .as_ref()
+            .map(|text| self.quote(text, QUOTE_BYTES));
+        let mut named = ("unknown tool".to_owned(), String::new());
+        if let Some(place) = self.open_calls.remove(&result.id)
+            && let Timed {
+                at: start,
+                what: Entry::ToolCall(call),
+            } = &mut detail.events[place]
+        {
+            let duration = result.duration.or_else(|| between(*start, at));
+            call.duration_ms = duration.map(|duration| duration.as_millis());
+            call.error.clone_from(&error);
+            named = (call.tool.clone(), call.input.clone());
+        }
+        if let Some(error) = error {
+            detail.fail(at, Some(named), error);
+        }
+    }
+
+    /// About `max_bytes` of `text`. Both ends stay, since a command's output ends with its verdict.
+    fn quote(&self, text: &str, max_bytes: usize) -> String {
+        // Before any cut, which could halve a secret.
+        let scrubbed = self.redactor.scrub(text);
+        let text = scrubbed.trim();
+        if text.len() <= max_bytes {
+            return text.to_owned();
+        }
+        let half = max_bytes / 2;
+        format!(
+            "{}\n…\n{}",
+            untrusted::head(text, half),
+            untrusted::tail(text, half)
+        )
+    }
+
+    fn line(&self, text: &str) -> String {
+        let start = untrusted::head(text.trim_start(), QUOTE_BYTES);
+        self.redactor.line(start, LINE_CHARS)
+    }
+}
+
+impl Detail {
+    fn fail(&mut self, at: Option<Timestamp>, call: Option<(String, String)>, text: String) {
+        let (tool, input) = call.unzip();
+        let what = Failure { tool, input, text };
+        self.errors.push(Timed { at, what });
+    }
+}
+
+/// The argument that says most about a call.
+fn gist(call: ToolCall) -> String {
+    const TELLING: [&str; 7] = [
+        "pattern",
+        "file_path",
+        "path",
+        "url",
+        "query",
+        "subject",
+        "description",
+    ];
+    let telling = || {
+        let input: serde_json::Value = untrusted::from_json(call.input.as_bytes()).ok()?;
+        let argument = TELLING.iter().find_map(|key| input[key].as_str());
+        argument.map(str::to_owned)
+    };
+    call.command().or_else(telling).unwrap_or(call.input)
+}
+
+fn timestamp(time: Option<SystemTime>) -> Option<Timestamp> {
+    time?.try_into().ok()
+}
