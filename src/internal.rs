@@ -1,12 +1,13 @@
 //! What only Maestro's own executables need. Nothing here is promised to stay.
 
-pub use crate::nss::use_builtin_lookups;
+pub use crate::sys::use_builtin_lookups;
 
 pub mod files {
     pub use crate::files::*;
 }
 pub mod process {
     pub use crate::process::*;
+    pub use crate::sys::*;
 }
 pub mod untrusted {
     pub use crate::untrusted::*;

@@ -52,11 +52,12 @@ mod http;
 #[cfg(all(feature = "cli", feature = "gate"))]
 #[allow(missing_docs)] // Public only through `internal`.
 mod install;
-mod nss;
 #[allow(missing_docs)] // Public only through `internal`.
 mod process;
 #[cfg(feature = "gate")]
 mod repo;
+#[allow(missing_docs)] // Public only through `internal`.
+mod sys;
 #[allow(missing_docs)] // Public only through `internal`.
 mod untrusted;
 #[allow(missing_docs)] // Public only through `internal`.

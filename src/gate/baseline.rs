@@ -83,7 +83,7 @@ impl Baseline {
         };
         Ok(Self {
             files: prints.into_iter().map(entry).collect(),
-            outputs: crate::process::output_files()
+            outputs: crate::sys::output_files()
                 .iter()
                 .filter_map(|path| Some(path.strip_prefix(repo.root()).ok()?.to_str()?.to_owned()))
                 .collect(),

@@ -154,7 +154,7 @@ fn dispatch(host: Host, payload: &Payload, gate: Gate, env: &Env) -> Result<Answ
         return Ok(Answer::default());
     }
     // Not in `main`, so that a session that is left alone does not pay for it.
-    crate::nss::use_builtin_lookups();
+    crate::sys::use_builtin_lookups();
     if is_start {
         circumstances
             .start

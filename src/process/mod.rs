@@ -5,9 +5,7 @@
 
 #![allow(clippy::missing_errors_doc)] // Only spawning fails; all else is an `Ending`.
 
-mod ancestors;
 mod capture;
-mod group;
 mod pipes;
 
 use std::io;
@@ -15,16 +13,17 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-pub use ancestors::{Ancestor, ancestors, output_files};
 pub use capture::Capture;
-pub use group::{Process, group_is_alive};
 use pipes::Pipes;
 
 use crate::Cancel;
 use crate::cancel::TICK;
+use crate::sys::{self, StopTimeouts};
+
+/// How long a group gets to vanish after KILL.
+const AFTER_KILL: Duration = Duration::from_secs(5);
 
 /// What a child may use.
 #[derive(Clone, Copy, Debug)]
@@ -118,7 +117,7 @@ pub struct Job {
     pipes: Pipes,
     limits: Limits,
     started: Instant,
-    settled: bool,
+    is_finished: bool,
 }
 
 impl Job {
@@ -141,9 +140,9 @@ impl Job {
             pipes,
             limits,
             started: Instant::now(),
-            settled: false,
+            is_finished: false,
         };
-        job.pipes.unblock()?;
+        job.pipes.set_nonblocking()?;
         Ok(job)
     }
 
@@ -164,7 +163,7 @@ impl Job {
         } else {
             self.stop()
         };
-        self.settled = true;
+        self.is_finished = true;
         self.pipes.drain();
         if exited && self.pipes.over_limit() {
             ending = Ending::OutputLimit;
@@ -204,34 +203,31 @@ impl Job {
     }
 
     fn is_gone(&mut self) -> bool {
-        !matches!(self.child.try_wait(), Ok(None)) && !group_is_alive(self.id())
+        !matches!(self.child.try_wait(), Ok(None)) && !sys::group_is_alive(self.id())
     }
 
     fn stop(&mut self) -> Cleanup {
-        const AFTER_KILL: Duration = Duration::from_secs(5);
-        const PAUSE: Duration = Duration::from_millis(2);
-        for (signal, patience) in [
-            (Signal::SIGTERM, self.limits.grace),
-            (Signal::SIGKILL, AFTER_KILL),
-        ] {
-            let _ = killpg(self.id(), signal);
-            let start = Instant::now();
-            while start.elapsed() < patience {
-                if self.is_gone() {
-                    return Cleanup::Stopped;
-                }
-                self.pipes.pump(Duration::ZERO);
-                std::thread::sleep(PAUSE);
-            }
+        let timeouts = StopTimeouts {
+            after_term: self.limits.grace,
+            after_kill: AFTER_KILL,
+        };
+        let stopped = sys::stop_groups(&[self.id()], timeouts, || {
+            // A child that prints as it shuts down must not block on a full pipe.
+            self.pipes.pump(Duration::ZERO);
+            self.is_gone()
+        });
+        if stopped {
+            Cleanup::Stopped
+        } else {
+            Cleanup::Failed
         }
-        Cleanup::Failed
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        if !self.settled {
-            let _ = killpg(self.id(), Signal::SIGKILL);
+        if !self.is_finished {
+            sys::kill_group(self.id());
             let _ = self.child.wait();
         }
     }

@@ -51,15 +51,15 @@ impl Pipes {
         }
     }
 
-    pub(super) fn unblock(&self) -> io::Result<()> {
+    pub(super) fn set_nonblocking(&self) -> io::Result<()> {
         for pipe in self.readers().chain(&self.stdin) {
             fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         }
         Ok(())
     }
 
-    /// Moves some bytes, waiting up to `patience` for any. Returns whether a pipe was still open.
-    pub(super) fn pump(&mut self, patience: Duration) -> bool {
+    /// Moves some bytes, waiting up to `timeout` for any. Returns whether a pipe was still open.
+    pub(super) fn pump(&mut self, timeout: Duration) -> bool {
         let readers = self
             .readers()
             .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
@@ -74,7 +74,7 @@ impl Pipes {
         // The pipes do not block, so after a failed poll they are simply tried.
         let _ = poll(
             &mut open,
-            PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX),
+            PollTimeout::try_from(timeout).unwrap_or(PollTimeout::MAX),
         );
         self.write();
         for stream in &mut self.streams {

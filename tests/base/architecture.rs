@@ -110,6 +110,25 @@ fn imports_run_one_way() {
 }
 
 #[test]
+fn only_sys_reads_proc_or_signals_a_process_group() {
+    let sys = root().join("src/sys");
+    let system_calls = Regex::new(r"/proc\b|\b(killpg|waitid|inotify|prctl)\b").unwrap();
+    let uses_them = |file: &PathBuf| {
+        let source = fs::read_to_string(file).unwrap();
+        source
+            .lines()
+            .any(|line| !line.trim_start().starts_with("//") && system_calls.is_match(line))
+    };
+    let (inside, outside): (Vec<_>, Vec<_>) = ["src", "bin", "installer"]
+        .iter()
+        .flat_map(|dir| files_below(&root().join(dir), "rs"))
+        .filter(uses_them)
+        .partition(|file| file.starts_with(&sys));
+    assert!(inside.contains(&sys.join("linux.rs")));
+    assert_eq!(outside, [Path::new(""); 0]);
+}
+
+#[test]
 fn every_variable_and_setting_is_in_the_manual() {
     let page = fs::read_to_string(root().join("docs/settings.md")).unwrap();
     let source = fs::read_to_string(root().join("src/vars.rs")).unwrap();

@@ -9,8 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
-use nix::sys::signal::{Signal, killpg};
-use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::sys::wait::WaitStatus;
 use nix::unistd::Pid;
 use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
@@ -18,9 +17,9 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio_util::io::StreamReader;
 
-use crate::agent::task::lock;
+use crate::agent::task::{blocking, lock};
 use crate::cancel::TICK;
-use crate::process::group_is_alive;
+use crate::sys::{self, StopTimeouts};
 use crate::untrusted::mend_json;
 
 /// The wait at each of the three steps of stopping.
@@ -70,10 +69,13 @@ impl Child {
         Ok((child, stdout, stdin))
     }
 
+    pub fn has_exited(&self) -> bool {
+        has_exited(self.id)
+    }
+
     /// How it ended, if it has.
-    pub fn ending(&self) -> Option<String> {
-        let peek = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
-        match waitid(Id::Pid(self.id), peek) {
+    pub fn describe_exit(&self) -> Option<String> {
+        match sys::peek_exit(self.id) {
             Ok(WaitStatus::StillAlive) => None,
             Ok(WaitStatus::Exited(_, code)) => Some(format!("it exited with code {code}")),
             Ok(WaitStatus::Signaled(_, signal, _)) => Some(format!("it was killed by {signal}")),
@@ -82,8 +84,8 @@ impl Child {
     }
 
     /// Waits a moment for an exit that closed pipes have announced, and for the last of stderr.
-    pub async fn settle(&self) {
-        briefly_until(|| self.ending().is_some() && self.reader.is_finished()).await;
+    pub async fn wait_for_exit(&self) {
+        wait_briefly_until(|| self.has_exited() && self.reader.is_finished()).await;
     }
 
     pub fn last_lines(&self) -> String {
@@ -92,17 +94,20 @@ impl Child {
 
     /// Gives it time to see that its stdin has closed, then sends its group TERM, then KILL.
     pub async fn stop(&self) {
-        briefly_until(|| self.ending().is_some()).await;
-        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            let _ = killpg(self.id, signal);
-            briefly_until(|| self.ending().is_some() && !group_is_alive(self.id)).await;
-        }
+        wait_briefly_until(|| self.has_exited()).await;
+        let id = self.id;
+        let timeouts = StopTimeouts {
+            after_term: GRACE,
+            after_kill: GRACE,
+        };
+        let is_gone = move || has_exited(id) && !sys::group_is_alive(id);
+        blocking(move |_| sys::stop_groups(&[id], timeouts, is_gone)).await;
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        let _ = killpg(self.id, Signal::SIGKILL);
+        sys::kill_group(self.id);
         self.reader.abort();
     }
 }
@@ -120,7 +125,11 @@ pub fn mended(stdout: ChildStdout) -> impl AsyncRead + Send + Unpin {
     StreamReader::new(lines.fuse().boxed())
 }
 
-async fn briefly_until(condition: impl Fn() -> bool) {
+fn has_exited(id: Pid) -> bool {
+    sys::peek_exit(id) != Ok(WaitStatus::StillAlive)
+}
+
+async fn wait_briefly_until(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() && start.elapsed() < GRACE {
         tokio::time::sleep(TICK).await;

@@ -64,11 +64,7 @@ impl Client {
     }
 
     pub fn is_dead(&self) -> bool {
-        self.peer.is_transport_closed()
-            || self
-                .child
-                .as_ref()
-                .is_some_and(|child| child.ending().is_some())
+        self.peer.is_transport_closed() || self.child.as_ref().is_some_and(Child::has_exited)
     }
 
     /// When in doubt, lists the tools again.

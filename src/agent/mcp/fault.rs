@@ -30,13 +30,13 @@ impl Fault {
     /// One line without secrets.
     pub async fn explain(self, child: Option<&Child>, redactor: &Redactor) -> String {
         if let (Self::Closed, Some(child)) = (&self, child) {
-            child.settle().await;
+            child.wait_for_exit().await;
         }
         let quotes_stderr = matches!(self, Self::Closed | Self::Silent(_));
         let cause = match self {
             Self::Refused(error) => format!("{} (error {})", error.message, error.code.0),
             Self::Closed => child
-                .and_then(Child::ending)
+                .and_then(Child::describe_exit)
                 .unwrap_or_else(|| "the connection was closed".into()),
             Self::Silent(limit) => format!("no answer within {limit:?}"),
             Self::Other(cause) => cause,

@@ -1,65 +1,55 @@
 //! What commands have left running.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use crate::agent::blocking;
 use crate::agent::task::lock;
-use crate::cancel::TICK;
-use crate::process::{Process, group_is_alive};
+use crate::sys::{self, Process, StopTimeouts};
 
 /// The time between TERM and KILL.
 pub const GRACE: Duration = Duration::from_secs(2);
+const TIMEOUTS: StopTimeouts = StopTimeouts {
+    after_term: GRACE,
+    after_kill: Duration::from_millis(500),
+};
 
 /// The processes that were still in a command's group when it exited. Clones share the list.
 ///
-/// A group is signalled only while one of them is still in it, since its id may have gone to a
-/// stranger since.
+/// A group is stopped only if one of them is still in it, since its id may have been reused.
 #[derive(Clone, Default)]
 pub struct Background(Arc<Mutex<Vec<Process>>>);
 
 impl Background {
-    pub(super) fn note(&self, group: Pid) {
-        if group_is_alive(group) {
-            let members = Process::all()
-                .into_iter()
-                .flatten()
-                .filter(|process| process.group == group);
-            let mut known = lock(&self.0);
-            known.retain(is_still_there);
-            known.extend(members);
+    /// Remembers the processes that are in `group` now.
+    pub(super) fn track(&self, group: Pid) {
+        if sys::group_is_alive(group) {
+            let mut tracked = lock(&self.0);
+            tracked.retain(is_still_in_group);
+            tracked.extend(sys::group_members(group));
         }
     }
 
     pub async fn stop(&self) {
-        let known = std::mem::take(&mut *lock(&self.0));
-        if !known.is_empty() {
-            blocking(move |_| stop(&known)).await;
+        let tracked = std::mem::take(&mut *lock(&self.0));
+        if !tracked.is_empty() {
+            blocking(move |_| stop(tracked)).await;
         }
     }
 }
 
-fn is_still_there(then: &Process) -> bool {
-    Process::find(then.id)
-        .is_some_and(|now| (now.start_time, now.group) == (then.start_time, then.group))
+fn is_still_in_group(tracked: &Process) -> bool {
+    Process::find(tracked.id)
+        .is_some_and(|now| now.start_time == tracked.start_time && now.group == tracked.group)
 }
 
-fn stop(known: &[Process]) {
-    let mut groups: Vec<_> = known
-        .iter()
-        .filter(|then| is_still_there(then))
-        .map(|then| then.group)
-        .collect();
+fn stop(mut tracked: Vec<Process>) {
+    tracked.retain(is_still_in_group);
+    let mut groups: Vec<_> = tracked.iter().map(|process| process.group).collect();
     groups.dedup();
-    for (signal, patience) in [(Signal::SIGTERM, GRACE), (Signal::SIGKILL, GRACE / 4)] {
-        groups.retain(|group| killpg(*group, signal).is_ok());
-        let start = Instant::now();
-        while !groups.is_empty() && start.elapsed() < patience {
-            std::thread::sleep(TICK);
-            groups.retain(|group| group_is_alive(*group));
-        }
-    }
+    sys::stop_groups(&groups, TIMEOUTS, || {
+        !groups.iter().copied().any(sys::group_is_alive)
+    });
 }

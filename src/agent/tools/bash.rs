@@ -136,7 +136,7 @@ fn run(input: Input, shell: &Shell, cancel: &Cancel) -> Result<ToolOutput, BoxEr
     })?;
     let group = job.id();
     let report = Report::of(job.wait(cancel), timeout);
-    background.note(group);
+    background.track(group);
     let mut output = ToolOutput::from(serde_json::to_string(&report)?);
     output.is_error = report.error.is_some();
     Ok(output)

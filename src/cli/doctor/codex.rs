@@ -6,7 +6,6 @@ use std::path::Path;
 use std::process::{ChildStdout, Stdio};
 use std::sync::mpsc;
 
-use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
@@ -148,7 +147,7 @@ fn ask_codex(env: &Env, cwd: &Path) -> io::Result<[Value; 2]> {
         std::thread::spawn(move || sender.send(answers(output)));
     }
     let answers = receiver.recv_timeout(PATIENCE).ok().flatten();
-    let _ = killpg(Pid::from_raw(server.id().cast_signed()), Signal::SIGKILL);
+    crate::process::kill_group(Pid::from_raw(server.id().cast_signed()));
     server.wait()?;
     answers.ok_or_else(|| io::Error::other("`codex app-server` gave no answer"))
 }

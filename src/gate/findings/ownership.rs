@@ -81,7 +81,7 @@ fn bystanders(tree: &Tree) -> Vec<PathBuf> {
     let at_start = at_start.flat_map(|baseline| &baseline.outputs);
     at_start
         .map(|path| tree.repo.root().join(path))
-        .chain(crate::process::output_files())
+        .chain(crate::sys::output_files())
         .chain(data_dir)
         .collect()
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use rollout::Rollout;
 
 use super::{Circumstances, Host, Payload};
-use crate::{Env, process};
+use crate::{Env, sys};
 
 pub(super) const HOST: Host = Host {
     name: "codex",
@@ -50,9 +50,9 @@ fn parent_is_exec() -> Option<bool> {
             .and_then(|program| Path::new(program).file_name());
         program.is_some_and(|name| name.as_encoded_bytes().starts_with(b"codex"))
     };
-    let arguments = process::ancestors()
+    let arguments = sys::ancestors()
         .take(2)
-        .map(process::Ancestor::arguments)
+        .map(sys::Process::arguments)
         .find(is_codex)?;
     Some(
         arguments

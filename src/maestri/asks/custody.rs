@@ -13,7 +13,7 @@ use super::receipt::{Custody, Ending, Phase, Runner, Time};
 use super::{Error, Id, Receipt, Store};
 use crate::cancel::TICK;
 use crate::maestri::cli::{ASK_TIMEOUT, GRACE, Termination};
-use crate::process::Process;
+use crate::sys::{self, Process, StopTimeouts};
 use crate::vars;
 
 /// How long an accepted request may go without a runner.
@@ -95,18 +95,22 @@ impl Runner {
 
     /// On TERM the runner stops the CLI and records the ending itself.
     fn stop(&self, id: Id) {
-        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+        let timeouts = StopTimeouts {
+            after_term: GRACE,
+            after_kill: GRACE,
+        };
+        let send = |signal| {
             if self.is_alive() {
                 let _ = kill(Pid::from_raw(self.pid), signal);
-                within(GRACE, || !self.is_alive());
             }
-        }
+        };
+        sys::stop(timeouts, send, || !self.is_alive());
         self.sweep(id, GRACE);
     }
 
     /// Kills what the runner started for request `id`. Returns whether its session is now empty.
     fn sweep(&self, id: Id, patience: Duration) -> bool {
-        let mark = format!("{}={id}", vars::MAESTRI_OPERATOR_REQUEST);
+        let id = id.to_string();
         let is_member = |process: &Process| {
             process.group.as_raw() == self.pgid || process.session.as_raw() == self.pid
         };
@@ -116,19 +120,14 @@ impl Runner {
                 .flatten()
                 .filter(is_member)
                 .collect();
-            for member in members.iter().filter(|member| carries(member, &mark)) {
-                let _ = kill(member.id, Signal::SIGKILL);
+            for member in &members {
+                if member.has_variable(vars::MAESTRI_OPERATOR_REQUEST, &id) {
+                    let _ = kill(member.id, Signal::SIGKILL);
+                }
             }
             members.is_empty()
         })
     }
-}
-
-fn carries(process: &Process, variable: &str) -> bool {
-    let environment = std::fs::read(format!("/proc/{}/environ", process.id)).unwrap_or_default();
-    environment
-        .split(|byte| *byte == 0)
-        .any(|entry| entry == variable.as_bytes())
 }
 
 /// Whether `condition` comes true in time.

@@ -3,7 +3,7 @@
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::process::Process;
+use crate::sys::Process;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,7 +18,7 @@ impl Identity {
         let process = Process::find(Pid::from_raw(pid))?;
         Some(Self {
             start_time: process.start_time.to_string(),
-            cmdline_hex: hex::encode(std::fs::read(format!("/proc/{pid}/cmdline")).ok()?),
+            cmdline_hex: hex::encode(process.command_line().ok()?),
         })
     }
 

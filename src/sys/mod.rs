@@ -1,0 +1,20 @@
+//! Everything that depends on the operating system: facts about processes, and stopping them.
+//!
+//! The rest of the crate sees only this module. Each system has one file behind it, which is
+//! imported as `os`; `linux.rs` shows what such a file must provide.
+
+#![allow(clippy::missing_errors_doc)] // Each function fails as the system does.
+
+#[cfg(target_os = "linux")]
+mod linux;
+mod process;
+mod stop;
+
+#[cfg(target_os = "linux")]
+use linux as os;
+#[cfg(not(target_os = "linux"))]
+compile_error!("Maestro builds only for Linux: src/sys has no file for this system");
+
+pub use os::{DirWatch, peek_exit, use_builtin_lookups};
+pub use process::{Process, ancestors, group_is_alive, group_members, output_files};
+pub use stop::{StopTimeouts, kill_group, stop, stop_groups};

@@ -1,0 +1,99 @@
+//! Facts about running processes.
+
+use std::io;
+use std::path::PathBuf;
+
+use nix::errno::Errno;
+use nix::sys::signal::killpg;
+use nix::unistd::{Pid, getppid};
+
+use super::os;
+
+/// Far enough for a hook's shell, the agent, and the agent's own launcher.
+const MAX_ANCESTORS: usize = 4;
+
+/// A running process. Zombies, which linger in containers whose first process reaps nothing, do
+/// not count as running.
+#[derive(Clone, Copy, Debug)]
+pub struct Process {
+    pub id: Pid,
+    pub parent: Pid,
+    pub group: Pid,
+    pub session: Pid,
+    /// In the system's own unit. It tells this process from a later one with the same id.
+    pub start_time: u64,
+}
+
+impl Process {
+    #[must_use]
+    pub fn find(id: Pid) -> Option<Self> {
+        os::process(id)
+    }
+
+    /// Fails where the system's list of processes is hidden, as in a bare chroot.
+    pub fn all() -> io::Result<impl Iterator<Item = Self>> {
+        Ok(os::process_ids()?.filter_map(Self::find))
+    }
+
+    /// The bytes of its arguments, each followed by a NUL.
+    pub fn command_line(&self) -> io::Result<Vec<u8>> {
+        os::command_line(self.id)
+    }
+
+    /// Its arguments, starting with the program's name. Empty if they cannot be read.
+    #[must_use]
+    pub fn arguments(self) -> Vec<String> {
+        let line = self.command_line().unwrap_or_default();
+        String::from_utf8_lossy(&line)
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// Whether it was started with the variable `name` set to `value`.
+    #[must_use]
+    pub fn has_variable(&self, name: &str, value: &str) -> bool {
+        let wanted = format!("{name}={value}");
+        let environment = os::environment(self.id).unwrap_or_default();
+        environment
+            .split(|byte| *byte == 0)
+            .any(|entry| entry == wanted.as_bytes())
+    }
+}
+
+/// This process's parent, then that one's parent, and so on for a few steps.
+pub fn ancestors() -> impl Iterator<Item = Process> {
+    let parent = Process::find(getppid());
+    std::iter::successors(parent, |process| Process::find(process.parent)).take(MAX_ANCESTORS)
+}
+
+/// The files that the ancestors' output ends up in.
+#[must_use]
+pub fn output_files() -> Vec<PathBuf> {
+    ancestors()
+        .flat_map(os::output_paths)
+        .filter(|path| !path.is_dir())
+        .collect()
+}
+
+/// The running processes in `group`. Empty where processes cannot be listed.
+#[must_use]
+pub fn group_members(group: Pid) -> Vec<Process> {
+    match Process::all() {
+        Ok(all) => all.filter(|process| process.group == group).collect(),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// Whether any process in `group` is running.
+#[must_use]
+pub fn group_is_alive(group: Pid) -> bool {
+    if killpg(group, None) == Err(Errno::ESRCH) {
+        return false;
+    }
+    // A group of zombies takes signals too, and only the list of processes tells the difference.
+    match Process::all() {
+        Ok(mut all) => all.any(|process| process.group == group),
+        Err(_) => true,
+    }
+}
