@@ -147,7 +147,7 @@ fn ask_codex(env: &Env, cwd: &Path) -> io::Result<[Value; 2]> {
         std::thread::spawn(move || sender.send(answers(output)));
     }
     let answers = receiver.recv_timeout(PATIENCE).ok().flatten();
-    crate::process::kill_group(Pid::from_raw(server.id().cast_signed()));
+    crate::sys::kill_group(Pid::from_raw(server.id().cast_signed()));
     server.wait()?;
     answers.ok_or_else(|| io::Error::other("`codex app-server` gave no answer"))
 }
