@@ -31,7 +31,7 @@ enum Command {
 
 #[must_use]
 pub fn main() -> ExitCode {
-    crate::nss::use_builtin_lookups();
+    crate::sys::use_builtin_lookups();
     let env = Env::current();
     let exit = match Cli::parse().command {
         Command::Run(args) => run::run(&args, &env),

@@ -30,7 +30,7 @@ struct Cli {
 }
 
 pub fn main() {
-    crate::nss::use_builtin_lookups();
+    crate::sys::use_builtin_lookups();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == "--then") && arguments.len() > 3 {
         // Whatever follows the other program's name is its own, flags included.

@@ -49,7 +49,7 @@ struct Mode {
 
 #[must_use]
 pub fn main() -> ExitCode {
-    crate::nss::use_builtin_lookups();
+    crate::sys::use_builtin_lookups();
     let cli = Cli::parse();
     let report = match &cli.mode.firstmate {
         Some(dir) => firstmate::package(dir, cli.dry_run),

@@ -74,7 +74,7 @@ fn seconds() -> RangedU64ValueParser {
 
 #[must_use]
 pub fn main() -> ExitCode {
-    crate::nss::use_builtin_lookups();
+    crate::sys::use_builtin_lookups();
     let Err(error) = run(Cli::parse().command, &Env::current()) else {
         return ExitCode::SUCCESS;
     };
