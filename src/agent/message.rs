@@ -4,7 +4,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::opaque::Opaque;
+
 /// One turn of a conversation.
+///
+/// A reply also carries its [opaque blocks](super::Chunk::Opaque). They stay with its clones, and
+/// are no part of its JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Message {
@@ -13,6 +18,16 @@ pub struct Message {
     /// In JSON, a lone text block is a plain string.
     #[serde(with = "content")]
     pub content: Vec<Block>,
+    #[serde(skip)]
+    attachment: Option<Box<Attachment>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Attachment {
+    opaque: Opaque,
+    /// The content that the blocks came with. They may repeat it, so sending them after a host has
+    /// edited the message would undo the edit.
+    original_content: Vec<Block>,
 }
 
 /// The two sides of a conversation.
@@ -87,7 +102,11 @@ impl Message {
     /// A message of these blocks.
     #[must_use]
     pub fn new(role: Role, content: Vec<Block>) -> Self {
-        Self { role, content }
+        Self {
+            role,
+            content,
+            attachment: None,
+        }
     }
 
     /// Text from the user.
@@ -112,6 +131,25 @@ impl Message {
             Block::ToolUse(call) => Some(call),
             _ => None,
         })
+    }
+
+    pub(super) fn with_opaque(mut self, opaque: Option<Opaque>) -> Self {
+        self.attachment = opaque.map(|opaque| {
+            Box::new(Attachment {
+                opaque,
+                original_content: self.content.clone(),
+            })
+        });
+        self
+    }
+
+    /// Its opaque blocks, unless its content has changed since they came.
+    pub(super) fn opaque(&self) -> Option<&Opaque> {
+        let attachment = self.attachment.as_ref()?;
+        if attachment.original_content != self.content {
+            return None;
+        }
+        Some(&attachment.opaque)
     }
 
     pub(super) fn has_results(&self) -> bool {

@@ -37,6 +37,7 @@ mod hooks;
 mod http;
 mod mcp;
 mod message;
+mod opaque;
 mod options;
 mod providers;
 mod query;

@@ -112,3 +112,19 @@ async fn the_analyzer_reads_what_the_loop_writes() {
     assert!(!session.to_string().contains("system-reminder"));
     assert_eq!(analyzed(&fork)["human_messages"], 0);
 }
+
+#[tokio::test]
+async fn a_trajectory_carries_its_version_and_a_newer_one_is_refused() {
+    const TRAJECTORY: &str = "home/.maestro/sessions/s.trajectory.jsonl";
+    let (sandbox, api) = (Sandbox::new(), Api::deepseek([call_echo("a")]));
+    let agent = agent(&sandbox, &api).tool(echo());
+    agent.query("Go").session_id("s").await.unwrap();
+    let sessions = agent.sessions().unwrap();
+    assert_eq!(sessions.trajectory("s").unwrap()[0].name, "Echo");
+
+    let written = sandbox.read(TRAJECTORY);
+    assert_has(&written, r#""version":1"#);
+    sandbox.write(TRAJECTORY, written + "{\"version\":2}\n");
+    let error = sessions.trajectory("s").unwrap_err();
+    assert_has(&error.message, "is in format 2");
+}

@@ -11,6 +11,7 @@ mod guardrails;
 mod killed;
 mod local;
 mod mcp;
+mod opaque;
 mod properties;
 mod providers;
 mod queries;

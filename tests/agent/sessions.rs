@@ -114,7 +114,11 @@ async fn the_trajectory_counts_from_zero_in_each_query_and_may_fail() {
     let first = events(agent.query("Go").session_id("s")).await;
     agent.query("Go").session_id("s").await.unwrap();
 
-    let steps = rows(&sandbox.read("home/.maestro/sessions/s.trajectory.jsonl"));
+    let mut steps = rows(&sandbox.read("home/.maestro/sessions/s.trajectory.jsonl"));
+    for step in &mut steps {
+        let version = step.as_object_mut().unwrap().remove("version");
+        assert_eq!(version, Some(json!(1)));
+    }
     assert_eq!(json!(sessions.trajectory("s").unwrap()), json!(steps));
     let report = reports(&first)[0];
     let step = json!({"seq": 0, "callId": report.tool_use_id, "name": "Echo", "startedAt": report.started_at,

@@ -1,25 +1,29 @@
 //! Models, and the servers that run them.
 //!
 //! The loop hands a [`Request`] to a [`Provider`] and reads [`Chunk`]s back. The built-in provider
-//! speaks chat completions, in the dialect of the [`Model`]'s [`Vendor`].
+//! is [`transport`], which does the HTTP for every wire format. A wire format is a folder that
+//! implements [`api::Api`], and a row in [`vendors`] joins one to a key, an address and models.
 
+mod api;
 mod chat;
-mod choice;
-mod frames;
+mod endpoints;
+mod errors;
 mod models;
-mod schema;
-mod wire;
+mod transport;
+mod vendors;
 
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::Stream;
+use serde_json::Value;
 
-pub(super) use choice::{Endpoint, Endpoints, Providers, api_url};
-pub use models::{Model, Vendor};
 #[cfg(fuzzing)]
-pub use {chat::frames, schema::for_kimi};
+pub use chat::schema::for_kimi;
+pub(super) use endpoints::{Endpoint, Endpoints, Providers, api_url};
+pub use models::Model;
+pub use vendors::Vendor;
 
 use super::{Effort, Message, StopReason, Tool, Usage};
 
@@ -27,6 +31,13 @@ use super::{Effort, Message, StopReason, Tool, Usage};
 pub trait Provider: Send + Sync {
     /// Makes one attempt at one reply. The loop does the retrying, and drops the stream to cancel.
     fn stream<'a>(&'a self, request: Request<'a>) -> Chunks<'a>;
+
+    /// The name under which this provider's [opaque blocks](Chunk::Opaque) are stored. Only a
+    /// provider of the same name gets them back.
+    #[allow(clippy::unnecessary_literal_bound)] // An implementation may return a field.
+    fn api_name(&self) -> &str {
+        "custom"
+    }
 }
 
 /// A reply as it arrives.
@@ -48,6 +59,24 @@ pub struct Request<'a> {
     pub max_tokens: usize,
     /// How hard to think. `None`, as for a summary, asks for as little thinking as can be.
     pub effort: Option<Effort>,
+    pub(super) api_name: &'a str,
+}
+
+impl Request<'_> {
+    /// The [opaque blocks](Chunk::Opaque) of an earlier reply, in the order in which they came.
+    ///
+    /// There are none if another API or another model wrote the reply, or if its content has been
+    /// changed since. The provider must then build the reply from that content alone. The loop may
+    /// have given a call a new id, so always take ids from [`Message::calls`].
+    #[must_use]
+    pub fn opaque_blocks<'m>(&self, message: &'m Message) -> &'m [Value] {
+        match message.opaque() {
+            Some(opaque) if opaque.api == self.api_name && opaque.model == self.model.id => {
+                &opaque.blocks
+            }
+            _ => &[],
+        }
+    }
 }
 
 /// A piece of a reply.
@@ -71,6 +100,10 @@ pub enum Chunk {
     Usage(Usage),
     /// Why the reply ended. A reply without this was cut off, and is retried.
     Stop(StopReason),
+    /// One whole block that the API wants back in later requests, such as signed reasoning. The
+    /// loop stores it unread, and [`Request::opaque_blocks`] returns it. It does not take the place
+    /// of the other chunks: text and calls must be sent as those too.
+    Opaque(Value),
 }
 
 /// Why an attempt failed.
@@ -94,7 +127,7 @@ impl ProviderError {
     }
 }
 
-/// How long the loop bears with a provider.
+/// The retries and timeouts of requests to a provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Patience {
@@ -127,4 +160,12 @@ impl Patience {
         (self.idle, self.total) = (idle, total);
         self
     }
+}
+
+/// The chunks of each event in a chat completions stream.
+#[cfg(fuzzing)]
+pub fn frames(
+    reply: reqwest::Response,
+) -> futures::stream::BoxStream<'static, Result<Vec<Chunk>, ProviderError>> {
+    transport::decode(&chat::ChatCompletions, reply)
 }

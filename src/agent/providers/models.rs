@@ -1,46 +1,7 @@
-//! What is known about each model and vendor.
+//! What is known about a model.
 
-use crate::vars;
-
-pub(super) const DEFAULT_MODEL: &str = "deepseek-v4-pro";
-
-/// Whose API a model is reached through, and so which dialect it is spoken to in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Vendor {
-    /// DeepSeek.
-    DeepSeek,
-    /// Moonshot, the maker of Kimi.
-    Moonshot,
-    /// Any server that speaks OpenAI's chat completions.
-    Generic,
-}
-
-impl Vendor {
-    pub(super) fn key_variable(self) -> &'static str {
-        match self {
-            Self::DeepSeek => vars::DEEPSEEK_API_KEY,
-            Self::Moonshot => vars::MOONSHOT_API_KEY,
-            Self::Generic => vars::API_KEY,
-        }
-    }
-
-    pub(super) fn url_variable(self) -> &'static str {
-        match self {
-            Self::DeepSeek => vars::DEEPSEEK_BASE_URL,
-            Self::Moonshot => vars::MOONSHOT_BASE_URL,
-            Self::Generic => vars::BASE_URL,
-        }
-    }
-
-    pub(super) fn default_url(self) -> Option<&'static str> {
-        match self {
-            Self::DeepSeek => Some("https://api.deepseek.com"),
-            Self::Moonshot => Some("https://api.moonshot.ai/v1"),
-            Self::Generic => None,
-        }
-    }
-}
+use super::Vendor;
+use super::vendors::VENDORS;
 
 /// The facts about a model. Change them with [`Agent::define_model`](crate::agent::Agent::define_model).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +9,7 @@ impl Vendor {
 pub struct Model {
     /// The id that the server knows it by.
     pub id: String,
-    /// Whose API it is reached through.
+    /// Whose server it is reached through.
     pub vendor: Vendor,
     /// The tokens of input and output that one call can hold.
     pub window: usize,
@@ -67,18 +28,18 @@ impl Model {
     /// of a sibling, and any other those of [`generic`](Self::generic).
     #[must_use]
     pub fn named(id: &str) -> Self {
-        let like = |sibling: &str| {
-            let id = id.to_owned();
-            Self::listed(sibling).map(|model| Self { id, ..model })
-        };
-        let by_prefix = || match id.split_once('-')?.0 {
-            "deepseek" => like(DEFAULT_MODEL),
-            "kimi" => like("kimi-code"),
-            _ => None,
-        };
-        Self::listed(id)
-            .or_else(by_prefix)
-            .unwrap_or_else(|| Self::generic(id))
+        if let Some(model) = Self::listed(id) {
+            return model;
+        }
+        let mut families = VENDORS.iter().filter_map(|info| info.family.as_ref());
+        let family = families.find(|family| id.starts_with(family.prefix));
+        match family.and_then(|family| Self::listed(family.like)) {
+            Some(sibling) => Self {
+                id: id.to_owned(),
+                ..sibling
+            },
+            None => Self::generic(id),
+        }
     }
 
     /// A text model with a window of 200,000 tokens, on an OpenAI-compatible server.
@@ -95,29 +56,20 @@ impl Model {
         }
     }
 
+    /// The model that the table of vendors lists under this id or alias.
     pub(super) fn listed(name: &str) -> Option<Self> {
-        use Vendor::{DeepSeek, Moonshot};
-        const M: usize = 1_048_576;
-        #[rustfmt::skip]
-        let (id, vendor, window, default_max_tokens, max_tokens_limit, vision, takes_effort) = match name {
-            "deepseek-v4-pro" | "deepseek-pro" =>
-                ("deepseek-v4-pro", DeepSeek, M, 65_536, 393_216, false, true),
-            "deepseek-flash" | "deepseek" | "deepseek-v4-flash" =>
-                ("deepseek-flash", DeepSeek, M, 32_768, 393_216, true, true),
-            "kimi-k3" | "kimi" | "kimi-pro" =>
-                ("kimi-k3", Moonshot, M, 65_536, M, true, true),
-            "kimi-k2.7-code" | "kimi-code" =>
-                ("kimi-k2.7-code", Moonshot, 262_144, 32_768, 262_144, true, false),
-            _ => return None,
-        };
-        Some(Self {
-            id: id.to_owned(),
-            vendor,
-            window,
-            default_max_tokens,
-            max_tokens_limit,
-            vision,
-            takes_effort,
+        VENDORS.iter().find_map(|info| {
+            let mut models = info.models.iter();
+            let model = models.find(|model| model.id == name || model.aliases.contains(&name))?;
+            Some(Self {
+                id: model.id.to_owned(),
+                vendor: info.vendor,
+                window: model.window,
+                default_max_tokens: model.default_max_tokens,
+                max_tokens_limit: model.max_tokens_limit,
+                vision: model.vision,
+                takes_effort: model.takes_effort,
+            })
         })
     }
 }

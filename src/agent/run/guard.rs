@@ -34,7 +34,9 @@ impl Run<'_> {
                 .await;
             if let Some(text) = self.replacement(verdict)? {
                 reply.text = text;
+                // Both may repeat the text that was rejected.
                 reply.thinking.clear();
+                reply.opaque = None;
             }
         }
         Ok(reply)

@@ -167,6 +167,7 @@ impl<'a> Run<'a> {
             tools,
             max_tokens: self.compactor.room_for_reply(&self.conversation),
             effort: Some(self.context.agent.effort),
+            api_name: main.provider.api_name(),
         };
         let reply = Reply::fetch(self.context, main, request, self.streaming()).await?;
         if let Some(usage) = reply.usage {

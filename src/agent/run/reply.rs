@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::Context;
 use super::strip::Stripper;
+use crate::agent::opaque::Opaque;
 use crate::agent::providers::Endpoint;
 use crate::agent::task::{catching, lock};
 use crate::agent::{
@@ -19,7 +20,7 @@ use crate::untrusted::{from_json, one_line};
 use crate::vars;
 
 const MAX_DELAY: Duration = Duration::from_mins(1);
-/// Deeper arguments could be stored, but not read back.
+/// Deeper arguments or opaque blocks could be stored, but not read back.
 const MAX_DEPTH: usize = 100;
 /// How DeepSeek's calls look when its server fails to parse them.
 const TOOL_MARKUP: &str = "<｜DSML｜";
@@ -36,6 +37,7 @@ pub(super) struct Reply {
     pub thinking: String,
     pub text: String,
     pub calls: Vec<Asked>,
+    pub opaque: Option<Opaque>,
     pub stop_reason: StopReason,
     pub usage: Option<Usage>,
 }
@@ -88,18 +90,18 @@ impl Reply {
     }
 
     pub fn message(&self) -> Message {
-        let thinking = (!self.thinking.is_empty()).then(|| Block::Thinking {
-            thinking: self.thinking.clone(),
-        });
-        let text = (!self.text.is_empty()).then(|| Block::text(&self.text));
-        let calls = self
-            .calls
-            .iter()
-            .map(|asked| Block::ToolUse(asked.call.clone()));
-        Message::new(
-            Role::Assistant,
-            thinking.into_iter().chain(text).chain(calls).collect(),
-        )
+        let mut content = Vec::new();
+        if !self.thinking.is_empty() {
+            let thinking = self.thinking.clone();
+            content.push(Block::Thinking { thinking });
+        }
+        if !self.text.is_empty() {
+            content.push(Block::text(&self.text));
+        }
+        for asked in &self.calls {
+            content.push(Block::ToolUse(asked.call.clone()));
+        }
+        Message::new(Role::Assistant, content).with_opaque(self.opaque.clone())
     }
 }
 
@@ -121,6 +123,7 @@ struct Draft<'a> {
     text: String,
     /// Each with its arguments as they were written.
     calls: Vec<(ToolCall, String)>,
+    opaque_blocks: Vec<Value>,
     stop_reason: Option<StopReason>,
     usage: Option<Usage>,
 }
@@ -134,6 +137,7 @@ impl<'a> Draft<'a> {
             thinking: String::new(),
             text: String::new(),
             calls: Vec::new(),
+            opaque_blocks: Vec::new(),
             stop_reason: None,
             usage: None,
         }
@@ -153,6 +157,7 @@ impl<'a> Draft<'a> {
         lock(&self.context.usage).add(self.usage.unwrap_or_default());
         let stop_reason = self.check()?;
         Ok(Reply {
+            opaque: self.take_opaque(request),
             calls: settle(self.calls, request, stop_reason == StopReason::MaxTokens),
             thinking: self.thinking,
             text: self.text,
@@ -185,7 +190,24 @@ impl<'a> Draft<'a> {
             }
             Chunk::Usage(usage) => self.usage = Some(usage),
             Chunk::Stop(reason) => self.stop_reason = Some(reason),
+            Chunk::Opaque(block) => self.opaque_blocks.push(block),
         }
+    }
+
+    /// All of the opaque blocks or none, since an API refuses a reply that lacks some.
+    fn take_opaque(&mut self, request: Request<'_>) -> Option<Opaque> {
+        let blocks = std::mem::take(&mut self.opaque_blocks);
+        // APIs also refuse reasoning that led to nothing, as when it used up the output cap.
+        let is_only_reasoning = self.text.trim().is_empty() && self.calls.is_empty();
+        let is_too_deep = blocks.iter().any(|block| depth(block) > MAX_DEPTH);
+        if blocks.is_empty() || is_only_reasoning || is_too_deep {
+            return None;
+        }
+        Some(Opaque {
+            api: request.api_name.to_owned(),
+            model: request.model.id.clone(),
+            blocks,
+        })
     }
 
     fn say(&mut self, content: String) {

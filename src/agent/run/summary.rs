@@ -65,6 +65,7 @@ pub(super) async fn write(
                 .min(aux.model.max_tokens_limit)
                 .min(aux.model.window / 5),
             effort: None,
+            api_name: aux.provider.api_name(),
         };
         let reply = Reply::fetch(context, aux, request, Streaming::Nothing).await?;
         let bare = reply

@@ -10,11 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Summary, failed};
+use crate::agent::opaque::Opaque;
 use crate::agent::{Error, ErrorKind, Message, SessionInfo, Usage};
 use crate::files;
 use crate::untrusted::from_json;
 
-const VERSION: u64 = 1;
+/// The version of a session's log and active file. A new key that older readers can ignore does
+/// not raise it.
+const SESSION_VERSION: u64 = 1;
 const MAX_LINE_BYTES: u64 = 256 << 20;
 /// The user message that announces a summary.
 const MARKER: &str = "\0maestro-compaction\0";
@@ -55,7 +58,7 @@ pub struct SessionMeta {
 impl SessionMeta {
     pub(in crate::agent) fn new(session: &SessionInfo, model: &str) -> Self {
         Self {
-            version: VERSION,
+            version: SESSION_VERSION,
             cwd: session.cwd.to_string_lossy().into_owned().into(),
             created_at: now(),
             sdk_version: env!("CARGO_PKG_VERSION").into(),
@@ -81,7 +84,7 @@ impl SessionMeta {
 
     pub(super) fn forked(self, parent: &str, index: usize) -> Self {
         Self {
-            version: VERSION,
+            version: SESSION_VERSION,
             created_at: now(),
             parent_session_id: Some(parent.to_owned()),
             forked_at_message_index: Some(index),
@@ -92,27 +95,6 @@ impl SessionMeta {
     pub(super) fn line(&self) -> io::Result<Vec<u8>> {
         line(&json!({"_meta": self}))
     }
-}
-
-/// One tool call in a session's trajectory.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Step {
-    /// Its place in its query, from 0.
-    pub seq: u64,
-    /// The id of the call.
-    pub call_id: String,
-    /// The tool's name.
-    pub name: String,
-    /// When it started, in milliseconds since the Unix epoch.
-    pub started_at: i64,
-    /// How long it ran.
-    pub duration_ms: u64,
-    /// Whether it failed.
-    pub is_error: bool,
-    /// The first 200 characters of its result.
-    pub result_preview: String,
 }
 
 /// Who a user message really came from.
@@ -164,11 +146,29 @@ pub struct Record {
     pub message: Arc<Message>,
 }
 
+/// The line of a message in the history.
 #[derive(Serialize, Deserialize)]
-struct Numbered<M> {
+struct MessageLine<M, O> {
     #[serde(flatten)]
     stamp: Stamp,
-    m: M,
+    #[serde(rename = "m")]
+    message: M,
+    /// Beside the message, since an older reader skips a message with a block that it does not know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    opaque: Option<O>,
+}
+
+impl From<MessageLine<Message, Value>> for Record {
+    fn from(line: MessageLine<Message, Value>) -> Self {
+        // A form of the blocks that this release does not know must not cost the message.
+        let opaque = line
+            .opaque
+            .and_then(|json| serde_json::from_value::<Opaque>(json).ok());
+        Self {
+            stamp: line.stamp,
+            message: Arc::new(line.message.with_opaque(opaque)),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -189,9 +189,10 @@ impl Record {
     }
 
     pub(super) fn line(&self) -> io::Result<Vec<u8>> {
-        line(&Numbered {
+        line(&MessageLine {
             stamp: self.stamp.clone(),
-            m: &*self.message,
+            message: &*self.message,
+            opaque: self.message.opaque(),
         })
     }
 }
@@ -232,14 +233,8 @@ impl Contents {
     pub fn read(path: &Path, first: u64) -> Result<Option<Self>, Error> {
         let mut contents = Self::default();
         let exists = for_each_line(path, |line| {
-            if let Ok(Numbered { stamp, m }) = from_json(line) {
-                contents.add(
-                    Record {
-                        stamp,
-                        message: Arc::new(m),
-                    },
-                    first,
-                );
+            if let Ok(line) = from_json::<MessageLine<Message, Value>>(line) {
+                contents.add(line.into(), first);
             } else if let Ok(Header { meta }) = from_json(line) {
                 contents.meta = parse_meta(path, meta)?.or(contents.meta.take());
             } else if let Ok(message) = from_json(line) {
@@ -276,16 +271,22 @@ impl Contents {
 }
 
 fn parse_meta(path: &Path, meta: Value) -> Result<Option<SessionMeta>, Error> {
-    match meta["version"].as_u64() {
-        Some(version) if version > VERSION => Err(ErrorKind::Storage.because(format!(
-            "{} is in format {version}, and this Maestro reads format {VERSION}: update Maestro",
+    check_version(path, &meta, SESSION_VERSION)?;
+    Ok(serde_json::from_value(meta).ok())
+}
+
+/// Fails if the `version` in `object` is newer than `supported`.
+pub(super) fn check_version(path: &Path, object: &Value, supported: u64) -> Result<(), Error> {
+    match object["version"].as_u64() {
+        Some(version) if version > supported => Err(ErrorKind::Storage.because(format!(
+            "{} is in format {version}, and this Maestro reads format {supported}: update Maestro",
             path.display()
         ))),
-        _ => Ok(serde_json::from_value(meta).ok()),
+        _ => Ok(()),
     }
 }
 
-/// Whether the file starts as the sessions of this version do.
+/// Whether the file starts as a session that this release can read.
 pub(super) fn is_ours(path: &Path) -> bool {
     let first_meta = || {
         let mut lines =
@@ -293,7 +294,7 @@ pub(super) fn is_ours(path: &Path) -> bool {
         let header: Header = from_json(&lines.next()?.ok()?).ok()?;
         parse_meta(path, header.meta).ok()?
     };
-    first_meta().is_some_and(|meta| meta.version == VERSION)
+    first_meta().is_some_and(|meta| meta.version > 0)
 }
 
 /// Visits each line that is not blank. Returns whether the file exists.

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::format::{self, Contents};
+use super::format::Contents;
 use super::{Paths, Record, SessionMeta, Sessions, Step, failed, hold, write_whole};
 use crate::agent::options::Logger;
 use crate::agent::tools::Seen;
@@ -134,7 +134,7 @@ impl Log {
             result_preview: report.content.clone(),
         };
         self.next_step += 1;
-        if let Err(error) = append(&self.paths.trajectory, format::line(&step)) {
+        if let Err(error) = append(&self.paths.trajectory, step.line()) {
             self.logger.log(Level::Warn, &error.message);
         }
     }

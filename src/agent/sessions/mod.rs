@@ -5,6 +5,7 @@
 
 mod format;
 mod log;
+mod trajectory;
 
 use std::fs;
 use std::io;
@@ -12,14 +13,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use format::SessionMeta;
 pub(super) use format::{Origin, Record, Stamp};
-pub use format::{SessionMeta, Step};
 pub(super) use log::{Log, Resumed, Summary};
+pub use trajectory::Step;
 
 use super::run::{close, starts_round};
 use super::{Error, ErrorKind, Message};
 use crate::files::{self, Durability, Lock};
-use crate::untrusted::from_json;
 use format::Contents;
 
 /// Long enough for a query that was just dropped to let go.
@@ -84,14 +85,9 @@ impl Sessions {
     /// Every tool call of a session, or none if there is no such session.
     ///
     /// # Errors
-    /// When its file cannot be read.
+    /// When its file cannot be read, or is from a newer version.
     pub fn trajectory(&self, id: &str) -> Result<Vec<Step>, Error> {
-        let mut steps = Vec::new();
-        format::for_each_line(&self.paths(id)?.trajectory, |line| {
-            steps.extend(from_json::<Step>(line).ok());
-            Ok(())
-        })?;
-        Ok(steps)
+        trajectory::read(&self.paths(id)?.trajectory)
     }
 
     /// Deletes a session's files. Returns whether there was such a session.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Receipt, Reply};
 use crate::maestri::{canonical, sha256};
 
-const SCHEMA: &str = "mpo.ask-terminal.v1";
+const EVENT_SCHEMA: &str = "mpo.ask-terminal.v1";
 
 impl Receipt {
     /// The event's digest, once the request is over.
@@ -23,7 +23,7 @@ impl Receipt {
     fn facts(&self) -> Option<Value> {
         let terminal = self.terminal.as_ref()?;
         Some(json!({
-            "schema": SCHEMA,
+            "schema": EVENT_SCHEMA,
             "request_id": self.request_id,
             "workspace_scope": self.scope_key,
             "agent": self.agent,
@@ -51,7 +51,7 @@ pub fn is_event(text: &str) -> bool {
     };
     let digest = event.remove("digest").unwrap_or_default();
     let facts = Value::Object(event);
-    facts["schema"] == SCHEMA && digest == digest_of(facts)
+    facts["schema"] == EVENT_SCHEMA && digest == digest_of(facts)
 }
 
 fn digest_of(facts: Value) -> String {

@@ -12,7 +12,8 @@ use super::identity::Identity;
 use crate::maestri::cli::Termination;
 use crate::maestri::{is_sha256, sha256};
 
-pub const SCHEMA: u64 = 1;
+/// Stored as `schema`. Readers refuse a key that they do not know, so any new key raises it.
+pub const RECEIPT_VERSION: u64 = 1;
 pub const MAX_AGENT_CHARS: usize = 128;
 pub const MAX_KEY_BYTES: usize = 256;
 const MAX_REASON_CHARS: usize = 160;
@@ -240,7 +241,7 @@ impl Ending {
 impl Receipt {
     pub(super) fn accept(scope: &str, id: Id, ask: &Ask, token: &str) -> Self {
         Self {
-            schema: SCHEMA,
+            schema: RECEIPT_VERSION,
             scope_key: scope.into(),
             request_id: id,
             client_request_id: ask.key.into(),
@@ -311,7 +312,7 @@ impl Receipt {
             &self.prompt_digest,
             &self.runner_token_digest,
         ];
-        self.schema == SCHEMA
+        self.schema == RECEIPT_VERSION
             && self.is_coherent()
             && (self.phase == Phase::Terminal) == self.terminal.is_some()
             && digests.iter().all(|digest| is_sha256(digest))

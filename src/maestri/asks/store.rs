@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::receipt::{Notice, SCHEMA};
+use super::receipt::{Notice, RECEIPT_VERSION};
 use super::{Error, Id, Receipt};
 use crate::files::{self, Durability, Lock};
 use crate::maestri::{cli, sha256};
@@ -222,7 +222,7 @@ fn unreadable(path: &Path, bytes: &[u8]) -> Error {
     }
     let path = path.to_owned();
     match from_json(bytes) {
-        Ok(Versioned { schema }) if schema > SCHEMA => Error::Newer { path, schema },
+        Ok(Versioned { schema }) if schema > RECEIPT_VERSION => Error::Newer { path, schema },
         _ => Error::Corrupt(path),
     }
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use url::{Origin, Url};
 
-use super::chat::Chat;
-use super::models::DEFAULT_MODEL;
+use super::transport::Transport;
 use super::{Model, Patience, Provider, Vendor};
 use crate::agent::http::{describe, web_url};
 use crate::agent::task::lock;
 use crate::agent::{Agent, Error, ErrorKind};
 use crate::vars;
 
+const DEFAULT_MODEL: &str = "deepseek-v4-pro";
 /// Servers that run a single model take any name for it.
 const UNNAMED_MODEL: &str = "default";
 
@@ -81,7 +81,7 @@ impl Agent {
     /// A vendor's key, in place of its variable.
     #[must_use]
     pub fn api_key(self, vendor: Vendor, key: impl Into<String>) -> Self {
-        self.overriding(vendor.key_variable(), key.into())
+        self.overriding(vendor.info().key_variable, key.into())
     }
 
     /// A vendor's address, in place of its variable. With [`Vendor::Generic`], such as
@@ -89,7 +89,7 @@ impl Agent {
     /// vendor's key is sent.
     #[must_use]
     pub fn base_url(self, vendor: Vendor, url: impl Into<String>) -> Self {
-        self.overriding(vendor.url_variable(), url.into())
+        self.overriding(vendor.info().url_variable, url.into())
     }
 
     /// Sends every request to the host's own provider.
@@ -120,17 +120,18 @@ impl Agent {
 
     pub(in crate::agent) fn endpoints(&self) -> Result<Endpoints, Error> {
         let main = self.main_model()?;
-        let aux = self
+        let aux = match self
             .providers
             .aux_model
             .as_deref()
-            .map(|id| self.look_up(id));
-        let aux = aux
-            .filter(|aux| aux.id != main.id)
-            .unwrap_or_else(|| main.clone());
-        let asked = self.providers.max_tokens.unwrap_or(main.default_max_tokens);
+            .map(|id| self.look_up(id))
+        {
+            Some(aux) if aux.id != main.id => aux,
+            _ => main.clone(),
+        };
+        let max_tokens = self.providers.max_tokens.unwrap_or(main.default_max_tokens);
         Ok(Endpoints {
-            max_tokens: asked.min(main.max_tokens_limit).max(1),
+            max_tokens: max_tokens.min(main.max_tokens_limit).max(1),
             main: self.endpoint(main)?,
             aux: self.endpoint(aux)?,
         })
@@ -152,34 +153,34 @@ impl Agent {
     fn endpoint(&self, model: Model) -> Result<Endpoint, Error> {
         let provider = match &self.providers.custom {
             Some(provider) => Arc::clone(provider),
-            None => Arc::new(self.chat(&model)?),
+            None => Arc::new(self.transport(&model)?),
         };
         Ok(Endpoint { model, provider })
     }
 
-    fn chat(&self, model: &Model) -> Result<Chat, Error> {
-        let own_server = self.setting(vars::BASE_URL).is_some();
-        let server = if own_server {
-            Vendor::Generic
+    fn transport(&self, model: &Model) -> Result<Transport, Error> {
+        // The user's own server takes every model, and never gets a vendor's key.
+        let has_own_server = self.setting(vars::BASE_URL).is_some();
+        let server = if has_own_server {
+            Vendor::Generic.info()
         } else {
-            model.vendor
+            model.vendor.info()
         };
-        let base = self.setting(server.url_variable()).or(server.default_url());
-        let base = base.ok_or_else(|| {
-            ErrorKind::Config.because(format!(
+        let Some(base) = self.setting(server.url_variable).or(server.default_url) else {
+            return Err(ErrorKind::Config.because(format!(
                 "the model {:?} is neither DeepSeek's nor Kimi's: give its server's base URL ({})",
                 model.id,
                 vars::BASE_URL
-            ))
-        })?;
-        let key = self.setting(server.key_variable());
-        if key.is_none() && !own_server {
-            let variable = model.vendor.key_variable();
-            let message = format!("{} needs a key: set {variable}", model.id);
+            )));
+        };
+        let key = self.setting(server.key_variable);
+        if key.is_none() && !has_own_server {
+            let message = format!("{} needs a key: set {}", model.id, server.key_variable);
             return Err(ErrorKind::MissingKey.because(message));
         }
-        let url = api_url(base, &["chat", "completions"], server.url_variable())?;
-        Ok(Chat {
+        let url = api_url(base, server.api.path(), server.url_variable)?;
+        Ok(Transport {
+            api: server.api,
             client: self.client(&url)?,
             url,
             key: key.map(str::to_owned),

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Model, Request, Vendor, schema};
+use super::Dialect;
 use crate::agent::message::text_of;
-use crate::agent::{Block, Effort, Image, Message, Role, Tool};
+use crate::agent::{Block, Effort, Image, Message, Model, Request, Role, Tool};
 
 /// The images of one request, in Base64. DeepSeek refuses a body over 48 MiB.
 const MAX_IMAGE_BYTES: usize = 36 << 20;
@@ -18,7 +18,7 @@ struct Body<'a> {
     stream: bool,
     stream_options: Value,
     #[serde(flatten)]
-    dialect: Value,
+    options: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Function<Definition<'a>>>,
     messages: Vec<Turn<'a>>,
@@ -67,7 +67,7 @@ enum Turn<'a> {
     },
 }
 
-pub(super) fn body(request: Request<'_>) -> serde_json::Result<Vec<u8>> {
+pub(super) fn encode(request: Request<'_>, dialect: &Dialect) -> serde_json::Result<Vec<u8>> {
     let model = request.model;
     let images = request
         .messages
@@ -75,7 +75,8 @@ pub(super) fn body(request: Request<'_>) -> serde_json::Result<Vec<u8>> {
         .flat_map(|message| images_in(&message.content));
     let mut writer = Writer {
         model,
-        image_bytes_to_come: images.map(|image| image.data.len()).sum(),
+        dialect,
+        remaining_image_bytes: images.map(|image| image.data.len()).sum(),
         turns: vec![Turn::System {
             content: request.system,
         }],
@@ -90,31 +91,27 @@ pub(super) fn body(request: Request<'_>) -> serde_json::Result<Vec<u8>> {
         model: &model.id,
         stream: true,
         stream_options: json!({"include_usage": true}),
-        dialect: dialect(request),
+        options: options(request, dialect),
         tools: request
             .tools
             .iter()
-            .map(|tool| definition(tool, model.vendor))
+            .map(|tool| definition(tool, dialect))
             .collect(),
         messages: writer.turns,
     })
 }
 
-/// The fields in which vendors differ.
-fn dialect(request: Request<'_>) -> Value {
-    let mut fields = match (request.model.vendor, request.effort) {
-        (Vendor::DeepSeek, effort) => {
-            let thinking = if effort.is_some() {
-                "enabled"
-            } else {
-                "disabled"
-            };
-            json!({"max_tokens": request.max_tokens, "thinking": {"type": thinking}})
+/// The output cap and the reasoning options.
+fn options(request: Request<'_>, dialect: &Dialect) -> Value {
+    let mut fields = json!({dialect.max_tokens_field: request.max_tokens});
+    if dialect.has_thinking_switch {
+        if request.effort.is_none() {
+            fields["thinking"] = json!({"type": "disabled"});
+            return fields;
         }
-        (Vendor::Moonshot, _) => json!({"max_completion_tokens": request.max_tokens}),
-        (Vendor::Generic, _) => json!({"max_tokens": request.max_tokens}),
-    };
-    if request.model.takes_effort && fields["thinking"]["type"] != "disabled" {
+        fields["thinking"] = json!({"type": "enabled"});
+    }
+    if request.model.takes_effort {
         fields["reasoning_effort"] = Value::from(match request.effort {
             None | Some(Effort::Low) => "low",
             Some(Effort::Medium | Effort::High | Effort::XHigh) => "high",
@@ -124,10 +121,10 @@ fn dialect(request: Request<'_>) -> Value {
     fields
 }
 
-fn definition(tool: &Tool, vendor: Vendor) -> Function<Definition<'_>> {
-    let parameters = match vendor {
-        Vendor::Moonshot => Cow::Owned(schema::for_kimi(tool.input_schema())),
-        _ => Cow::Borrowed(tool.input_schema()),
+fn definition<'a>(tool: &'a Tool, dialect: &Dialect) -> Function<Definition<'a>> {
+    let parameters = match dialect.rewrite_schema {
+        Some(rewrite) => Cow::Owned(rewrite(tool.input_schema())),
+        None => Cow::Borrowed(tool.input_schema()),
     };
     Function {
         id: None,
@@ -153,7 +150,9 @@ fn images_in(blocks: &[Block]) -> impl Iterator<Item = &Image> {
 
 struct Writer<'a> {
     model: &'a Model,
-    image_bytes_to_come: usize,
+    dialect: &'a Dialect,
+    /// The size of the images that are not written yet. The oldest are left out until these fit.
+    remaining_image_bytes: usize,
     turns: Vec<Turn<'a>>,
 }
 
@@ -163,9 +162,9 @@ impl<'a> Writer<'a> {
         self.turns.extend(message.content.iter().filter_map(result));
         let (mut parts, mut texts) = (Vec::new(), Vec::new());
         for image in images_in(&message.content) {
-            match self.show(image) {
+            match self.image_part(image) {
                 Ok(part) => parts.push(part),
-                Err(stand_in) => texts.push(stand_in),
+                Err(placeholder) => texts.push(placeholder),
             }
         }
         texts.extend(message.content.iter().filter_map(Block::as_text));
@@ -183,9 +182,10 @@ impl<'a> Writer<'a> {
         self.turns.push(Turn::User { content });
     }
 
-    fn show(&mut self, image: &Image) -> Result<Value, &'static str> {
-        let fits = self.image_bytes_to_come <= MAX_IMAGE_BYTES;
-        self.image_bytes_to_come -= image.data.len();
+    /// Fails with the text to send in place of the image.
+    fn image_part(&mut self, image: &Image) -> Result<Value, &'static str> {
+        let fits = self.remaining_image_bytes <= MAX_IMAGE_BYTES;
+        self.remaining_image_bytes -= image.data.len();
         if !self.model.vision {
             return Err("[An image, which this model cannot see.]");
         }
@@ -211,9 +211,14 @@ impl<'a> Writer<'a> {
         if content.trim().is_empty() && tool_calls.is_empty() {
             return;
         }
+        let reasoning_content = if self.dialect.needs_reasoning_back {
+            Some(reasoning(message))
+        } else {
+            None
+        };
         self.turns.push(Turn::Assistant {
             content,
-            reasoning_content: (self.model.vendor != Vendor::Generic).then(|| reasoning(message)),
+            reasoning_content,
             tool_calls,
         });
     }
@@ -225,9 +230,8 @@ fn reasoning(message: &Message) -> String {
         Block::Thinking { thinking } => Some(thinking.as_str()),
         _ => None,
     });
-    Some(thoughts.collect::<String>())
-        .filter(|text| !text.is_empty())
-        .unwrap_or_else(|| " ".into())
+    let text: String = thoughts.collect();
+    if text.is_empty() { " ".into() } else { text }
 }
 
 fn result(block: &Block) -> Option<Turn<'_>> {
@@ -240,11 +244,14 @@ fn result(block: &Block) -> Option<Turn<'_>> {
         return None;
     };
     let text = text_of(content);
-    let content = match images_in(content).next() {
-        _ if *is_error => format!("[tool error] {text}"),
-        _ if !text.trim().is_empty() => text,
-        Some(_) => "[An image, in the next message.]".into(),
-        None => "[No output.]".into(),
+    let content = if *is_error {
+        format!("[tool error] {text}")
+    } else if !text.trim().is_empty() {
+        text
+    } else if images_in(content).next().is_some() {
+        "[An image, in the next message.]".into()
+    } else {
+        "[No output.]".into()
     };
     Some(Turn::Tool {
         tool_call_id: tool_use_id,
