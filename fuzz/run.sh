@@ -75,7 +75,9 @@ for FUZZ_TARGET; do
     seed "$FUZZ_TARGET" "$dir/corpus"
     grep -rohP '"[ !#-\[\]-~]{1,60}"' "${sources[@]}" | sort -u >"$dir/dictionary"
     TIMEFORMAT="$FUZZ_TARGET: %U s user, %S s system"
-    time (cd "$dir" && "$fuzzer" corpus -dict=dictionary -artifact_prefix=findings/ -max_len=8192 \
+    # libFuzzer reports an input that takes 2 GB or 120 s, but looks only once a second.
+    time (cd "$dir" && ulimit -S -d $((4 << 20)) && timeout --foreground --signal=KILL $((seconds + 600)) \
+        "$fuzzer" corpus -dict=dictionary -artifact_prefix=findings/ -max_len=8192 \
         -len_control=100 -max_total_time="$seconds" -timeout=120 -print_final_stats=1 2>log) || status=1
     grep -h number_of_executed_units "$dir/log" || tail "$dir/log"
     if find "$dir/findings" -type f ! -name 'slow-unit-*' | grep .; then status=1; fi

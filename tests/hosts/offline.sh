@@ -1,5 +1,7 @@
 #!/bin/sh
 # Runs a command in a network namespace that has only loopback, where the system allows one.
+# It takes the place of Cargo's usual runner, and so has to call that for the limits.
+set -- "$(dirname "$0")/../../.cargo/limit-tests.sh" "$@"
 [ "$(id -u)" = 0 ] || as_root=--map-root-user
 if unshare --net ${as_root:+"$as_root"} ip link set lo up 2>/dev/null; then
     exec unshare --net ${as_root:+"$as_root"} sh -c 'ip link set lo up && exec "$@"' sh "$@"

@@ -16,4 +16,4 @@ fi
 
 cd ../..
 # Where the system allows it, the tests run in a network namespace that has only loopback.
-exec cargo test --test hosts --config "target.'cfg(unix)'.runner='tests/hosts/offline.sh'" -- "$@"
+exec cargo test --test hosts --config "target.'cfg(target_os = \"linux\")'.runner='tests/hosts/offline.sh'" -- "$@"

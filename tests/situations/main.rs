@@ -7,6 +7,8 @@
 mod support;
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::time::Duration;
 
 use libtest_mimic::{Arguments, Trial};
 use serde::Deserialize;
@@ -61,13 +63,27 @@ fn main() -> std::process::ExitCode {
         .flat_map(|text| toml_edit::de::from_str::<BTreeMap<String, Situation>>(text).unwrap());
     let trials = situations.map(|(name, situation)| {
         let is_skipped = situation.before.contains("reftable") && !has_reftable;
+        let title = name.clone();
         let test = move || {
+            let _running = announce_if_slow(title);
             situation.play();
             Ok(())
         };
         Trial::test(name, test).with_ignored_flag(is_skipped)
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+/// Names a situation that may have hung, as the standard harness does for a test. Dropping the
+/// result says that the situation has ended.
+fn announce_if_slow(name: String) -> Sender<()> {
+    let (running, ended) = channel();
+    std::thread::spawn(move || {
+        if ended.recv_timeout(Duration::from_mins(1)) == Err(RecvTimeoutError::Timeout) {
+            eprintln!("test {name} has been running for over 60 seconds");
+        }
+    });
+    running
 }
 
 impl Situation {

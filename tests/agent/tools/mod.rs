@@ -11,6 +11,7 @@ mod view;
 mod web;
 
 use maestro::agent::{Agent, ToolOutput, Tools};
+use nix::sys::resource::{Resource, setrlimit};
 use serde_json::Value;
 
 use crate::support::sandbox::{Sandbox, run};
@@ -71,6 +72,9 @@ impl Desk {
 }
 
 /// Runs `work` in a process that runs only the calling test, and bounds how far its memory grows.
+///
+/// The system enforces a somewhat higher limit, and one on CPU time. Work that would grow without
+/// bound therefore fails early, however the tests were started.
 async fn in_bounded_memory(megabytes: usize, work: impl Future<Output = ()>) {
     const ALONE: &str = "TEST_IS_ALONE";
     let peak = || {
@@ -79,6 +83,11 @@ async fn in_bounded_memory(megabytes: usize, work: impl Future<Output = ()>) {
         words.next().unwrap().parse::<usize>().unwrap() / 1024
     };
     if std::env::var_os(ALONE).is_some() {
+        // Room for the threads' stacks, which count as data even while they are untouched.
+        let bytes = (megabytes as u64 + 512) << 20;
+        setrlimit(Resource::RLIMIT_DATA, bytes, bytes).unwrap();
+        setrlimit(Resource::RLIMIT_CPU, 120, 120).unwrap();
+        setrlimit(Resource::RLIMIT_CORE, 0, 0).unwrap();
         let before = peak();
         work.await;
         let growth = peak() - before;
@@ -93,5 +102,5 @@ fn passes_alone(test: &str, variable: &str, value: &str) {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(std::env::current_exe().unwrap());
     let ran = run(command.args(["--exact", test]).env(variable, value));
-    assert!(ran.stdout.contains("ok. 1 passed"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("ok. 1 passed"), "{ran:#?}");
 }

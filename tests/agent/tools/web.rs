@@ -8,8 +8,11 @@ use std::sync::{Arc, Mutex};
 use maestro::agent::Agent;
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::{Desk, in_bounded_memory};
 use crate::support::http::{Response, Server};
+
+/// How much memory a hostile page may cost. Without the guards, some take tens of gigabytes.
+const MEGABYTES: usize = 400;
 
 fn serving(content_type: &'static str, body: impl Into<Vec<u8>>) -> Server {
     let body = body.into();
@@ -82,52 +85,58 @@ async fn the_charset_is_obeyed() {
 
 #[tokio::test]
 async fn deep_nesting_is_refused_and_sloppy_html_is_not() {
-    assert_eq!(
-        body("text/html", "<div>".repeat(500) + "deep").await,
-        "deep"
-    );
-    assert_eq!(
-        body("text/html", "<p>a<br>".repeat(11_000))
-            .await
-            .matches('a')
-            .count(),
-        11_000
-    );
-    for depth in [600, 200_000] {
-        let server = serving("text/html", "<div>".repeat(depth));
-        desk()
-            .refuses("WebFetch", json!({"url": server.url()}), "512 deep")
-            .await;
-    }
+    in_bounded_memory(MEGABYTES, async {
+        assert_eq!(
+            body("text/html", "<div>".repeat(500) + "deep").await,
+            "deep"
+        );
+        assert_eq!(
+            body("text/html", "<p>a<br>".repeat(11_000))
+                .await
+                .matches('a')
+                .count(),
+            11_000
+        );
+        for depth in [600, 200_000] {
+            let server = serving("text/html", "<div>".repeat(depth));
+            desk()
+                .refuses("WebFetch", json!({"url": server.url()}), "512 deep")
+                .await;
+        }
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_small_page_that_would_grow_without_bound_is_refused() {
-    let numbered = |pattern: &str, count: usize| -> String {
-        let one = |n: usize| pattern.replace('#', &n.to_string());
-        (0..count).map(one).collect()
-    };
-    let paragraphs = "<p>x".repeat(100_000);
-    let long_link = format!("<p><a href={}>", "h".repeat(400_000));
-    for (html, cause) in [
-        ("<div/>".repeat(170_000), "512 deep"),
-        ("<div><!-- </div> -->".repeat(50_000), "512 deep"),
-        (
-            format!("<p>{}{paragraphs}", numbered("<b id=#>", 400)),
-            "unclosed",
-        ),
-        (long_link + &paragraphs, "unclosed"),
-        (numbered("<body a#>", 70_000), "unclosed"),
-        (
-            "<blockquote>".repeat(500) + &"<p>x".repeat(10_000),
-            "too long",
-        ),
-        ("<code>".repeat(500) + &"`".repeat(100_000), "too long"),
-    ] {
-        let server = serving("text/html", html);
-        let input = json!({"url": server.url()});
-        desk().refuses("WebFetch", input, cause).await;
-    }
+    in_bounded_memory(MEGABYTES, async {
+        let numbered = |pattern: &str, count: usize| -> String {
+            let one = |n: usize| pattern.replace('#', &n.to_string());
+            (0..count).map(one).collect()
+        };
+        let paragraphs = "<p>x".repeat(100_000);
+        let long_link = format!("<p><a href={}>", "h".repeat(400_000));
+        for (html, cause) in [
+            ("<div/>".repeat(170_000), "512 deep"),
+            ("<div><!-- </div> -->".repeat(50_000), "512 deep"),
+            (
+                format!("<p>{}{paragraphs}", numbered("<b id=#>", 400)),
+                "unclosed",
+            ),
+            (long_link + &paragraphs, "unclosed"),
+            (numbered("<body a#>", 70_000), "unclosed"),
+            (
+                "<blockquote>".repeat(500) + &"<p>x".repeat(10_000),
+                "too long",
+            ),
+            ("<code>".repeat(500) + &"`".repeat(100_000), "too long"),
+        ] {
+            let server = serving("text/html", html);
+            let input = json!({"url": server.url()});
+            desk().refuses("WebFetch", input, cause).await;
+        }
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -146,33 +155,39 @@ async fn a_table_keeps_every_cell_and_is_not_padded() {
 
 #[tokio::test]
 async fn markdown_is_no_longer_than_a_body_may_be() {
-    let markdown = body(
-        "text/html",
-        "<blockquote>".repeat(30) + &"<p>a".repeat(10_000),
-    )
+    in_bounded_memory(MEGABYTES, async {
+        let markdown = body(
+            "text/html",
+            "<blockquote>".repeat(30) + &"<p>a".repeat(10_000),
+        )
+        .await;
+        assert_eq!(
+            markdown.strip_suffix("\n[page cut]").map(str::len),
+            Some(1 << 20)
+        );
+    })
     .await;
-    assert_eq!(
-        markdown.strip_suffix("\n[page cut]").map(str::len),
-        Some(1 << 20)
-    );
 }
 
 #[tokio::test]
 async fn an_endless_body_is_read_to_one_mebibyte() {
-    let server = Server::start(|_| {
-        Response::streamed("text/plain", |stream| {
-            loop {
-                stream.write_all(&[b'x'; 4096])?;
-            }
-        })
-    });
-    let text = desk().text("WebFetch", json!({"url": server.url()})).await;
-    let (head, body) = text.split_once("\n\n").unwrap();
-    assert!(
-        head.ends_with("Length: 1048576 bytes (cut: the rest was not read)"),
-        "{head}"
-    );
-    assert_eq!(body.len(), 1 << 20);
+    in_bounded_memory(MEGABYTES, async {
+        let server = Server::start(|_| {
+            Response::streamed("text/plain", |stream| {
+                loop {
+                    stream.write_all(&[b'x'; 4096])?;
+                }
+            })
+        });
+        let text = desk().text("WebFetch", json!({"url": server.url()})).await;
+        let (head, body) = text.split_once("\n\n").unwrap();
+        assert!(
+            head.ends_with("Length: 1048576 bytes (cut: the rest was not read)"),
+            "{head}"
+        );
+        assert_eq!(body.len(), 1 << 20);
+    })
+    .await;
 }
 
 #[tokio::test]
