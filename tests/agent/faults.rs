@@ -166,6 +166,23 @@ async fn the_pause_doubles_or_is_the_servers_up_to_a_minute() {
 }
 
 #[tokio::test]
+async fn the_pause_is_waited_out_before_the_retry() {
+    let no_pause = Patience::default().retries(1, Duration::ZERO);
+    let backoff = Patience::default().retries(1, Duration::from_secs(2));
+    for (retry_after, patience) in [("1", no_pause), ("soon", backoff)] {
+        let (sandbox, api) = (
+            Sandbox::new(),
+            Api::deepseek([Turn::rate_limited(retry_after)]),
+        );
+        let agent = agent(&sandbox, &api).patience(patience);
+        agent.query("Go").await.unwrap();
+        let requests = api.requests();
+        let pause = requests[1].received - requests[0].received;
+        assert!(pause >= Duration::from_secs(1), "{retry_after}: {pause:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_silent_stream_times_out() {
     let (sandbox, short, long) = (
         Sandbox::new(),

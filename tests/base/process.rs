@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use maestro::Cancel;
-use maestro::internal::process::{
-    Cleanup, Ending, Finished, Job, Leftovers, Limits, Output, group_is_alive, run,
-};
+use maestro::internal::process::{Cleanup, Ending, Finished, Job, Leftovers, Limits, Output, run};
 
+use crate::support::process::group_is_alive;
 use crate::support::sandbox::{Sandbox, wait_until};
 
 const LIMITS: Limits = Limits {
@@ -125,6 +124,9 @@ fn a_cancelled_token_ends_a_child_and_starts_no_other() {
 #[test]
 fn dropping_a_job_kills_its_group() {
     let sandbox = Sandbox::new();
-    let group = start(&sandbox, "sleep 600 & sleep 600", LIMITS).id();
+    let job = start(&sandbox, "sleep 600 & sleep 600", LIMITS);
+    let group = job.id();
+    assert!(group_is_alive(group));
+    drop(job);
     wait_until("the group is gone", || !group_is_alive(group));
 }

@@ -8,6 +8,7 @@ use nix::unistd::Pid;
 use proptest::prelude::*;
 
 use crate::support::hook::{Hook, outcomes};
+use crate::support::process::is_alive;
 use crate::support::sandbox::{Ran, Sandbox, run_with_input, wait_until};
 use crate::{after, assert_allows, assert_blocks};
 
@@ -104,14 +105,15 @@ fn with_hanging_git() -> Sandbox {
     let sandbox = after("echo x >> README");
     sandbox.program(
         "git",
-        "trap '' TERM; sleep 600 & echo $$ > $TMP/starting; mv $TMP/starting $TMP/pid; wait",
+        "trap '' TERM; sleep 600 & echo $$ $! > $TMP/starting; mv $TMP/starting $TMP/pid; wait",
     );
     sandbox
 }
 
 fn assert_git_is_gone(sandbox: &Sandbox) {
-    let group = Pid::from_raw(sandbox.read("pid").trim().parse().unwrap());
-    assert!(!maestro::internal::process::group_is_alive(group));
+    let ids = sandbox.read("pid");
+    let (git, child) = ids.split_once(' ').unwrap();
+    assert!(!is_alive(git) && !is_alive(child));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The project's own commands, and trusting them.
 
 use crate::support::hook::{Hook, maestro, outcomes};
+use crate::support::process::is_alive;
 use crate::support::sandbox::Sandbox;
 use crate::{assert_allows, assert_blocks, assert_silent};
 
@@ -131,12 +132,13 @@ fn a_session_that_did_nothing_runs_nothing() {
 #[test]
 fn one_that_hangs_is_ended_with_its_children() {
     let sandbox = project(
-        "echo $$ > $TMP/pid; trap \"\" TERM; sleep 600 & sleep 600",
+        "trap \"\" TERM; sleep 600 & echo $$ $! > $TMP/pid; wait",
         "timeout_seconds = 3",
     );
     assert_blocks(&trust_and_work(&sandbox).stop(), "timed out after 3 s");
-    let group = nix::unistd::Pid::from_raw(sandbox.read("pid").trim().parse().unwrap());
-    assert!(!maestro::internal::process::group_is_alive(group));
+    let ids = sandbox.read("pid");
+    let (shell, child) = ids.split_once(' ').unwrap();
+    assert!(!is_alive(shell) && !is_alive(child));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 use std::io::Write;
 use std::process::Stdio;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -117,17 +118,34 @@ fn an_outage_during_the_wait_keeps_what_was_known() {
         .says("still running: test");
 }
 
+/// A project whose first request is refused with this `Retry-After`.
+fn rate_limited_once(retry_after: &'static str, wait_seconds: &str) -> Project {
+    let mut project = Project::new();
+    project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", wait_seconds);
+    let mut retry_after = Some(retry_after);
+    project.github.hub().intercept = Some(Box::new(move |_| {
+        let seconds = retry_after.take()?;
+        Some(refusal(403, "").header("retry-after", seconds))
+    }));
+    project
+}
+
 #[test]
 fn a_short_retry_after_is_obeyed() {
-    let mut project = Project::new();
-    project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "5");
-    let mut limit = Some(());
-    project.github.hub().intercept = Some(Box::new(move |_| {
-        limit
-            .take()
-            .map(|()| refusal(403, "").header("retry-after", "1"))
-    }));
+    // Without the header, the next poll would come after 15 seconds.
+    let project = rate_limited_once("20", "600");
     project.check_with(&["--wait"]).is("done");
+    let requests = project.github.requests();
+    let pause = requests[1].received - requests[0].received;
+    assert!(pause >= Duration::from_secs(20), "{pause:?}");
+}
+
+#[test]
+fn a_retry_after_that_outlasts_the_wait_ends_it() {
+    let project = rate_limited_once("20", "5");
+    let checked = project.check_with(&["--wait"]);
+    checked.is("unverified").says("rate limit");
+    assert_eq!(project.github.requests().len(), 1);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::agents::{Agent, sandbox};
 use crate::support::maestri::{FINISHED, PNG, SCREENSHOT, finished_receipt};
 use crate::support::model::{Model, Reply, news};
+use crate::support::process::is_alive;
 use crate::support::sandbox::{Sandbox, run, wait_until};
 use crate::terminal::Terminal;
 
@@ -263,7 +264,7 @@ fn escape_in_pi_ends_the_cli_and_says_that_the_outcome_is_unknown() {
     wait_until("the CLI runs", || sandbox.path("canvas/pid").exists());
     pi.press("Escape");
     pi.wait_for("was cancelled (abort). The outcome is unknown");
-    sandbox.sh("", "! kill -0 $(cat canvas/pid)");
+    assert!(!is_alive(&sandbox.read("canvas/pid")));
 }
 
 #[test]

@@ -99,6 +99,12 @@ impl Machine {
 
     /// The home folder, without Maestro's own data.
     pub fn home(&self) -> Tree {
+        let (mut tree, data) = (self.home_and_data(), self.path("home/.maestro"));
+        tree.retain(|path, _| !path.starts_with(&data));
+        tree
+    }
+
+    pub fn home_and_data(&self) -> Tree {
         let mut tree = Tree::new();
         walk(&self.path("home"), &mut tree);
         tree
@@ -110,9 +116,6 @@ fn walk(dir: &Path, tree: &mut Tree) {
         .unwrap()
         .map(|entry| entry.unwrap().path())
     {
-        if path.ends_with(".maestro") {
-            continue;
-        }
         if path.is_dir() {
             walk(&path, tree);
         }

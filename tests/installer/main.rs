@@ -9,6 +9,8 @@ mod doctor;
 mod firstmate;
 mod hooks;
 mod identity;
+#[cfg(target_os = "linux")]
+mod killed;
 mod machine;
 mod safety;
 mod script;

@@ -1,11 +1,9 @@
-//! Nothing is lost: links, modes, backups, records, and being killed.
+//! Nothing is lost: links, modes, backups and records.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Stdio;
-use std::time::Instant;
 
 use crate::machine::{ALL_HOSTS, CLAUDE, CODEX_CONFIG, DROID_HOOKS, Machine};
 use crate::support::sandbox::{fixture, run};
@@ -199,41 +197,4 @@ fn dying_in_the_middle_of_a_write_leaves_the_file_whole() {
     assert_eq!(ran.code, None, "{ran:#?}");
     assert!(stored(&machine, "json").exists());
     assert_eq!(machine.read(CLAUDE), settings);
-}
-
-#[test]
-fn being_killed_at_any_moment_leaves_each_file_old_or_new() {
-    const MOMENTS: u32 = 40;
-    let machine = Machine::new();
-    machine.write(CLAUDE, SETTINGS);
-    machine.write(CODEX_CONFIG, "notify = [\"say\"]\n");
-    let files = || {
-        let mut tree = machine.home();
-        tree.retain(|path, text| {
-            text.is_some() && !path.to_str().unwrap().contains(".maestro-tmp-")
-        });
-        tree
-    };
-    let (before, start) = (files(), Instant::now());
-    machine.ok(ALL_HOSTS);
-    let (whole_run, after) = (start.elapsed(), files());
-    for moment in 0..MOMENTS {
-        machine.ok("--uninstall");
-        assert_eq!(files(), before);
-        let mut child = machine
-            .installer(ALL_HOSTS)
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        std::thread::sleep(whole_run * moment / MOMENTS);
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let now = files();
-        for path in after.keys() {
-            assert!(
-                [before.get(path), after.get(path)].contains(&now.get(path)),
-                "{path:?}"
-            );
-        }
-    }
 }

@@ -2,7 +2,7 @@
 //! long run, and prints what became of its requests.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -35,10 +35,7 @@ fn lifetime() -> Duration {
 
 fn kill_runners(terminal: &Sandbox) -> bool {
     let mut runners = terminal.processes();
-    runners.retain(|process| {
-        fs::read(format!("/proc/{}/cmdline", process.id))
-            .is_ok_and(|line| line.ends_with(b"run-ask\0"))
-    });
+    runners.retain(|process| process.command_line().ends_with(b"run-ask\0"));
     runners.retain(|runner| kill(runner.id, Signal::SIGKILL).is_ok());
     !runners.is_empty()
 }
@@ -48,9 +45,11 @@ fn send_and_kill(terminal: &Sandbox, run: usize, delay: Duration) -> bool {
     let mut sender = terminal.spawn_call("ask_async", &arguments(run));
     std::thread::sleep(delay);
     // In turn: the sender, the runner, both.
-    let hit_sender = run % 3 != 1 && sender.try_wait().unwrap().is_none() && sender.kill().is_ok();
+    if run % 3 != 1 {
+        sender.kill().unwrap();
+    }
     let hit_runner = !run.is_multiple_of(3) && kill_runners(terminal);
-    sender.wait().unwrap();
+    let hit_sender = sender.wait().unwrap().signal() == Some(Signal::SIGKILL as i32);
     hit_sender || hit_runner
 }
 

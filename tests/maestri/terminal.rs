@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use maestro::Cancel;
-use maestro::internal::process::Process;
 use maestro::maestri::{Output, Tools};
 use serde_json::{Value, json};
 
+use crate::support::process::{Process, living};
 use crate::support::sandbox::{Sandbox, wait_until};
 
 pub const MPO: &str = env!("CARGO_BIN_EXE_mpo-extension");
@@ -116,9 +116,9 @@ impl Sandbox {
 
     /// The living processes that were started in this sandbox.
     pub fn processes(&self) -> Vec<Process> {
-        let cwd = |process: &Process| fs::read_link(format!("/proc/{}/cwd", process.id));
-        let is_here = |process: &Process| cwd(process).is_ok_and(|cwd| cwd == self.root());
-        Process::all().unwrap().filter(is_here).collect()
+        let mut processes = living();
+        processes.retain(|process| process.cwd().as_deref() == Some(self.root()));
+        processes
     }
 
     /// Everything below `home`, with its mode and the time of its last change.

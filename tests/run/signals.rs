@@ -2,7 +2,6 @@
 
 use std::process::Stdio;
 
-use maestro::internal::process::Process;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
@@ -10,6 +9,7 @@ use serde_json::json;
 use crate::hooks::{command, on};
 use crate::job::with_ci;
 use crate::support::chat::Turn;
+use crate::support::process::is_alive;
 use crate::support::sandbox::{Ran, wait_until};
 use crate::{DELIVER, EDIT, Job, assert_has, bash, session_of};
 
@@ -36,8 +36,7 @@ fn interrupt_lingering(job: &Job, arguments: &[&str], signal: Signal) -> Ran {
 
 #[track_caller]
 fn assert_is_gone(job: &Job, file: &str) {
-    let id = job.sandbox.read(file).trim().parse().unwrap();
-    assert!(Process::find(Pid::from_raw(id)).is_none(), "{file} lives");
+    assert!(!is_alive(&job.sandbox.read(file)), "{file} lives");
 }
 
 #[test]

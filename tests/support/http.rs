@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -14,6 +15,7 @@ pub struct Request {
     pub path: String,
     headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    pub received: Instant,
 }
 
 impl Request {
@@ -169,6 +171,7 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
         path: parsed.path.unwrap_or_default().to_owned(),
         headers: parsed.headers.iter().map(pair).collect(),
         body: Vec::new(),
+        received: Instant::now(),
     };
     let length = request
         .header("content-length")

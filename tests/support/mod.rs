@@ -8,4 +8,5 @@ pub mod hook;
 pub mod http;
 pub mod maestri;
 pub mod model;
+pub mod process;
 pub mod sandbox;

@@ -12,11 +12,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use maestro::agent::{Agent, Event, Level, McpServer};
-use maestro::internal::process::Process;
-use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::support::chat::{Api, Dialect, Turn, messages, said_by, tool_names};
+use crate::support::process::is_alive;
 use crate::support::sandbox::Sandbox;
 use crate::{agent, answer_of, events, statuses, until};
 
@@ -66,8 +65,7 @@ impl Fake {
 
     /// For each process in `starts`, whether it is alive.
     fn alive(&self) -> Vec<bool> {
-        let is_alive = |id: &String| Process::find(Pid::from_raw(id.parse().unwrap())).is_some();
-        self.starts().iter().map(is_alive).collect()
+        self.starts().iter().map(|id| is_alive(id)).collect()
     }
 
     fn heard(&self, method: &str) -> Vec<Value> {

@@ -4,16 +4,12 @@ use serde_json::{Value, json};
 
 use super::{Desk, in_bounded_memory};
 use crate::support::chat::{Api, Turn};
+use crate::support::process::is_alive;
 use crate::support::sandbox::Sandbox;
 use crate::{agent, until};
 
 async fn stdout(desk: &Desk, input: Value) -> Value {
     desk.json("Bash", input).await["stdout"].take()
-}
-
-fn is_alive(pid: &str) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 #[tokio::test]
