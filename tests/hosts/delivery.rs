@@ -183,7 +183,7 @@ fn from_tarball_the_gate_finds_github_by_name_under_an_odd_nsswitch() {
 fn action(sandbox: &Sandbox, host: &str, example: &str) -> (Option<i32>, String) {
     let action = Path::new(env!("CARGO_MANIFEST_DIR")).join("installer/action");
     let workflow = std::fs::read_to_string(action.join("examples").join(example)).unwrap();
-    let commands = workflow
+    let mut commands = workflow
         .lines()
         .filter_map(|line| line.trim().strip_prefix("run: "));
     let built = Path::new(env!("CARGO_BIN_EXE_maestro")).with_file_name("");
@@ -218,7 +218,7 @@ fn action(sandbox: &Sandbox, host: &str, example: &str) -> (Option<i32>, String)
         ])
         .envs([
             ("INPUT_HOST", host),
-            ("INPUT_RUN", commands.last().unwrap()),
+            ("INPUT_RUN", commands.next_back().unwrap()),
         ]);
     let ran = run(&mut step);
     eprintln!("{}{}", ran.stdout, ran.stderr);

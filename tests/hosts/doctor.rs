@@ -104,7 +104,7 @@ fn droids_switch_in_its_hooks_file() {
 fn droids_switch_among_the_hooks_in_its_settings() {
     let file = "home/.factory/settings.json";
     let patient = Patient::new(Agent::Droid, [], |sandbox| {
-        set(sandbox, file, &["hooks"], json!({}))
+        set(sandbox, file, &["hooks"], json!({}));
     });
     obeys_its_switch(
         &patient,

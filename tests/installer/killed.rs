@@ -13,7 +13,6 @@ use nix::unistd::Pid;
 use crate::machine::{ALL_HOSTS, CLAUDE, CODEX_CONFIG, Machine, Tree};
 
 /// Starts the installer under `ptrace`, stopped before its first instruction.
-#[expect(clippy::zombie_processes, reason = "`kill_after` waits for it")]
 fn start_traced(machine: &Machine, arguments: &str) -> Pid {
     let script = format!("kill -STOP $$; exec tools/maestro-install {arguments}");
     let mut command = machine.command("bash");
@@ -87,7 +86,7 @@ fn survives_every_kill(arguments: &str, prepare: impl Fn(&Machine)) {
         let now = files(&machine);
         for path in before.keys().chain(after.keys()) {
             let is_whole = [before.get(path), after.get(path)].contains(&now.get(path));
-            assert!(is_whole, "{path:?}, killed after {changes} changes");
+            assert!(is_whole, "{} after {changes} changes", path.display());
         }
         machine.ok("--uninstall");
         assert_eq!(files(&machine), original, "killed after {changes} changes");
