@@ -34,9 +34,11 @@ pub mod github {
     pub use crate::github::{Access, NoAccess};
 }
 
-#[cfg(feature = "gate")]
+#[cfg(all(feature = "cli", feature = "gate"))]
 pub mod hosts {
-    pub use crate::hosts::*;
+    #[cfg(fuzzing)]
+    pub use crate::hosts::fuzzing;
+    pub use crate::hosts::{HOSTS, Reply, SETUPS, find_rollout, handle};
 }
 
 #[cfg(feature = "maestri")]
@@ -51,16 +53,9 @@ pub mod maestri {
     }
 }
 
-#[cfg(feature = "transcripts")]
-pub mod transcripts {
-    pub use crate::transcripts::history::History;
-    pub use crate::transcripts::lines::*;
-    pub use crate::transcripts::locate::*;
-}
-
 #[cfg(all(feature = "cli", feature = "gate"))]
-pub mod wiring {
-    pub use crate::install::*;
+pub mod install {
+    pub use crate::install::{BinDir, Change, Error, SettingsFile, Wiring};
 }
 
 /// The hook settings of `maestro run`, in builds for `fuzz/` alone.

@@ -22,6 +22,17 @@
     clippy::exit,
     clippy::unwrap_used
 )]
+// A build with only some features leaves parts of the shared modules unused. The full build still
+// reports code that nothing uses.
+#![cfg_attr(
+    not(all(
+        feature = "cli",
+        feature = "gate",
+        feature = "maestri",
+        feature = "agent"
+    )),
+    allow(dead_code, unused_imports)
+)]
 
 #[cfg(feature = "agent")]
 pub mod agent;
@@ -44,7 +55,7 @@ mod env;
 mod files;
 #[cfg(feature = "gate")]
 mod github;
-#[cfg(feature = "gate")]
+#[cfg(all(feature = "cli", feature = "gate"))]
 #[allow(missing_docs)] // Public only through `internal`.
 mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]

@@ -26,17 +26,12 @@ pub const ENFORCE: &str = "MAESTRO_ENFORCE";
 pub const TRUST_PROJECT: &str = "MAESTRO_TRUST_PROJECT";
 pub const CONTINUATION: &str = "MAESTRO_CONTINUATION";
 
-// Hosts
+// Hooks. What only one host has is in the `vars.rs` of its folder in `hosts`.
 pub const CLAUDE_CODE_HEADLESS: &str = "CLAUDE_CODE_HEADLESS";
 pub const CLAUDE_CODE_SESSION_ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
-pub const CLAUDE_CODE_ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
-pub const CLAUDE_CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
 /// Set by `maestro run`, for the hooks of a plugin.
 pub const CLAUDE_PLUGIN_ROOT: &str = "CLAUDE_PLUGIN_ROOT";
 pub const CLAUDE_PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
-pub const CODEX_HOME: &str = "CODEX_HOME";
-pub const PI_CODING_AGENT_DIR: &str = "PI_CODING_AGENT_DIR";
-pub const PI_CODING_AGENT_SESSION_DIR: &str = "PI_CODING_AGENT_SESSION_DIR";
 
 // GitHub
 pub const GH_TOKEN: &str = "GH_TOKEN";

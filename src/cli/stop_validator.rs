@@ -1,6 +1,7 @@
-//! `stop-validator`: the hook that Claude Code, Codex, Droid and the Pi extension call.
+//! `stop-validator`: the hook that every host calls.
 
 use std::io::{IsTerminal, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::signals;
 use crate::Env;
 use crate::gate::Gate;
-use crate::hosts::{self, Answer, HOSTS, Host, PAYLOAD_LIMIT};
+use crate::hosts::{self, DEFAULT_HOST, HOSTS, HookOutput, Host, PAYLOAD_LIMIT, Reply};
 use crate::{files, untrusted};
 
 /// Decides whether a coding agent may stop.
@@ -22,64 +23,60 @@ use crate::{files, untrusted};
 #[command(name = "stop-validator", version)]
 struct Cli {
     /// The agent that calls
-    #[arg(long, default_value = "claude", value_parser = host_parser())]
-    host: Host,
+    #[arg(long, default_value = DEFAULT_HOST.info().name, value_parser = host_parser())]
+    host: &'static dyn Host,
 
     /// Answer within this many seconds, waits included
     #[arg(long, value_name = "SECONDS", default_value_t = 570, value_parser = clap::value_parser!(u32).range(1..))]
     deadline: u32,
 }
 
-fn host_parser() -> impl TypedValueParser<Value = Host> {
-    PossibleValuesParser::new(HOSTS.map(|host| host.name)).try_map(|name| {
-        HOSTS
-            .into_iter()
-            .find(|host| host.name == name)
-            .ok_or("no such host")
-    })
+fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
+    let names = HOSTS.iter().map(|host| host.info().name);
+    PossibleValuesParser::new(names).try_map(|name| hosts::find(&name).ok_or("no such host"))
 }
 
 #[must_use]
 pub fn main() -> ExitCode {
-    let crashed = |_| Answer::failure(&"it crashed. Please report this, with the message above");
-    let answer = std::panic::catch_unwind(run).unwrap_or_else(crashed);
-    // The host may have gone, and then there is nobody to tell.
-    let _ = std::io::stdout().write_all(answer.stdout.as_bytes());
-    let _ = std::io::stderr().write_all(answer.stderr.as_bytes());
-    ExitCode::from(answer.code)
-}
-
-fn run() -> Answer {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let output = match Cli::try_parse() {
+        Ok(cli) => {
+            let reply = catch_unwind(AssertUnwindSafe(|| run(&cli))).unwrap_or_else(|_| {
+                Reply::failure(&"it crashed. Please report this, with the message above")
+            });
+            cli.host.encode(&reply)
+        }
         // The usual status of a usage error is 2, which would block.
         Err(error) if error.use_stderr() => {
-            return Answer::failure(&untrusted::one_line(&error.to_string(), 300));
+            let cause = untrusted::one_line(&error.to_string(), 300);
+            HookOutput::standard(&Reply::failure(&cause))
         }
-        Err(help) => {
-            return Answer {
-                stdout: help.to_string(),
-                ..Answer::default()
-            };
-        }
+        Err(help) => HookOutput {
+            stdout: help.to_string(),
+            ..HookOutput::default()
+        },
     };
+    // The host may have gone, and then there is nobody to tell.
+    let _ = std::io::stdout().write_all(output.stdout.as_bytes());
+    let _ = std::io::stderr().write_all(output.stderr.as_bytes());
+    ExitCode::from(output.code)
+}
+
+fn run(cli: &Cli) -> Reply {
     if std::io::stdin().is_terminal() {
-        return Answer::failure(
+        return Reply::failure(
             &"an agent gives it an event on stdin. To check by hand, run: maestro check",
         );
     }
     allow_after(cli.deadline);
-    match files::read_limited(std::io::stdin().lock(), PAYLOAD_LIMIT) {
-        Ok(input) => {
-            let env = Env::current();
-            let time_limit = Duration::from_secs(cli.deadline.into());
-            let gate = Gate::new(env.clone())
-                .time_limit(time_limit)
-                .cancel(signals::cancel_on_signal());
-            hosts::answer(cli.host, &input, gate, &env)
-        }
-        Err(error) => Answer::failure(&format!("the event on stdin is {error}")),
-    }
+    let input = match files::read_limited(std::io::stdin().lock(), PAYLOAD_LIMIT) {
+        Ok(input) => input,
+        Err(error) => return Reply::failure(&format!("the event on stdin is {error}")),
+    };
+    let env = Env::current();
+    let gate = Gate::new(env.clone())
+        .time_limit(Duration::from_secs(cli.deadline.into()))
+        .cancel(signals::cancel_on_signal());
+    hosts::handle(cli.host, &input, gate, &env)
 }
 
 /// The last resort against a stdin that stays open or a file system that hangs.

@@ -1,75 +1,89 @@
-//! A hook event, in the form that all four hosts share.
+//! Reading the JSON on a hook's stdin, and the fields that most hosts have in common.
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
+use super::{EventKind, HookEvent, Turn};
 use crate::gate::Start;
 use crate::untrusted::{from_json, one_line};
 
-#[derive(Debug, Default, Deserialize)]
+/// The most that a payload may hold.
+pub const PAYLOAD_LIMIT: u64 = 16 << 20;
+
+const EXPECTED: &str = r#"It expects one JSON object, such as {"session_id":"1","cwd":"."}"#;
+
+/// Why a hook's input is not an event.
+#[derive(Debug, thiserror::Error)]
+pub enum PayloadError {
+    #[error("stdin is empty. {EXPECTED}")]
+    Empty,
+    #[error("stdin does not hold a JSON object. {EXPECTED}")]
+    NotAnObject,
+    #[error("the JSON on stdin is not a hook event ({}). {EXPECTED}", one_line(&.0.to_string(), 200))]
+    Invalid(serde_json::Error),
+}
+
+/// Reads a payload as a `T`: [`Payload`], or a struct of the fields that only one host sends.
+pub(super) fn parse<T: DeserializeOwned>(input: &[u8]) -> Result<T, PayloadError> {
+    let without_bom = input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input);
+    let json = without_bom.trim_ascii();
+    match json.first() {
+        None => Err(PayloadError::Empty),
+        Some(b'{') => from_json(json).map_err(PayloadError::Invalid),
+        Some(_) => Err(PayloadError::NotAnObject),
+    }
+}
+
+/// The payload that Claude Code defined and most hosts follow.
+#[derive(Debug, Deserialize)]
 pub(super) struct Payload {
-    pub hook_event_name: Option<String>,
-    pub session_id: Option<String>,
+    hook_event_name: Option<String>,
+    session_id: Option<String>,
+    cwd: Option<PathBuf>,
     pub turn_id: Option<String>,
-    pub cwd: Option<PathBuf>,
     pub transcript_path: Option<PathBuf>,
-    pub stop_hook_active: Option<bool>,
-    pub last_assistant_message: Option<String>,
-    pub permission_mode: Option<String>,
+    stop_hook_active: Option<bool>,
+    last_assistant_message: Option<String>,
+    permission_mode: Option<String>,
     /// Why a session starts.
     pub source: Option<String>,
-    /// How Pi was started.
-    pub mode: Option<String>,
-    pub background_tasks: Option<Vec<Task>>,
+    background_tasks: Option<Vec<BackgroundTask>>,
 }
 
 #[derive(Debug, Deserialize)]
-pub(super) struct Task {
+struct BackgroundTask {
     status: Option<String>,
 }
 
-impl Payload {
-    pub fn parse(input: &[u8]) -> Result<Self, String> {
-        const EXPECTED: &str =
-            r#"It expects one JSON object, such as {"session_id":"1","cwd":"."}"#;
-        let input = input
-            .strip_prefix(b"\xef\xbb\xbf")
-            .unwrap_or(input)
-            .trim_ascii();
-        match input.first() {
-            None => Err(format!("stdin is empty. {EXPECTED}")),
-            Some(b'{') => from_json(input).map_err(|error| {
-                format!(
-                    "the JSON on stdin is not a hook event ({}). {EXPECTED}",
-                    one_line(&error.to_string(), 200)
-                )
-            }),
-            Some(_) => Err(format!("stdin does not hold a JSON object. {EXPECTED}")),
-        }
+impl BackgroundTask {
+    fn is_running(&self) -> bool {
+        !matches!(
+            self.status.as_deref(),
+            Some("completed" | "failed" | "killed")
+        )
     }
+}
 
-    pub fn session_id(&self) -> Option<&str> {
-        self.session_id.as_deref().filter(|id| !id.is_empty())
+impl Payload {
+    /// A payload that names no event is a stop, so that one is easy to write by hand.
+    pub fn event_name(&self) -> &str {
+        self.hook_event_name.as_deref().unwrap_or("Stop")
     }
 
     pub fn dir(&self) -> &Path {
-        self.cwd
-            .as_deref()
-            .filter(|dir| !dir.as_os_str().is_empty())
-            .unwrap_or(Path::new("."))
+        match &self.cwd {
+            Some(dir) if !dir.as_os_str().is_empty() => dir,
+            _ => Path::new("."),
+        }
     }
 
     /// Whether the agent stops only to show a plan, or to wait for its background tasks.
     pub fn is_pause(&self) -> bool {
-        let is_over = |task: &Task| {
-            matches!(
-                task.status.as_deref(),
-                Some("completed" | "failed" | "killed")
-            )
-        };
-        matches!(self.permission_mode.as_deref(), Some("plan" | "spec"))
-            || !self.background_tasks.iter().flatten().all(is_over)
+        let is_planning = matches!(self.permission_mode.as_deref(), Some("plan" | "spec"));
+        let mut tasks = self.background_tasks.iter().flatten();
+        is_planning || tasks.any(BackgroundTask::is_running)
     }
 
     /// What SessionStart means, for a host whose `source` tells a resume from a new session.
@@ -78,6 +92,25 @@ impl Payload {
             Some("compact") => None,
             None | Some("startup" | "clear" | "fork") => Some(Start::New),
             Some(_) => Some(Start::Resume),
+        }
+    }
+
+    /// What the payload alone tells about the turn.
+    pub fn turn(&self) -> Turn {
+        Turn {
+            id: self.turn_id.clone(),
+            continued: self.stop_hook_active.unwrap_or(false),
+            transcript: self.transcript_path.clone(),
+            last_message: self.last_assistant_message.clone(),
+            ..Turn::default()
+        }
+    }
+
+    pub fn into_event(self, kind: EventKind) -> HookEvent {
+        HookEvent {
+            dir: self.dir().to_owned(),
+            session_id: self.session_id.filter(|id| !id.is_empty()),
+            kind,
         }
     }
 }

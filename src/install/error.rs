@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use super::text::line_number;
 use crate::NoDataDir;
 
-/// The cause and the mend. Whoever reports it names the file.
+/// The cause and the fix. Whoever reports it names the file.
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum Error {
     #[error("not valid JSON: {0}. Mend that line (comments and trailing commas are not JSON)")]
     Json(serde_json::Error),
     #[error("not valid TOML at line {line}: {cause}. Mend that line")]
@@ -47,8 +47,8 @@ pub enum Fault {
     NewerRecord { path: PathBuf, version: u64 },
 }
 
-impl Fault {
-    /// Whether the mend is to edit the file.
+impl Error {
+    /// Whether the fix is to edit the file.
     #[must_use]
     pub fn is_in_the_text(&self) -> bool {
         matches!(self, Self::Json(_) | Self::Toml { .. } | Self::Shape { .. })
@@ -62,7 +62,9 @@ impl Fault {
         }
     }
 
-    pub(super) fn shape(text: &str, at: usize, name: &str, expected: &'static str) -> Self {
+    /// `name`, at the byte `at` of `text`, is not what is `expected`.
+    #[must_use]
+    pub fn shape(text: &str, at: usize, name: &str, expected: &'static str) -> Self {
         Self::Shape {
             line: line_number(text, at),
             name: name.to_owned(),

@@ -1,70 +1,102 @@
-//! Hook entries, in the JSON layout that Claude Code, Codex and Droid share.
+//! Hook entries in a JSON settings file.
 
-use serde::Serialize;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 
-use super::call::{Call, Form};
-use super::error::Fault;
+use super::bin_dir::{BinDir, STOP_VALIDATOR};
+use super::command::{Form, HookCommand, Template};
+use super::edit::Edit;
+use super::error::Error;
 use super::json::{self, Node};
-use super::{Edit, Host, STOP_VALIDATOR, Toolbox};
+
+/// How one host writes its hook entries.
+#[derive(Clone, Copy)]
+pub struct HookFormat {
+    /// The name that follows `--host` in the command.
+    pub host: &'static str,
+    /// The keys that lead to the object that has a list for each event.
+    pub under: &'static [&'static str],
+    /// Whether an event's list holds groups, each with its entries under `hooks`, or bare entries.
+    pub is_grouped: bool,
+    pub command_key: &'static str,
+    /// What follows the command, such as ` || true` where a missing executable would block.
+    pub command_suffix: &'static str,
+    pub timeout_key: &'static str,
+    /// 1 if the host counts timeouts in seconds, and 1,000 if in milliseconds.
+    pub timeout_units_per_second: u32,
+}
+
+impl HookFormat {
+    /// The format that most hosts share:
+    /// `{"hooks": {EVENT: [{"hooks": [{"type": "command", "command": …, "timeout": SECONDS}]}]}}`.
+    #[must_use]
+    pub const fn standard(host: &'static str) -> Self {
+        Self {
+            host,
+            under: &["hooks"],
+            is_grouped: true,
+            command_key: "command",
+            command_suffix: "",
+            timeout_key: "timeout",
+            timeout_units_per_second: 1,
+        }
+    }
+}
 
 /// Our entry for one event.
 pub struct Hook {
-    host: Host,
-    /// The keys that lead to the event's groups.
+    format: HookFormat,
+    /// The keys that lead to the event's list.
     keys: Vec<&'static str>,
-    /// Fixed, because Codex drops its approval of a hook whose timeout changes.
-    timeout: u32,
-}
-
-#[derive(Serialize)]
-struct Group<'a> {
-    hooks: [Entry<'a>; 1],
-}
-
-#[derive(Serialize)]
-struct Entry<'a> {
-    r#type: &'a str,
-    command: &'a str,
+    /// In the host's unit.
     timeout: u32,
 }
 
 /// An entry that calls us, and what holds it.
 struct Found<'a> {
-    groups: Node<'a>,
-    group: Node<'a>,
-    entries: Node<'a>,
     entry: Node<'a>,
-    call: Call,
+    /// The list that the entry is in.
+    list: Node<'a>,
+    group: Option<FoundGroup<'a>>,
+    command: HookCommand,
+}
+
+#[derive(Clone)]
+struct FoundGroup<'a> {
+    node: Node<'a>,
+    /// The event's list, which the group is in.
+    list: Node<'a>,
 }
 
 impl Found<'_> {
+    /// The document without the entry, and without its group if that has no other.
     fn remove(&self) -> String {
-        if self.entries.items().len() == 1 {
-            self.groups.remove(&self.group)
-        } else {
-            self.entries.remove(&self.entry)
+        match &self.group {
+            Some(group) if self.list.items().len() == 1 => group.list.remove(&group.node),
+            _ => self.list.remove(&self.entry),
         }
+    }
+
+    fn is_last(&self) -> bool {
+        let group = self.group.as_ref();
+        self.entry.is_last_of(&self.list)
+            && group.is_none_or(|group| group.node.is_last_of(&group.list))
     }
 }
 
 impl Hook {
-    /// One for each event that the gate needs, in the object that the keys `under` lead to.
-    pub fn all(host: Host, under: &[&'static str]) -> [Self; 3] {
-        // The most that the host grants.
-        let at_the_end = if host == Host::Codex { 3 } else { 60 };
-        [
-            ("SessionStart", 3600),
-            ("Stop", 3600),
-            ("SessionEnd", at_the_end),
-        ]
-        .map(|(event, timeout)| Self {
-            host,
-            keys: [under, &[event]].concat(),
-            timeout,
-        })
+    /// The entry for an event, given as the host's name for it and a timeout in seconds.
+    #[must_use]
+    pub fn new(format: HookFormat, (event, seconds): (&'static str, u32)) -> Self {
+        Self {
+            format,
+            keys: [format.under, &[event]].concat(),
+            timeout: seconds * format.timeout_units_per_second,
+        }
     }
 
     /// Whether `text` has a list for this event. Text that cannot be parsed may have.
+    #[must_use]
     pub fn is_listed_in(&self, text: &str) -> bool {
         match Node::root(text) {
             Ok(root) => root.descend(&self.keys).is_some(),
@@ -73,51 +105,91 @@ impl Hook {
     }
 
     /// Whether taking our entry out would move somebody else's.
+    #[must_use]
     pub fn precedes_others(&self, text: &str) -> bool {
-        self.ours(text).unwrap_or_default().iter().any(|found| {
-            !found.group.is_last_of(&found.groups) || !found.entry.is_last_of(&found.entries)
-        })
+        let ours = self.find_all(text).unwrap_or_default();
+        !ours.iter().all(Found::is_last)
     }
 
-    fn ours<'a>(&self, text: &'a str) -> Result<Vec<Found<'a>>, Fault> {
-        let mut found = Vec::new();
-        let Some(groups) = Node::root(text)?.descend(&self.keys) else {
-            return Ok(found);
+    fn template(&self) -> Template {
+        Template {
+            host: self.format.host,
+            suffix: self.format.command_suffix,
+        }
+    }
+
+    fn find_all<'a>(&self, text: &'a str) -> Result<Vec<Found<'a>>, Error> {
+        let Some(list) = Node::root(text)?.descend(&self.keys) else {
+            return Ok(Vec::new());
         };
-        for group in groups.items() {
-            let Some(entries) = group.get("hooks") else {
-                continue;
-            };
-            found.extend(entries.items().into_iter().filter_map(|entry| {
-                Some(Found {
-                    call: Call::parse(self.host, entry.read("command")?)?,
-                    groups: groups.clone(),
-                    group: group.clone(),
-                    entries: entries.clone(),
-                    entry,
-                })
-            }));
+        if !self.format.is_grouped {
+            return Ok(self.find_in(&list, None));
+        }
+        let mut found = Vec::new();
+        for node in list.items() {
+            if let Some(entries) = node.get("hooks") {
+                let list = list.clone();
+                found.extend(self.find_in(&entries, Some(&FoundGroup { node, list })));
+            }
         }
         Ok(found)
     }
 
-    /// `text` with one fault of our entries mended, or none if they have no fault.
-    fn mended(&self, text: &str, toolbox: &Toolbox) -> Result<Option<String>, Fault> {
-        let ours = self.ours(text)?;
-        let plain = ours.iter().rfind(|found| found.call.form == Form::Plain);
-        if let Some(extra) = plain.filter(|_| ours.len() > 1) {
-            return Ok(Some(extra.remove()));
-        }
-        for Found { entry, call, .. } in &ours {
-            let command = call.pointed_at(toolbox).ok_or_else(|| {
-                entry.fault("the hook", "pointed at the new folder of the executables")
-            })?;
-            if entry.read::<String>("command").as_ref() != Some(&command) {
-                return Ok(Some(entry.set("command", &command)));
+    fn find_in<'a>(&self, list: &Node<'a>, group: Option<&FoundGroup<'a>>) -> Vec<Found<'a>> {
+        let mut found = Vec::new();
+        for entry in list.items() {
+            if let Some(text) = entry.read(self.format.command_key)
+                && let Some(command) = self.template().parse(text)
+            {
+                found.push(Found {
+                    entry,
+                    list: list.clone(),
+                    group: group.cloned(),
+                    command,
+                });
             }
         }
-        let untimed = plain.filter(|found| found.entry.read("timeout") != Some(self.timeout));
-        Ok(untimed.map(|found| found.entry.set("timeout", &self.timeout)))
+        found
+    }
+
+    /// `text` with one thing about our entries put right, or `None` if all is right. It does one
+    /// at a time because each edit moves what was found.
+    fn fix_one(&self, text: &str, bin_dir: &BinDir) -> Result<Option<String>, Error> {
+        let ours = self.find_all(text)?;
+        let plain = ours.iter().rfind(|found| found.command.form == Form::Plain);
+        if let Some(duplicate) = plain
+            && ours.len() > 1
+        {
+            return Ok(Some(duplicate.remove()));
+        }
+        for Found { entry, command, .. } in &ours {
+            let Some(wanted) = self.template().repoint(command, bin_dir) else {
+                let expected = "pointed at the new folder of the executables";
+                return Err(entry.error("the hook", expected));
+            };
+            if command.text != wanted {
+                return Ok(Some(entry.set(self.format.command_key, &wanted)));
+            }
+        }
+        if let Some(Found { entry, .. }) = plain
+            && entry.read(self.format.timeout_key) != Some(self.timeout)
+        {
+            return Ok(Some(entry.set(self.format.timeout_key, &self.timeout)));
+        }
+        Ok(None)
+    }
+
+    fn append(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
+        let list = json::container(text, &self.keys)?;
+        let entry = NewEntry {
+            hook: self,
+            bin_dir,
+        };
+        if self.format.is_grouped {
+            Ok(list.append(None, &NewGroup { hooks: [entry] }))
+        } else {
+            Ok(list.append(None, &entry))
+        }
     }
 }
 
@@ -126,33 +198,95 @@ impl Edit for Hook {
         STOP_VALIDATOR
     }
 
-    fn find(&self, text: &str) -> Result<Option<Toolbox>, Fault> {
-        Ok(self.ours(text)?.pop().map(|found| found.call.toolbox))
+    fn find(&self, text: &str) -> Result<Option<BinDir>, Error> {
+        let last = self.find_all(text)?.pop();
+        Ok(last.map(|found| found.command.bin_dir))
     }
 
-    /// Appends, or edits in place: Codex ties each approval to a hook's position.
-    fn add(&self, text: &str, toolbox: &Toolbox) -> Result<String, Fault> {
+    /// Appends, or edits in place, since a host may tie each approval to a hook's position.
+    fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         let mut text = json::with_container(text, &self.keys, '[')?;
-        if self.ours(&text)?.is_empty() {
-            let hooks = [Entry {
-                r#type: "command",
-                command: &Call::command(self.host, toolbox),
-                timeout: self.timeout,
-            }];
-            return Ok(json::container(&text, &self.keys)?.append(None, &Group { hooks }));
+        if self.find_all(&text)?.is_empty() {
+            return self.append(&text, bin_dir);
         }
-        while let Some(better) = self.mended(&text, toolbox)? {
-            text = better;
+        while let Some(fixed) = self.fix_one(&text, bin_dir)? {
+            text = fixed;
         }
         Ok(text)
     }
 
-    fn remove(&self, text: &str, original: &str) -> Result<String, Fault> {
+    fn remove(&self, text: &str, original: &str) -> Result<String, Error> {
         let mut text = text.to_owned();
-        let is_only_ours = |found: &&Found| found.call.form != Form::Embedded;
-        while let Some(found) = self.ours(&text)?.iter().rfind(is_only_ours) {
+        let is_only_ours = |found: &&Found| found.command.form != Form::Embedded;
+        while let Some(found) = self.find_all(&text)?.iter().rfind(is_only_ours) {
             text = json::pruned(found.remove(), &self.keys, original)?;
         }
         Ok(text)
+    }
+}
+
+#[derive(Serialize)]
+struct NewGroup<'a> {
+    hooks: [NewEntry<'a>; 1],
+}
+
+struct NewEntry<'a> {
+    hook: &'a Hook,
+    bin_dir: &'a BinDir,
+}
+
+/// Written by hand because the keys depend on the host, and `json!` would sort them.
+impl Serialize for NewEntry<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { hook, bin_dir } = self;
+        let mut entry = serializer.serialize_map(Some(3))?;
+        entry.serialize_entry("type", "command")?;
+        entry.serialize_entry(hook.format.command_key, &hook.template().render(bin_dir))?;
+        entry.serialize_entry(hook.format.timeout_key, &hook.timeout)?;
+        entry.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Installs into `before`, expecting `after`. Then moves the executables, and uninstalls.
+    fn assert_round_trip(hook: &Hook, before: &str, after: &str) {
+        let (old, new) = (BinDir::at("/old"), BinDir::at("/new"));
+        assert_eq!(hook.add(before, &old).unwrap(), after);
+        assert_eq!(hook.add(after, &old).unwrap(), after);
+        assert_eq!(hook.find(after).unwrap(), Some(old));
+        assert_eq!(hook.add(after, &new).unwrap(), after.replace("old", "new"));
+        assert_eq!(hook.remove(after, before).unwrap(), before);
+    }
+
+    #[test]
+    fn an_entry_may_count_milliseconds_and_end_in_a_suffix() {
+        let format = HookFormat {
+            command_suffix: " || true",
+            timeout_units_per_second: 1000,
+            ..HookFormat::standard("h")
+        };
+        assert_round_trip(
+            &Hook::new(format, ("Done", 60)),
+            r#"{"hooks":{"Done":[]}}"#,
+            r#"{"hooks":{"Done":[{"hooks":[{"type":"command","command":"/old/stop-validator --host h --deadline 3500 || true","timeout":60000}]}]}}"#,
+        );
+    }
+
+    #[test]
+    fn an_entry_may_stand_in_no_group_and_have_other_keys() {
+        let format = HookFormat {
+            is_grouped: false,
+            command_key: "bash",
+            timeout_key: "timeoutSec",
+            ..HookFormat::standard("h")
+        };
+        assert_round_trip(
+            &Hook::new(format, ("Stop", 60)),
+            r#"{"hooks":{"Stop":[{"bash":"say"}]}}"#,
+            r#"{"hooks":{"Stop":[{"bash":"say"},{"type":"command","bash":"/old/stop-validator --host h --deadline 3500","timeoutSec":60}]}}"#,
+        );
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserializer, Serialize};
 use serde_json::ser::PrettyFormatter;
 use serde_json::value::RawValue;
 
-use super::error::Fault;
+use super::error::Error;
 use super::text::{line_ending, line_start, splice};
 
 /// What a missing or blank file is taken to hold.
@@ -25,14 +25,14 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// The top-level object. The syntax is strict, as Claude Code's and Codex's is.
-    pub fn root(document: &'a str) -> Result<Self, Fault> {
+    /// The top-level object. The syntax is strict JSON, with no comments.
+    pub fn root(document: &'a str) -> Result<Self, Error> {
         let document = if document.trim().is_empty() {
             EMPTY
         } else {
             document
         };
-        serde_json::from_str::<IgnoredAny>(document).map_err(Fault::Json)?;
+        serde_json::from_str::<IgnoredAny>(document).map_err(Error::Json)?;
         let root = Self::at(document, None, document.trim());
         root.expect('{')?;
         Ok(root)
@@ -54,7 +54,7 @@ impl<'a> Node<'a> {
     }
 
     /// Fails unless this is the container that `bracket` opens.
-    pub fn expect(&self, bracket: char) -> Result<(), Fault> {
+    pub fn expect(&self, bracket: char) -> Result<(), Error> {
         if self.raw().starts_with(bracket) {
             return Ok(());
         }
@@ -64,11 +64,11 @@ impl<'a> Node<'a> {
         } else {
             "a list"
         };
-        Err(self.fault(name, expected))
+        Err(self.error(name, expected))
     }
 
-    pub fn fault(&self, name: &str, expected: &'static str) -> Fault {
-        Fault::shape(self.document, self.start, name, expected)
+    pub fn error(&self, name: &str, expected: &'static str) -> Error {
+        Error::shape(self.document, self.start, name, expected)
     }
 
     /// The members or elements, in order.
@@ -111,35 +111,39 @@ impl<'a> Node<'a> {
 
     /// Adds a last item, laid out like its neighbours.
     pub fn append(&self, key: Option<&str>, value: &impl Serialize) -> String {
-        let item = |gap: &str| {
-            let broken = gap.contains('\n');
-            let colon = if broken { ": " } else { ":" };
-            let label = key.map(|key| render(&key, None) + colon);
-            let value = render(value, broken.then(|| self.indent_unit()));
-            let margin = gap.rsplit('\n').next().unwrap_or_default();
-            let newline = [line_ending(self.document), margin].concat();
-            [
-                gap,
-                &label.unwrap_or_default(),
-                &value.replace('\n', &newline),
-            ]
-            .concat()
-        };
         if let Some(last) = self.items().pop() {
             let before = &self.document[..last.start];
-            let item = item(&before[before.trim_end().len()..]);
+            let gap = &before[before.trim_end().len()..];
+            let item = self.render_item(gap, key, value);
             let end = last.value.end;
             return splice(self.document, end..end, &format!(",{item}"));
         }
-        let on_one_line = self.key.is_some() && !self.document.trim().contains('\n');
-        let filling = if on_one_line {
-            item("")
-        } else {
-            let line = &self.document[line_start(self.document, self.start)..];
-            let closing = [line_ending(self.document), margin(line)].concat();
-            item(&[&closing, self.indent_unit()].concat()) + &closing
+        let is_on_one_line = self.key.is_some() && !self.document.trim().contains('\n');
+        if is_on_one_line {
+            let item = self.render_item("", key, value);
+            return splice(self.document, self.inside(), &item);
+        }
+        let line = &self.document[line_start(self.document, self.start)..];
+        let closing = [line_ending(self.document), margin(line)].concat();
+        let gap = [&closing, self.indent_unit()].concat();
+        let item = self.render_item(&gap, key, value);
+        splice(self.document, self.inside(), &(item + &closing))
+    }
+
+    /// The white space `gap`, then the item. It takes several lines only if `gap` begins one.
+    fn render_item(&self, gap: &str, key: Option<&str>, value: &impl Serialize) -> String {
+        let (colon, value) = match gap.rsplit_once('\n') {
+            Some((_, margin)) => {
+                let newline = [line_ending(self.document), margin].concat();
+                let lines = render(value, Some(self.indent_unit()));
+                (": ", lines.replace('\n', &newline))
+            }
+            None => (":", render(value, None)),
         };
-        splice(self.document, self.inside(), &filling)
+        match key {
+            Some(key) => [gap, &render(&key, None), colon, &value].concat(),
+            None => [gap, &value].concat(),
+        }
     }
 
     /// Takes out `item`, which is one of this container's, with the comma that goes with it.
@@ -167,7 +171,7 @@ impl<'a> Node<'a> {
 }
 
 /// `document` with a container at `keys`, opened by `bracket`, and objects on the way to it.
-pub fn with_container(document: &str, keys: &[&str], bracket: char) -> Result<String, Fault> {
+pub fn with_container(document: &str, keys: &[&str], bracket: char) -> Result<String, Error> {
     let Some((key, parents)) = keys.split_last() else {
         return Ok(Node::root(document)?.document.to_owned());
     };
@@ -181,13 +185,13 @@ pub fn with_container(document: &str, keys: &[&str], bracket: char) -> Result<St
 }
 
 /// The container that [`with_container`] made.
-pub fn container<'a>(document: &'a str, keys: &[&str]) -> Result<Node<'a>, Fault> {
+pub fn container<'a>(document: &'a str, keys: &[&str]) -> Result<Node<'a>, Error> {
     let found = Node::root(document)?.descend(keys);
-    found.ok_or_else(|| Fault::shape(document, 0, &keys.join("."), "present"))
+    found.ok_or_else(|| Error::shape(document, 0, &keys.join("."), "present"))
 }
 
 /// `document` without the empty containers along `keys`, except those that `original` has too.
-pub fn pruned(document: String, keys: &[&str], original: &str) -> Result<String, Fault> {
+pub fn pruned(document: String, keys: &[&str], original: &str) -> Result<String, Error> {
     let Some((_, parents)) = keys.split_last() else {
         return Ok(document);
     };

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::MAX_FILE_BYTES;
-use super::error::Fault;
+use super::error::Error;
+use super::read::MAX_FILE_BYTES;
 use crate::Env;
 use crate::files::{self, Durability};
 
-const VERSION: u64 = 1;
+/// It rises only when a key changes its meaning. A release may add keys without raising it, since
+/// a reader ignores those that it does not know.
+const RECORD_VERSION: u64 = 1;
 
 /// What uninstalling cannot tell from a file alone, such as whether it was missing or empty.
 #[derive(Serialize, Deserialize)]
@@ -29,7 +31,7 @@ impl Record {
     pub fn new(original: Option<String>, installed: &str, folders_made: usize) -> Self {
         let installed_sha256 = sha256(installed.as_bytes());
         Self {
-            version: VERSION,
+            version: RECORD_VERSION,
             original,
             installed_sha256,
             folders_made,
@@ -49,7 +51,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn of(file: &Path, env: &Env) -> Result<Self, Fault> {
+    pub fn of(file: &Path, env: &Env) -> Result<Self, Error> {
         let dir = env.data_dir()?.join("install");
         let id = sha256(file.as_os_str().as_encoded_bytes());
         let file_name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -61,12 +63,12 @@ impl Store {
     }
 
     /// A record that is lost or damaged costs only exactness, so it reads as none.
-    pub fn load(&self) -> Result<Option<Record>, Fault> {
+    pub fn load(&self) -> Result<Option<Record>, Error> {
         // Escaping can make the text within up to twice as long.
         let bytes = files::read(&self.record, 3 * MAX_FILE_BYTES).unwrap_or_default();
         let stored: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         match stored["version"].as_u64() {
-            Some(version) if version > VERSION => Err(Fault::NewerRecord {
+            Some(version) if version > RECORD_VERSION => Err(Error::NewerRecord {
                 path: self.record.clone(),
                 version,
             }),
@@ -74,28 +76,32 @@ impl Store {
         }
     }
 
-    pub fn save(&self, record: &Record) -> Result<(), Fault> {
+    pub fn save(&self, record: &Record) -> Result<(), Error> {
         let json = serde_json::to_vec_pretty(record).map_err(io::Error::from)?;
         self.write(&self.record, &json)
     }
 
-    pub fn forget(&self) {
+    pub fn delete_record(&self) {
         // One that stays is harmless: it describes a text that the file no longer has.
         let _ = std::fs::remove_file(&self.record);
     }
 
+    pub fn prune_temp_files(&self) {
+        files::prune_temp_files(&self.dir);
+    }
+
     /// Backups are named by their content, so none ever replaces another.
-    pub fn back_up(&self, text: &str) -> Result<PathBuf, Fault> {
+    pub fn back_up(&self, text: &str) -> Result<PathBuf, Error> {
         let name = format!("{}.{}.bak", self.file_name, &sha256(text.as_bytes())[..12]);
         let path = self.dir.join(name);
         self.write(&path, text.as_bytes())?;
         Ok(path)
     }
 
-    fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), Fault> {
+    fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         files::create_private_dir(&self.dir)
             .and_then(|()| files::write_private(path, bytes, Durability::Synced))
-            .map_err(|cause| Fault::Backup {
+            .map_err(|cause| Error::Backup {
                 dir: self.dir.clone(),
                 cause,
             })

@@ -21,15 +21,14 @@
 //! # Ok::<(), maestro::transcripts::Error>(())
 //! ```
 
+pub(crate) mod catalog;
 mod event;
 mod formats;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod history;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod lines;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod locate;
 mod nudge;
+pub(crate) mod relatives;
 mod transcript;
 
 pub use event::{Agent, Event, EventKind, Header, Todo, TodoStatus, Tokens, ToolCall, ToolResult};

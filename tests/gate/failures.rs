@@ -181,12 +181,12 @@ fn the_repository_is_never_written_to_or_locked() {
 
 proptest! {
     #[test]
-    fn no_payload_crashes_or_blocks_outside_a_repository(cut in 0..600_usize, junk in any::<Vec<u8>>(), host in 0..4_usize) {
-        use maestro::internal::hosts::{HOSTS, answer};
+    fn no_payload_crashes_or_blocks_outside_a_repository(cut in 0..600_usize, junk in any::<Vec<u8>>(), host in any::<proptest::sample::Index>()) {
+        use maestro::internal::hosts::{HOSTS, Reply, handle};
         let payload = std::fs::read(crate::support::sandbox::fixture("claude-code/stop.json")).unwrap();
         let (head, tail) = payload.split_at(cut.min(payload.len()));
         let env = maestro::Env::default();
-        let answer = answer(HOSTS[host], &[head, &junk, tail].concat(), maestro::gate::Gate::new(env.clone()), &env);
-        prop_assert_eq!(answer.code, 0);
+        let reply = handle(*host.get(HOSTS), &[head, &junk, tail].concat(), maestro::gate::Gate::new(env.clone()), &env);
+        prop_assert!(!matches!(reply, Reply::Block(_)), "{reply:?}");
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use maestro::internal::wiring::{Change, Fault, Host, SettingsFile, Toolbox, Wiring};
+use maestro::internal::hosts::SETUPS;
+use maestro::internal::install::{BinDir, Change, Error, SettingsFile, Wiring};
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::{Config, TestRunner};
@@ -112,16 +113,20 @@ fn mutated(text: impl Strategy<Value = String>) -> impl Strategy<Value = String>
     prop_oneof![1 => any::<String>(), 9 => spliced]
 }
 
-fn install(machine: &Machine, file: &SettingsFile) -> Result<Change, Fault> {
-    let toolbox = Toolbox::at(machine.toolbox.to_str().unwrap());
-    file.install(&toolbox, true, &machine.env)
+fn install(machine: &Machine, file: &SettingsFile) -> Result<Change, Error> {
+    let bin_dir = BinDir::at(machine.toolbox.to_str().unwrap());
+    file.install(&bin_dir, true, &machine.env)
         .map(Option::unwrap)
 }
 
 /// With `exact`, `texts` must all be wired, and be restored without the help of the record.
-fn round_trip(host: Host, path: &str, texts: impl Strategy<Value = String>, exact: bool) {
+fn round_trip(host: &str, path: &str, texts: impl Strategy<Value = String>, exact: bool) {
     let machine = Machine::new();
-    let files = host.files(&machine.env).unwrap();
+    let host = SETUPS
+        .iter()
+        .find(|setup| setup.info().name == host)
+        .unwrap();
+    let files = host.wiring(&host.dir(&machine.env).unwrap(), &machine.env);
     let file = files
         .iter()
         .find(|file| file.path == machine.path(path))
@@ -135,7 +140,7 @@ fn round_trip(host: Host, path: &str, texts: impl Strategy<Value = String>, exac
         match install(&machine, file) {
             Ok(change) => drop(change.apply()?),
             Err(_) if !exact => return Ok(()),
-            Err(fault) => return Err(fault.into()),
+            Err(error) => return Err(error.into()),
         }
         prop_assert!(matches!(file.wiring()?, Wiring::Complete(_)));
         prop_assert!(install(&machine, file)?.is_empty());
@@ -151,25 +156,20 @@ fn round_trip(host: Host, path: &str, texts: impl Strategy<Value = String>, exac
 
 #[test]
 fn json_settings_are_restored_from_the_file_alone() {
-    round_trip(Host::Claude, CLAUDE, saved(json_settings()), true);
+    round_trip("claude", CLAUDE, saved(json_settings()), true);
 }
 
 #[test]
 fn toml_configs_are_restored_from_the_file_alone() {
-    round_trip(Host::Codex, CODEX_CONFIG, saved(toml_config()), true);
+    round_trip("codex", CODEX_CONFIG, saved(toml_config()), true);
 }
 
 #[test]
 fn mangled_json_is_refused_or_restored() {
-    round_trip(Host::Claude, CLAUDE, mutated(saved(json_settings())), false);
+    round_trip("claude", CLAUDE, mutated(saved(json_settings())), false);
 }
 
 #[test]
 fn mangled_toml_is_refused_or_restored() {
-    round_trip(
-        Host::Codex,
-        CODEX_CONFIG,
-        mutated(saved(toml_config())),
-        false,
-    );
+    round_trip("codex", CODEX_CONFIG, mutated(saved(toml_config())), false);
 }

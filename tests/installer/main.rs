@@ -11,6 +11,7 @@ mod hooks;
 mod identity;
 #[cfg(target_os = "linux")]
 mod killed;
+mod leftovers;
 mod machine;
 mod safety;
 mod script;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use maestro::internal::transcripts::codex_rollout;
+use maestro::internal::hosts::find_rollout;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
 
@@ -113,8 +113,8 @@ fn a_compressed_rollout_is_read_and_counted_once() {
         "home/.codex/archived_sessions/rollout-1-abc.jsonl.zst",
         packed,
     );
-    assert_eq!(codex_rollout(&sandbox.env, "abc"), Some(path));
-    assert_eq!(codex_rollout(&sandbox.env, "bc"), None);
+    assert_eq!(find_rollout("abc", &sandbox.env), Some(path));
+    assert_eq!(find_rollout("bc", &sandbox.env), None);
     assert_eq!(json_of(&sandbox, &["01a2ae12"])["tokens"]["total"], 90560);
 
     sandbox.write("home/.codex/sessions/2026/12/25/rollout-1-abc.jsonl", plain);

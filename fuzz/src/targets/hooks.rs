@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use maestro::Env;
-use serde_json::json;
 use maestro::internal::run_hooks::{Event, Settings, satisfies};
+use serde_json::json;
 
 use super::{as_windows_saves, assert_line, write};
 
@@ -12,7 +12,9 @@ use super::{as_windows_saves, assert_line, write};
 pub fn settings(input: &[u8]) {
     let cwd = Path::new("/project");
     let commands = |content: &[u8]| {
-        let read = Settings::read(&[write("settings.json", content)], |note| assert_line(note, 500));
+        let read = Settings::read(&[write("settings.json", content)], |note| {
+            assert_line(note, 500)
+        });
         let read = read.inspect_err(|cause| assert_line(cause, 1000)).ok()?;
         let call = json!({"tool_name": "Edit", "tool_input": {"file_path": "/project/a.ts"}});
         let hooks = read.matching(Event::PreToolUse, &call, cwd).into_iter();

@@ -5,46 +5,52 @@ use std::sync::LazyLock;
 
 use maestro::Env;
 use maestro::internal::files;
-use maestro::internal::wiring::{Host, SettingsFile, Toolbox, Wiring};
+use maestro::internal::hosts::SETUPS;
+use maestro::internal::install::{BinDir, SettingsFile, Wiring};
 use serde_json::Value;
 
 use super::{pick, scratch};
 
 const EXECUTABLES: [&str; 3] = ["stop-validator", "notify-handler", "mpo-extension"];
 
-static TOOLBOX: LazyLock<Toolbox> = LazyLock::new(|| {
+static BIN_DIR: LazyLock<BinDir> = LazyLock::new(|| {
     let dir = scratch().join("Zoë's \"tools\"");
     files::create_private_dir(&dir).unwrap();
     for name in EXECUTABLES {
         files::replace(&dir.join(name), b"", 0o700).unwrap();
     }
-    Toolbox::at(dir.to_str().unwrap())
+    BinDir::at(dir.to_str().unwrap())
 });
 
 pub fn json(input: &[u8]) {
-    let (host, file) = [(Host::Claude, 0), (Host::Claude, 1), (Host::Droid, 0)][pick(input, 3)];
+    let (host, file) = [("claude", 0), ("claude", 1), ("droid", 0)][pick(input, 3)];
     round_trip(host, file, input, |text| serde_json::from_str(text).ok());
 }
 
 pub fn toml(input: &[u8]) {
-    round_trip(Host::Codex, 1, input, |text| {
-        toml_edit::de::from_str(text).ok()
-    });
+    round_trip("codex", 1, input, |text| toml_edit::de::from_str(text).ok());
 }
 
-fn round_trip(host: Host, file: usize, input: &[u8], parse: fn(&str) -> Option<Value>) {
+fn round_trip(host: &str, file: usize, input: &[u8], parse: fn(&str) -> Option<Value>) {
     let data = scratch().join("data");
     let env = Env::default()
         .with("HOME", scratch())
         .with("MAESTRO_DATA_DIR", &data);
+    let host = SETUPS
+        .iter()
+        .find(|setup| setup.info().name == host)
+        .unwrap();
     // Where an entry goes can depend on what the files hold.
-    let locate = || host.files(&env).unwrap().swap_remove(file);
+    let locate = || {
+        host.wiring(&host.dir(&env).unwrap(), &env)
+            .swap_remove(file)
+    };
     let path = locate().path;
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, input).unwrap();
     let file = &locate();
     let _ = fs::remove_dir_all(&data);
-    let Ok(Some(install)) = file.install(&TOOLBOX, true, &env) else {
+    let Ok(Some(install)) = file.install(&BIN_DIR, true, &env) else {
         return;
     };
     install.apply().unwrap();
@@ -54,9 +60,9 @@ fn round_trip(host: Host, file: usize, input: &[u8], parse: fn(&str) -> Option<V
         meaning(before).is_none() || meaning(&installed).is_some(),
         "{installed}"
     );
-    assert_eq!(file.wiring().unwrap(), Wiring::Complete(TOOLBOX.clone()));
+    assert_eq!(file.wiring().unwrap(), Wiring::Complete(BIN_DIR.clone()));
     assert!(
-        file.install(&TOOLBOX, true, &env)
+        file.install(&BIN_DIR, true, &env)
             .unwrap()
             .unwrap()
             .is_empty()

@@ -1,91 +1,90 @@
-//! What is asked of every agent, and the little that is particular to Droid and Pi.
+//! The rows that every host has, around those that it adds itself.
 
 use std::path::Path;
 
 use jiff::tz::TimeZone;
 
-use super::check::Check;
-use super::{ask, claude, codex};
+use super::{PATIENCE, ask};
 use crate::Env;
 use crate::gate::log::Reader;
-use crate::install::{self, Host, STOP_VALIDATOR, SettingsFile, Toolbox, Wiring, quoted};
+use crate::hosts::{Diagnostic, HostInfo, Setup, Site};
+use crate::install::{BinDir, Error, INSTALLER, STOP_VALIDATOR, Wiring, edit_command, quoted};
 
-pub fn examine(host: Host, env: &Env, cwd: &Path) -> Vec<Check> {
-    let (dir, files) = match host.dir(env).and_then(|dir| Ok((dir, host.files(env)?))) {
-        Ok(found) => found,
+pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
+    let info = host.info();
+    let dir = match host.dir(env) {
+        Ok(dir) => dir,
         Err(error) => {
-            return vec![Check::problem(
-                "wired",
-                error.to_string(),
-                "export HOME=DIR",
-            )];
+            let no_home = Diagnostic::problem("wired", error.to_string(), "export HOME=DIR");
+            return vec![no_home];
         }
     };
-    let mut toolbox = None;
-    let mut checks: Vec<_> = files
-        .iter()
-        .filter_map(|file| wired(host, file, &mut toolbox))
-        .collect();
-    let Some(toolbox) = toolbox else {
-        return checks;
+    let mut rows = Vec::new();
+    let mut first_bin_dir = None;
+    for file in host.wiring(&dir, env) {
+        let wiring = file.wiring();
+        rows.extend(wired(info, &file.path, &wiring));
+        if let Ok(Wiring::Complete(bin_dir)) = wiring {
+            first_bin_dir.get_or_insert(bin_dir);
+        }
+    }
+    // Nothing else matters until the host is wired.
+    let Some(bin_dir) = first_bin_dir else {
+        return rows;
     };
-    checks.push(executable(host, &toolbox, env));
-    checks.extend(match host {
-        Host::Claude => claude::examine(&dir, cwd),
-        Host::Codex => codex::examine(&dir, env, cwd),
-        Host::Droid => droid(&dir),
-        Host::Pi => pi(&dir),
-    });
-    checks.push(last_fired(host, env));
-    checks
+    rows.push(executable(info, &bin_dir, env));
+    rows.extend(host.diagnose(&Site {
+        dir: &dir,
+        cwd,
+        env,
+        timeout: PATIENCE,
+    }));
+    rows.push(last_fired(info, env));
+    rows
 }
 
-/// The command that wires `host`. It is spelled in full, since the folder need not be on `PATH`.
-fn install_command(host: Host) -> String {
-    let beside_us = Toolbox::current()
-        .ok()
-        .and_then(|ours| ours.require("maestro-install").ok());
-    let installer = beside_us.map_or("maestro-install".into(), quoted);
-    format!("{installer} --host {}", host.name())
+/// The command that wires `host`. It has the full path, since the folder need not be on `PATH`.
+fn install_command(host: &HostInfo) -> String {
+    let installer = match BinDir::current().map(|dir| dir.require(INSTALLER)) {
+        Ok(Ok(path)) => quoted(path),
+        _ => INSTALLER.to_owned(),
+    };
+    format!("{installer} --host {}", host.name)
 }
 
-/// Leaves the first folder that the host is wired to in `toolbox`.
-fn wired(host: Host, file: &SettingsFile, toolbox: &mut Option<Toolbox>) -> Option<Check> {
-    let path = file.path.display();
-    let (name, detail) = match file.wiring() {
+fn wired(host: &HostInfo, file: &Path, wiring: &Result<Wiring, Error>) -> Option<Diagnostic> {
+    let path = file.display();
+    let (name, detail) = match wiring {
         Ok(Wiring::NotNeeded) => return None,
-        Ok(Wiring::Complete(found)) => {
-            toolbox.get_or_insert(found);
-            return Some(Check::ok("wired", path.to_string()));
-        }
+        Ok(Wiring::Complete(_)) => return Some(Diagnostic::ok("wired", path.to_string())),
         Ok(Wiring::Absent) => ("wired", format!("Maestro is not in {path}")),
         Ok(Wiring::Partial) => ("wired", format!("{path} is incomplete or out of date")),
-        Ok(Wiring::Dangling(gone)) => (
+        Ok(Wiring::Dangling(missing)) => (
             "executable",
-            format!("{path} names {}, which is missing", gone.display()),
+            format!("{path} names {}, which is missing", missing.display()),
         ),
-        Err(fault) if fault.is_in_the_text() => {
-            let mend = install::edit_command(&file.path);
-            return Some(Check::problem("wired", format!("{path}: {fault}"), mend));
-        }
-        Err(fault) => ("wired", format!("{path}: {fault}")),
+        Err(error) => ("wired", format!("{path}: {error}")),
     };
-    Some(Check::problem(name, detail, install_command(host)))
+    let fix = match wiring {
+        Err(error) if error.is_in_the_text() => edit_command(file),
+        _ => install_command(host),
+    };
+    Some(Diagnostic::problem(name, detail, fix))
 }
 
-fn executable(host: Host, toolbox: &Toolbox, env: &Env) -> Check {
+fn executable(host: &HostInfo, bin_dir: &BinDir, env: &Env) -> Diagnostic {
     const NAME: &str = "executable";
-    let path = toolbox.path(STOP_VALIDATOR);
+    let path = bin_dir.path(STOP_VALIDATOR);
     match ask(env.command(&path).arg("--version")) {
-        Ok(said) if said.ends_with(concat!(" ", env!("CARGO_PKG_VERSION"))) => {
-            Check::ok(NAME, path)
+        Ok(version) if version.ends_with(concat!(" ", env!("CARGO_PKG_VERSION"))) => {
+            Diagnostic::ok(NAME, path)
         }
-        Ok(said) => Check::warning(
+        Ok(version) => Diagnostic::warning(
             NAME,
-            format!("{path} is another version: {said}"),
+            format!("{path} is another version: {version}"),
             install_command(host),
         ),
-        Err(error) => Check::problem(
+        Err(error) => Diagnostic::problem(
             NAME,
             format!("{path} does not run: {error}"),
             install_command(host),
@@ -93,68 +92,14 @@ fn executable(host: Host, toolbox: &Toolbox, env: &Env) -> Check {
     }
 }
 
-fn last_fired(host: Host, env: &Env) -> Check {
+fn last_fired(host: &HostInfo, env: &Env) -> Diagnostic {
     const NAME: &str = "last fired";
     let mut entries = Reader::open(env).into_iter().flatten();
-    let Some(entry) = entries.find(|entry| entry.host == host.name()) else {
-        let mend = format!(
-            "{} 'Say hello'",
-            match host {
-                Host::Claude => "claude -p",
-                Host::Codex => "codex exec",
-                Host::Droid => "droid exec",
-                Host::Pi => "pi -p",
-            }
-        );
-        return Check::warning(NAME, "never, as far back as the log goes", mend);
+    let Some(entry) = entries.find(|entry| entry.host == host.name) else {
+        let fix = format!("{} {} 'Say hello'", host.program, host.headless_args);
+        return Diagnostic::warning(NAME, "never, as far back as the log goes", fix);
     };
     let time = entry.time.to_zoned_datetime(TimeZone::system());
-    Check::ok(
-        NAME,
-        format!(
-            "{} in {}",
-            time.strftime("%Y-%m-%d %H:%M:%S"),
-            entry.directory
-        ),
-    )
-}
-
-/// Whether hooks are on, given the setting and the file that turn them off, if any do.
-pub fn enabled(switched_off: Option<(&str, &Path)>) -> Check {
-    let Some((setting, path)) = switched_off else {
-        return Check::ok("enabled", "hooks are on");
-    };
-    let mend = format!("{}  # remove the setting", install::edit_command(path));
-    Check::problem("enabled", format!("{setting} turns the hooks off"), mend)
-}
-
-fn droid(dir: &Path) -> Vec<Check> {
-    let places = [
-        (install::droid_hooks_file(dir), "/hooksDisabled"),
-        (dir.join("settings.json"), "/hooks/hooksDisabled"),
-    ];
-    let switch = places.iter().find_map(|(path, pointer)| {
-        Some((install::read_json(path).pointer(pointer)?.as_bool()?, path))
-    });
-    vec![
-        enabled(switch.and_then(|(off, path)| off.then_some(("hooksDisabled", &**path)))),
-        Check::warning(
-            "sandbox",
-            "`droid exec` refuses risky commands, such as a push, unless a flag allows them",
-            "droid exec --auto high PROMPT",
-        ),
-    ]
-}
-
-fn pi(dir: &Path) -> Vec<Check> {
-    let path = dir.join("settings.json");
-    let settings = install::read_json(&path);
-    let entries = settings["extensions"].as_array().into_iter().flatten();
-    let mut entries = entries.filter_map(|entry| entry.as_str());
-    let exclusion =
-        entries.find(|entry| entry.starts_with(['-', '!']) && entry.ends_with("maestro.js"));
-    vec![
-        enabled(exclusion.map(|entry| (entry, &*path))),
-        Check::ok("sandbox", "Pi has none"),
-    ]
+    let time = time.strftime("%Y-%m-%d %H:%M:%S");
+    Diagnostic::ok(NAME, format!("{time} in {}", entry.directory))
 }

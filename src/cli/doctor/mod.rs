@@ -1,9 +1,7 @@
-//! `maestro doctor`: whether the gate can work on this machine, and how to mend what cannot.
+//! `maestro doctor`: whether the gate can work on this machine, and how to fix what cannot.
 
 mod agents;
-mod check;
-mod claude;
-mod codex;
+mod report;
 mod system;
 
 use std::io;
@@ -13,11 +11,11 @@ use std::time::Duration;
 
 use crate::cli::Exit;
 use crate::cli::output::print;
-use crate::install::Host;
+use crate::hosts::{self, Diagnostic, SETUPS};
 use crate::process::{self, Leftovers, Limits, Output};
 use crate::untrusted;
 use crate::{Cancel, Env};
-use check::{Check, Section};
+use report::Section;
 
 /// How long another program may take to answer.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -36,27 +34,38 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
     let sections = examine(env, &cwd);
     if args.json {
-        print(&check::json(&sections).to_string())?;
+        print(&report::json(&sections).to_string())?;
     } else {
-        check::text(&sections).lines().try_for_each(print)?;
+        report::text(&sections).lines().try_for_each(print)?;
     }
-    Ok(ExitCode::from(u8::from(check::has_problem(&sections))))
+    if report::has_problem(&sections) {
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn examine(env: &Env, cwd: &Path) -> Vec<Section> {
-    let hosts = Host::ALL.into_iter().filter(|host| host.is_present(env));
-    let mut sections: Vec<_> = hosts
-        .map(|host| Section::new(host.name(), agents::examine(host, env, cwd)))
-        .collect();
-    if sections.is_empty() {
-        let none = Check::warning(
-            "found",
-            "none of Claude Code, Codex, Droid and Pi",
-            "maestro-install --host NAME",
-        );
-        sections.push(Section::new("agents", vec![none]));
+    let mut sections = Vec::new();
+    for &host in SETUPS {
+        if host.is_present(env) {
+            sections.push(Section {
+                subject: host.info().name,
+                rows: agents::examine(host, env, cwd),
+            });
+        }
     }
-    sections.push(Section::new("system", system::examine(env, cwd)));
+    if sections.is_empty() {
+        let detail = format!("none of {}", hosts::titles());
+        let none_found = Diagnostic::warning("found", detail, "maestro-install --host NAME");
+        sections.push(Section {
+            subject: "agents",
+            rows: vec![none_found],
+        });
+    }
+    sections.push(Section {
+        subject: "system",
+        rows: system::examine(env, cwd),
+    });
     sections
 }
 
@@ -72,10 +81,10 @@ fn ask(command: &mut Command) -> io::Result<String> {
     if finished.succeeded() {
         return Ok(finished.stdout.into_text().trim_end().to_owned());
     }
-    let said = untrusted::one_line(&finished.stderr.into_text(), 1000);
-    Err(io::Error::other(if said.is_empty() {
+    let stderr = untrusted::one_line(&finished.stderr.into_text(), 1000);
+    Err(io::Error::other(if stderr.is_empty() {
         "it gave no answer".into()
     } else {
-        said
+        stderr
     }))
 }

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::check::Check;
 use super::{PATIENCE, ask};
 use crate::files;
 use crate::gate::settings::{self, Files, Settings};
 use crate::gate::trust::Project;
 use crate::github::{Access, NoAccess};
+use crate::hosts::Diagnostic;
 use crate::install::{edit_command, quoted};
 use crate::{Cancel, Env};
 
-pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
+pub fn examine(env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     let git = |arguments: &[&str]| ask(env.command("git").current_dir(cwd).args(arguments));
     let root = git(&["rev-parse", "--show-toplevel"]);
     // Like the gate, it tries each address as rewritten by `insteadOf`, and as written.
@@ -21,23 +21,23 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
         format!("{rewritten}\n{}", written.unwrap_or_default())
     });
     let health = match (git(&["--version"]), &root) {
-        (Err(error), _) => Check::problem(
+        (Err(error), _) => Diagnostic::problem(
             "git",
             format!("it does not run: {error}"),
             "sudo apt-get install git  # or your system's equivalent",
         ),
         (_, Err(error)) if error.to_string().contains("safe.directory") => {
-            let mend = format!("git config --global --add safe.directory {}", quoted(cwd));
-            Check::problem(
+            let fix = format!("git config --global --add safe.directory {}", quoted(cwd));
+            Diagnostic::problem(
                 "git",
                 "it refuses this repository, which is another user's",
-                mend,
+                fix,
             )
         }
         (Ok(version), _) if git(&["var", "GIT_COMMITTER_IDENT"]).is_ok() => {
-            Check::ok("git", version)
+            Diagnostic::ok("git", version)
         }
-        (Ok(_), _) => Check::warning(
+        (Ok(_), _) => Diagnostic::warning(
             "git",
             "an agent cannot commit: git does not know who you are",
             "git config --global user.name NAME && git config --global user.email ADDRESS",
@@ -46,7 +46,7 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
     let root = root.ok().map(PathBuf::from);
     let found = Files::read(env, root.as_deref()).and_then(|files| files.settings(env));
     let token = if found.as_ref().is_ok_and(|found| !found.needs_github()) {
-        Check::ok("token", "not needed: the settings ask nothing of GitHub")
+        Diagnostic::ok("token", "not needed: the settings ask nothing of GitHub")
     } else {
         token(remotes.as_deref(), env)
     };
@@ -59,11 +59,11 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Check> {
 }
 
 /// `remotes` has a name and an address on each line, and is none outside a repository.
-fn token(remotes: Option<&str>, env: &Env) -> Check {
+fn token(remotes: Option<&str>, env: &Env) -> Diagnostic {
     const NAME: &str = "token";
     let Some(remotes) = remotes else {
         let detail = "not looked for, as this folder is in no repository";
-        return Check::warning(NAME, detail, "cd REPOSITORY && maestro doctor");
+        return Diagnostic::warning(NAME, detail, "cd REPOSITORY && maestro doctor");
     };
     let mut remotes: Vec<_> = remotes.lines().collect();
     remotes.sort_by_key(|line| !line.starts_with("origin\t"));
@@ -72,61 +72,65 @@ fn token(remotes: Option<&str>, env: &Env) -> Check {
         .filter_map(|line| line.split_whitespace().nth(1));
     let urls: Vec<_> = urls.map(str::to_owned).collect();
     let cause = match Access::find(&urls, env, &Cancel::new(), Instant::now() + PATIENCE) {
-        Ok(access) => return Check::ok(NAME, format!("from {}", access.token_source)),
+        Ok(access) => return Diagnostic::ok(NAME, format!("from {}", access.token_source)),
         Err(cause) => cause,
     };
-    let mend = match &cause {
-        NoAccess::NotGitHub => return Check::ok(NAME, "not needed: no remote is on GitHub"),
+    let fix = match &cause {
+        NoAccess::NotGitHub => return Diagnostic::ok(NAME, "not needed: no remote is on GitHub"),
         NoAccess::NoToken { host, .. } => format!("gh auth login --hostname {}", quoted(host)),
         NoAccess::BadToken(source) if env.get(source).is_none() => "gh auth login".to_owned(),
         NoAccess::BadToken(name) | NoAccess::BadAddress(name) => format!("unset {name}"),
     };
-    Check::problem(NAME, cause.to_string(), mend)
+    Diagnostic::problem(NAME, cause.to_string(), fix)
 }
 
-fn settings(found: Result<Settings, settings::Error>, root: Option<&Path>, env: &Env) -> Check {
+fn settings(
+    found: Result<Settings, settings::Error>,
+    root: Option<&Path>,
+    env: &Env,
+) -> Diagnostic {
     const NAME: &str = "settings";
     let settings = match found {
         Ok(settings) => settings,
         Err(error) => {
-            let mend = match &error {
+            let fix = match &error {
                 settings::Error::File { path, .. } => edit_command(path),
                 settings::Error::Variable { name, .. } => format!("unset {name}"),
             };
-            return Check::problem(NAME, error.to_string(), mend);
+            return Diagnostic::problem(NAME, error.to_string(), fix);
         }
     };
     let project = root.and_then(|root| Project::find(root, env).ok()?);
     if project.is_some_and(|project| {
         !project.commands.is_empty() && !project.is_trusted().unwrap_or(false)
     }) {
-        Check::warning(
+        Diagnostic::warning(
             NAME,
             "this repository's verify commands are not approved, so they do not run",
             "maestro trust",
         )
     } else if settings.max_continuations == 0 {
-        Check::ok(NAME, "valid; with max_continuations = 0 the gate only logs")
+        Diagnostic::ok(NAME, "valid; with max_continuations = 0 the gate only logs")
     } else if settings.headless_only {
-        Check::ok(NAME, "valid; the gate acts in headless sessions")
+        Diagnostic::ok(NAME, "valid; the gate acts in headless sessions")
     } else {
-        Check::ok(NAME, "valid; the gate acts in every session")
+        Diagnostic::ok(NAME, "valid; the gate acts in every session")
     }
 }
 
-fn data(env: &Env) -> Check {
+fn data(env: &Env) -> Diagnostic {
     const NAME: &str = "data";
-    const MEND: &str = "export MAESTRO_DATA_DIR=DIR";
+    const FIX: &str = "export MAESTRO_DATA_DIR=DIR";
     let dir = match env.data_dir() {
         Ok(dir) => dir,
-        Err(error) => return Check::problem(NAME, error.to_string(), MEND),
+        Err(error) => return Diagnostic::problem(NAME, error.to_string(), FIX),
     };
     match files::create_private_dir(&dir).and_then(|()| tempfile::tempfile_in(&dir)) {
-        Ok(_) => Check::ok(NAME, dir.display().to_string()),
-        Err(error) => Check::problem(
+        Ok(_) => Diagnostic::ok(NAME, dir.display().to_string()),
+        Err(error) => Diagnostic::problem(
             NAME,
             format!("cannot write to {}: {error}", dir.display()),
-            MEND,
+            FIX,
         ),
     }
 }

@@ -1,139 +1,155 @@
-//! Installing, uninstalling and looking, over the chosen hosts. One failure stops nothing else.
+//! Installing, uninstalling and showing the status, over the chosen hosts. One failure stops
+//! nothing else.
 
 use std::io;
 
 use super::Cli;
-use super::report::{Line, Report, State};
+use super::report::{FileStatus, Report, State};
 use crate::Env;
-use crate::install::{self as wiring, Change, Fault, Host, SettingsFile, Toolbox, Wiring};
+use crate::hosts::{self, Action, SETUPS, Setup};
+use crate::install::{BinDir, Change, Error, SettingsFile, Wiring};
 use crate::untrusted::Redactor;
 
 pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
-    let mut run = Run {
+    let installer = Installer {
         cli,
         env,
-        toolbox: Toolbox::current()?,
-        report: Report::default(),
+        bin_dir: BinDir::current()?,
     };
-    let chosen = |host: &Host| match cli.hosts.as_slice() {
-        [] => cli.mode.uninstall || host.is_present(env),
-        named => named.contains(host),
-    };
-    for host in Host::ALL.into_iter().filter(chosen) {
-        run.visit(host);
+    let mut report = Report::default();
+    for &host in SETUPS {
+        if installer.is_chosen(host) {
+            installer.visit(host, &mut report);
+        }
     }
-    if run.report.files.is_empty() {
+    if report.files.is_empty() {
         // With no home to look in, "none found" would be a guess.
-        Host::Droid.dir(env)?;
-        run.report.notes.push(if cli.mode.uninstall {
+        hosts::home(env)?;
+        report.notes.push(if cli.mode.uninstall {
             "Maestro is not wired in: there is nothing to remove.".into()
         } else {
-            "Found none of Claude Code, Codex, Droid and Pi. To wire one before it is installed: \
-             maestro-install --host NAME"
-                .into()
+            format!(
+                "Found none of {}. To wire one before it is installed: maestro-install --host NAME",
+                hosts::titles()
+            )
         });
     }
-    Ok(run.report)
+    Ok(report)
 }
 
-struct Run<'a> {
+struct Installer<'a> {
     cli: &'a Cli,
     env: &'a Env,
-    toolbox: Toolbox,
-    report: Report,
+    bin_dir: BinDir,
 }
 
-impl Run<'_> {
-    fn visit(&mut self, host: Host) {
-        let mut files = match host.files(self.env) {
-            Ok(files) => files,
-            Err(_) if self.cli.hosts.is_empty() && !host.is_present(self.env) => return,
-            Err(error) => return self.report.add(host.name(), None, Line::failed(&error)),
-        };
+impl Installer<'_> {
+    fn is_chosen(&self, host: &dyn Setup) -> bool {
+        let info = host.info();
+        if self.cli.hosts.is_empty() {
+            return self.cli.mode.uninstall || host.is_present(self.env);
+        }
+        let mut named = self.cli.hosts.iter().map(String::as_str);
+        named.any(|name| name == info.name || info.aliases.contains(&name))
+    }
+
+    fn action(&self) -> Action {
         if self.cli.mode.uninstall {
+            Action::Uninstall
+        } else {
+            Action::Install
+        }
+    }
+
+    fn visit(&self, host: &dyn Setup, report: &mut Report) {
+        let name = host.info().name;
+        let dir = match host.dir(self.env) {
+            Ok(dir) => dir,
+            Err(_) if self.cli.hosts.is_empty() && !host.is_present(self.env) => return,
+            Err(error) => return report.add(name, None, FileStatus::failed(&error)),
+        };
+        let mut files = host.wiring(&dir, self.env);
+        if self.action() == Action::Uninstall {
             // The first file made the host's folder, so it goes last.
             files.reverse();
         }
-        let advice = self.advice(host);
+        let advice = host.advice(self.action(), &dir);
         let mut changed = false;
         for file in files {
-            let line = self
-                .handle(&file)
-                .unwrap_or_else(|fault| Some(Line::failed(&fault)));
-            if let Some(line) = line {
-                changed |= !self.cli.mode.status
-                    && matches!(line.state, State::Installed | State::Removed);
-                self.report.add(host.name(), Some(file.path), line);
+            let status = match self.handle(&file) {
+                Ok(Some(status)) => status,
+                Ok(None) => continue,
+                Err(error) => FileStatus::failed(&error),
+            };
+            if !self.cli.mode.status && matches!(status.state, State::Installed | State::Removed) {
+                changed = true;
             }
+            report.add(name, Some(file.path), status);
         }
-        self.report.notes.extend(advice.filter(|_| changed));
+        if changed {
+            report.notes.extend(advice);
+        }
     }
 
-    /// What the person must do about a change, which only they may.
-    fn advice(&self, host: Host) -> Option<String> {
-        if host != Host::Codex {
-            return None;
-        }
-        if self.cli.mode.uninstall {
-            return wiring::uninstall_moves_hooks(&host.dir(self.env).ok()?).then(|| {
-                "Codex ties approval to a hook's position, and yours have moved up: run codex, and \
-                 trust them again."
-                    .into()
-            });
-        }
-        Some(format!(
-            "Codex skips new or changed hooks until you approve them: run codex, and {}.\n\
-             Until then the gate works through notify, which `codex exec` does not wait for.",
-            wiring::HOW_TO_APPROVE
-        ))
-    }
-
-    fn handle(&self, file: &SettingsFile) -> Result<Option<Line>, Fault> {
-        let mode = &self.cli.mode;
-        if mode.status {
+    /// Returns `None` for a file that is of no concern.
+    fn handle(&self, file: &SettingsFile) -> Result<Option<FileStatus>, Error> {
+        if self.cli.mode.status {
             return Ok(describe(file.wiring()?));
         }
-        let (change, done) = if mode.uninstall {
-            (file.uninstall(self.env)?, State::Removed)
-        } else {
-            (
-                file.install(&self.toolbox, mode.maestri, self.env)?,
-                State::Installed,
-            )
+        if !self.cli.dry_run {
+            file.prune_temp_files(self.env);
+        }
+        match self.action() {
+            Action::Install => self.install(file),
+            Action::Uninstall => self.uninstall(file),
+        }
+    }
+
+    fn install(&self, file: &SettingsFile) -> Result<Option<FileStatus>, Error> {
+        match file.install(&self.bin_dir, self.cli.mode.maestri, self.env)? {
+            Some(change) => Ok(Some(self.apply(&change, State::Installed)?)),
+            None => Ok(None),
+        }
+    }
+
+    fn uninstall(&self, file: &SettingsFile) -> Result<Option<FileStatus>, Error> {
+        let status = match file.uninstall(self.env)? {
+            Some(change) => Some(self.apply(&change, State::Removed)?),
+            None => None,
         };
-        let line = change.map(|change| self.make(&change, done)).transpose()?;
-        if !(mode.uninstall && file.has_leftover()) {
-            return Ok(line);
+        if !file.has_leftover() {
+            return Ok(status);
         }
         let detail =
             "a command of yours runs stop-validator among other things. Take that call out by hand";
-        Ok(Some(Line {
+        Ok(Some(FileStatus {
             state: State::Broken,
             detail: Some(detail.into()),
-            ..line.unwrap_or(State::Broken.into())
+            ..status.unwrap_or(State::Broken.into())
         }))
     }
 
-    fn make(&self, change: &Change, done: State) -> Result<Line, Fault> {
-        Ok(if change.is_empty() {
-            State::Unchanged.into()
-        } else if self.cli.dry_run {
+    /// Makes `change` unless this is a dry run. `done` is the state that making it leads to.
+    fn apply(&self, change: &Change, done: State) -> Result<FileStatus, Error> {
+        if change.is_empty() {
+            return Ok(State::Unchanged.into());
+        }
+        if self.cli.dry_run {
             // Settings hold API keys, and the lines around a change are shown.
             let diff = Redactor::new(self.env).redact(&change.diff());
-            Line {
+            return Ok(FileStatus {
                 diff: Some(diff),
                 ..State::WouldChange.into()
-            }
-        } else {
-            Line {
-                backup: change.apply()?.map(|path| path.display().to_string()),
-                ..done.into()
-            }
+            });
+        }
+        Ok(FileStatus {
+            backup: change.apply()?.map(|path| path.display().to_string()),
+            ..done.into()
         })
     }
 }
 
-fn describe(wiring: Wiring) -> Option<Line> {
+fn describe(wiring: Wiring) -> Option<FileStatus> {
     let (state, detail) = match wiring {
         Wiring::NotNeeded => return None,
         Wiring::Absent => return Some(State::NotInstalled.into()),
@@ -145,9 +161,9 @@ fn describe(wiring: Wiring) -> Option<Line> {
             State::Broken,
             format!("{} is missing. Run maestro-install", path.display()),
         ),
-        Wiring::Complete(toolbox) => (State::Installed, format!("runs from {}", toolbox.dir())),
+        Wiring::Complete(bin_dir) => (State::Installed, format!("runs from {}", bin_dir.as_str())),
     };
-    Some(Line {
+    Some(FileStatus {
         detail: Some(detail),
         ..state.into()
     })

@@ -7,18 +7,23 @@ use std::path::{Component, Path, PathBuf};
 
 use super::report::{Report, State};
 use crate::files::{self, Durability};
-use crate::install::{MPO_EXTENSION, Toolbox, quoted, read_json};
+use crate::install::{BinDir, MPO_EXTENSION, quoted, read_json};
 use crate::maestri::firstmate::{ADAPTER, ENTRYPOINT, EXTENSION_ID, MANIFEST_FILE, manifest};
 
 /// The host takes 64 MiB in all.
 const MAX_ENTRYPOINT_BYTES: u64 = (64 << 20) - 4096;
 
 pub fn package(dir: &Path, dry_run: bool) -> io::Result<Report> {
-    let source = Toolbox::current()?
+    let source = BinDir::current()?
         .require(MPO_EXTENSION)
         .map_err(io::Error::other)?;
     let executable = files::read(&source, MAX_ENTRYPOINT_BYTES).map_err(about(&source))?;
     let dir = resolved(dir).map_err(about(dir))?;
+    if !dry_run {
+        // The check would refuse the folder for a file that a killed installer left in it.
+        files::prune_temp_files(&dir);
+        files::prune_temp_files(&dir.join("bin"));
+    }
     check(&dir).map_err(about(&dir))?;
     let mut report = Report::default();
     let state = if dry_run {

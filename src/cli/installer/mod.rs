@@ -8,20 +8,21 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use crate::Env;
-use crate::install::Host;
+use crate::hosts::{self, HOSTS};
 
-/// Wires Maestro into Claude Code, Codex, Droid and Pi, keeping the rest of their settings.
 #[derive(Parser)]
-#[command(name = "maestro-install", version)]
+#[command(name = "maestro-install", version, about = about())]
 #[command(after_help = "Exits 1 if anything was left undone, or if --status finds broken wiring.")]
 struct Cli {
     #[command(flatten)]
     mode: Mode,
     /// Only this agent, even if it is not installed yet [default: every agent found]
     #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
-    hosts: Vec<Host>,
+    #[arg(value_parser = host_names())]
+    hosts: Vec<String>,
     /// Show the changes as a diff, and make none
     #[arg(long, conflicts_with = "status")]
     dry_run: bool,
@@ -47,19 +48,36 @@ struct Mode {
     firstmate: Option<PathBuf>,
 }
 
+fn about() -> String {
+    let hosts = hosts::titles();
+    format!("Wires Maestro into {hosts}, keeping the rest of their settings")
+}
+
+fn host_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(HOSTS.iter().map(|host| {
+        let info = host.info();
+        PossibleValue::new(info.name).aliases(info.aliases.iter().copied())
+    }))
+}
+
 #[must_use]
 pub fn main() -> ExitCode {
     crate::sys::use_builtin_lookups();
     let cli = Cli::parse();
+    run(&cli).unwrap_or_else(|error| {
+        anstream::eprintln!("maestro-install: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: &Cli) -> std::io::Result<ExitCode> {
     let report = match &cli.mode.firstmate {
-        Some(dir) => firstmate::package(dir, cli.dry_run),
-        None => actions::run(&cli, &Env::current()),
+        Some(dir) => firstmate::package(dir, cli.dry_run)?,
+        None => actions::run(cli, &Env::current())?,
     };
-    match report.and_then(|report| report.print(cli.json).map(|()| report.failed())) {
-        Ok(failed) => ExitCode::from(u8::from(failed)),
-        Err(error) => {
-            anstream::eprintln!("maestro-install: {error}");
-            ExitCode::FAILURE
-        }
+    report.print(cli.json)?;
+    if report.failed() {
+        return Ok(ExitCode::FAILURE);
     }
+    Ok(ExitCode::SUCCESS)
 }

@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
+use crate::hosts::HOSTS;
 use crate::untrusted;
+
+const LABEL_WIDTH: usize = "not installed".len();
 
 #[derive(Default)]
 pub struct Report {
@@ -20,12 +23,12 @@ pub struct Row {
     host: &'static str,
     path: Option<String>,
     #[serde(flatten)]
-    line: Line,
+    status: FileStatus,
 }
 
 /// What there is to say about one file.
 #[derive(Serialize)]
-pub struct Line {
+pub struct FileStatus {
     pub state: State,
     pub detail: Option<String>,
     pub backup: Option<String>,
@@ -59,7 +62,7 @@ impl State {
     }
 }
 
-impl From<State> for Line {
+impl From<State> for FileStatus {
     fn from(state: State) -> Self {
         Self {
             state,
@@ -70,7 +73,7 @@ impl From<State> for Line {
     }
 }
 
-impl Line {
+impl FileStatus {
     pub fn failed(cause: &impl Display) -> Self {
         Self {
             detail: Some(cause.to_string()),
@@ -80,13 +83,13 @@ impl Line {
 }
 
 impl Report {
-    pub fn add(&mut self, host: &'static str, path: Option<PathBuf>, line: Line) {
+    pub fn add(&mut self, host: &'static str, path: Option<PathBuf>, status: FileStatus) {
         let path = path.map(|path| path.display().to_string());
-        self.files.push(Row { host, path, line });
+        self.files.push(Row { host, path, status });
     }
 
     pub fn failed(&self) -> bool {
-        let mut states = self.files.iter().map(|row| row.line.state);
+        let mut states = self.files.iter().map(|row| row.status.state);
         states.any(|state| matches!(state, State::Broken | State::Failed))
     }
 
@@ -113,7 +116,7 @@ impl Report {
 
     fn text(&self) -> String {
         let table: String = self.files.iter().map(Row::text).collect();
-        let diffs = self.files.iter().filter_map(|row| row.line.diff.as_ref());
+        let diffs = self.files.iter().filter_map(|row| row.status.diff.as_ref());
         let paragraphs = [&table].into_iter().chain(diffs).chain(&self.notes);
         let paragraphs = paragraphs.map(|text| text.trim_end_matches('\n'));
         let paragraphs: Vec<_> = paragraphs.filter(|text| !text.is_empty()).collect();
@@ -123,22 +126,37 @@ impl Report {
 
 impl Row {
     fn text(&self) -> String {
-        let (label, style) = self.line.state.label();
+        let status = &self.status;
+        let (label, style) = status.state.label();
         let path = untrusted::name(self.path.as_deref().unwrap_or_default());
-        let detail = self.line.detail.clone();
-        let detail = detail.filter(|_| self.line.state != State::Failed);
-        let backup = self.line.backup.as_ref();
-        let below = detail
-            .into_iter()
-            .chain(backup.map(|path| format!("backup: {path}")));
-        let head = format!("{:6}  {style}{label:13}{style:#}  {path}\n", self.host);
-        let below = below.map(|line| format!("{:23}{}\n", "", untrusted::clean(&line)));
-        [head].into_iter().chain(below).collect()
+        let name_lengths = HOSTS.iter().map(|host| host.info().name.len());
+        let host_width = name_lengths.max().unwrap_or_default();
+        let mut text = format!(
+            "{:host_width$}  {style}{label:LABEL_WIDTH$}{style:#}  {path}\n",
+            self.host
+        );
+        let mut below = Vec::new();
+        // The cause of a failure goes to stderr instead.
+        if status.state != State::Failed {
+            below.extend(status.detail.clone());
+        }
+        if let Some(backup) = &status.backup {
+            below.push(format!("backup: {backup}"));
+        }
+        let indent = " ".repeat(host_width + 2 + LABEL_WIDTH + 2);
+        for line in below {
+            text.extend([&indent, &untrusted::clean(&line), "\n"]);
+        }
+        text
     }
 
+    /// Why the file was left alone, if it was.
     fn cause(&self) -> Option<String> {
+        if self.status.state != State::Failed {
+            return None;
+        }
         let subject = untrusted::name(self.path.as_deref().unwrap_or(self.host));
-        let cause = untrusted::clean(self.line.detail.as_deref()?);
-        (self.line.state == State::Failed).then(|| format!("{subject} was left alone: {cause}"))
+        let cause = untrusted::clean(self.status.detail.as_deref()?);
+        Some(format!("{subject} was left alone: {cause}"))
     }
 }

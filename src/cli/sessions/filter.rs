@@ -6,8 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, civil};
 
-use crate::Env;
-use crate::transcripts::locate::folders;
+use crate::transcripts::catalog::Catalog;
 use crate::transcripts::{Agent, Header};
 
 #[derive(clap::Args)]
@@ -47,11 +46,11 @@ impl Filter {
         })
     }
 
-    pub fn why_nothing_matched(&self, env: &Env) -> String {
+    pub fn why_nothing_matched(&self, catalog: &Catalog) -> String {
         if self.since.is_some() || self.project.is_some() {
             return "no session matches: try an earlier --since, or no --project".to_owned();
         }
-        let folders = self.agents().flat_map(|agent| folders(agent, env));
+        let folders = self.agents().flat_map(|agent| catalog.folders(agent));
         let folders: Vec<String> = folders.map(|dir| dir.display().to_string()).collect();
         if folders.is_empty() {
             return "HOME is not set, so there is nowhere to look for sessions".to_owned();
@@ -71,7 +70,11 @@ fn project(text: &str) -> std::io::Result<Project> {
     let is_path = text.starts_with('/') || text.split('/').any(|part| matches!(part, "." | ".."));
     let mut dirs = vec![std::path::absolute(text)?];
     dirs.extend(std::fs::canonicalize(text));
-    let name = (!is_path).then(|| text.trim_end_matches('/').to_lowercase());
+    let name = if is_path {
+        None
+    } else {
+        Some(text.trim_end_matches('/').to_lowercase())
+    };
     Ok(Project { dirs, name })
 }
 

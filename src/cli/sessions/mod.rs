@@ -1,9 +1,8 @@
 //! `maestro sessions`: what happened in agents' sessions, and how often a person had to nudge them.
 //!
-//! The `catalog` finds logs, a `Reader` turns each into a `Session`, and `Trend` adds sessions up by
+//! A `Catalog` finds logs, a `Reader` turns each into a `Session`, and `Trend` adds sessions up by
 //! week. `text` and `html` show them.
 
-mod catalog;
 mod decisions;
 mod filter;
 mod html;
@@ -23,6 +22,8 @@ use serde::Serialize;
 use crate::Env;
 use crate::cli::Exit;
 use crate::cli::output::print;
+use crate::hosts::HOSTS;
+use crate::transcripts::catalog::{Catalog, FindError};
 use crate::transcripts::{self, Agent};
 use crate::{files, untrusted};
 use filter::Filter;
@@ -101,9 +102,10 @@ fn warn(message: &str) {
 }
 
 fn render(args: &Args, env: &Env) -> Result<String, Error> {
-    let sessions = gather(args, env)?;
+    let catalog = catalog(env);
+    let sessions = gather(args, &catalog, env)?;
     if sessions.is_empty() {
-        warn(&args.filter.why_nothing_matched(env));
+        warn(&args.filter.why_nothing_matched(&catalog));
     }
     if args.nudges || args.html.is_some() {
         return render_trend(args, &sessions);
@@ -115,17 +117,51 @@ fn render(args: &Args, env: &Env) -> Result<String, Error> {
     })
 }
 
+/// The logs of every host whose format Maestro reads, and those of its own agent loop.
+fn catalog(env: &Env) -> Catalog {
+    let mut catalog = Catalog::default();
+    for host in HOSTS {
+        let Some(agent) = host.info().log_format else {
+            continue;
+        };
+        for dir in host.log_dirs(env) {
+            catalog.add_folder(agent, dir);
+        }
+    }
+    if let Ok(data_dir) = env.data_dir() {
+        catalog.add_folder(Agent::Maestro, data_dir.join("sessions"));
+    }
+    catalog
+}
+
+fn find(name: &str, catalog: &Catalog) -> Result<PathBuf, Error> {
+    const MAX_IDS_SHOWN: usize = 5;
+    match catalog.find(name) {
+        Ok(path) => Ok(path),
+        Err(FindError::Unknown) => Err(Error::Unknown(name.to_owned())),
+        Err(FindError::Ambiguous(mut ids)) => {
+            if ids.len() > MAX_IDS_SHOWN {
+                ids.truncate(MAX_IDS_SHOWN);
+                ids.push("…".to_owned());
+            }
+            Err(Error::Ambiguous(name.to_owned(), ids.join(", ")))
+        }
+    }
+}
+
 /// The sessions that the arguments ask for, newest first.
-fn gather(args: &Args, env: &Env) -> Result<Vec<Session>, Error> {
-    let reader = Reader::new(env, &args.filter);
+fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<Session>, Error> {
+    let reader = Reader::new(catalog, &args.filter, env);
     let mut sessions = if let Some(name) = &args.session {
-        vec![reader.one(&catalog::find(name, env)?)?]
+        vec![reader.one(&find(name, catalog)?)?]
     } else if args.recent {
         let newest = |agent: Agent| reader.newest(agent).transpose();
         let sessions = args.filter.agents().filter_map(newest);
         sessions.collect::<Result<_, _>>()?
+    } else if args.html.is_some() {
+        reader.all(html::MAX_TIMELINES)
     } else {
-        reader.all(args.html.as_ref().map_or(0, |_| html::MAX_TIMELINES))
+        reader.all(0)
     };
     decisions::join(&mut sessions, env);
     sessions.sort_by_key(|session| std::cmp::Reverse(session.ended_at));
@@ -161,12 +197,16 @@ fn as_text(args: &Args, sessions: &[Session]) -> String {
 }
 
 fn view(args: &Args, session: &Session) -> String {
-    let parts = [
-        args.timeline.then(|| text::timeline(session)),
-        args.errors.then(|| text::errors(session)),
-        args.todos.then(|| text::todos(session)),
-    ];
-    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    let mut parts = Vec::new();
+    if args.timeline {
+        parts.push(text::timeline(session));
+    }
+    if args.errors {
+        parts.push(text::errors(session));
+    }
+    if args.todos {
+        parts.push(text::todos(session));
+    }
     if parts.is_empty() {
         text::summary(session)
     } else {

@@ -9,14 +9,15 @@ use std::thread;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::catalog::{self, Log, Relatives, Subagents};
 use super::filter::Filter;
 use super::recorder::Recorder;
 use super::session::Session;
 use super::trend::Calendar;
 use super::{warn, words};
 use crate::Env;
+use crate::transcripts::catalog::{Catalog, LogFile};
 use crate::transcripts::history::History;
+use crate::transcripts::relatives::{Relatives, Subagents};
 use crate::transcripts::{Agent, Error, Transcript};
 use crate::untrusted::Redactor;
 
@@ -24,16 +25,16 @@ use crate::untrusted::Redactor;
 const MAX_THREADS: usize = 4;
 
 pub struct Reader<'a> {
-    env: &'a Env,
+    catalog: &'a Catalog,
     filter: &'a Filter,
     redactor: Redactor,
     calendar: Calendar,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(env: &'a Env, filter: &'a Filter) -> Self {
+    pub fn new(catalog: &'a Catalog, filter: &'a Filter, env: &Env) -> Self {
         Self {
-            env,
+            catalog,
             filter,
             redactor: Redactor::new(env),
             calendar: Calendar::new(filter.since),
@@ -43,8 +44,8 @@ impl<'a> Reader<'a> {
     /// The session in one log, with its events.
     pub fn one(&self, path: &Path) -> Result<Session, Error> {
         let transcript = Transcript::open(path)?;
-        let log = Log::at(path.to_owned());
-        let relatives = log.map(|log| catalog::relatives(&log, transcript.header(), self.env));
+        let log = LogFile::at(path.to_owned());
+        let relatives = log.map(|log| Relatives::find(&log, transcript.header(), self.catalog));
         let Relatives {
             originals,
             subagents,
@@ -63,15 +64,15 @@ impl<'a> Reader<'a> {
 
     /// The session of `agent` that was active last.
     pub fn newest(&self, agent: Agent) -> Result<Option<Session>, Error> {
-        let mut logs = catalog::of_agent(agent, self.env, self.filter.since);
+        let mut logs = self.catalog.logs(agent, self.filter.since);
         logs.sort_by_key(|log| Reverse(log.modified));
-        let mut newest: Option<(Session, Log)> = None;
+        let mut newest: Option<(Session, LogFile)> = None;
         for log in logs {
             let to_beat = newest.as_ref().and_then(|(session, _)| session.ended_at);
             if to_beat >= Some(log.modified) {
                 break;
             }
-            let session = self.wanted(&log, &mut History::default(), false);
+            let session = self.read_if_wanted(&log, &mut History::default(), false);
             if let Ok(Some(session)) = session
                 && !session.subagent
                 && (newest.is_none() || session.ended_at > to_beat)
@@ -84,16 +85,16 @@ impl<'a> Reader<'a> {
 
     /// Every session that the filter admits. Those of the `detailed` newest logs keep their events.
     pub fn all(&self, detailed: usize) -> Vec<Session> {
-        let of_agent = |agent| catalog::of_agent(agent, self.env, self.filter.since);
-        let mut logs: Vec<Log> = self.filter.agents().flat_map(of_agent).collect();
+        let of_agent = |agent| self.catalog.logs(agent, self.filter.since);
+        let mut logs: Vec<LogFile> = self.filter.agents().flat_map(of_agent).collect();
         logs.sort_by_key(|log| Reverse(log.modified));
-        let mut logs: Vec<(usize, Log)> = logs.into_iter().enumerate().collect();
-        logs.sort_by(|(_, a), (_, b)| a.age().cmp(&b.age()));
+        let mut logs: Vec<(usize, LogFile)> = logs.into_iter().enumerate().collect();
+        logs.sort_by(|(_, a), (_, b)| a.creation_order().cmp(&b.creation_order()));
 
         let progress = progress(logs.iter().map(|(_, log)| log.bytes).sum());
         let alone = in_parallel(&logs, |(rank, log)| {
             let mut own = History::default();
-            let session = self.wanted(log, &mut own, *rank < detailed);
+            let session = self.read_if_wanted(log, &mut own, *rank < detailed);
             progress.inc(log.bytes);
             (session, own)
         });
@@ -102,7 +103,7 @@ impl<'a> Reader<'a> {
         let (mut sessions, mut refusals) = (Vec::new(), Vec::new());
         for ((rank, log), (mut session, own)) in logs.iter().zip(alone) {
             if !history.take_if_new(own) {
-                session = self.wanted(log, &mut history, *rank < detailed);
+                session = self.read_if_wanted(log, &mut history, *rank < detailed);
             }
             match session {
                 Ok(session) => sessions.extend(session),
@@ -118,9 +119,9 @@ impl<'a> Reader<'a> {
         fold_subagents(sessions)
     }
 
-    fn wanted(
+    fn read_if_wanted(
         &self,
-        log: &Log,
+        log: &LogFile,
         history: &mut History,
         detailed: bool,
     ) -> Result<Option<Session>, Error> {
@@ -130,7 +131,10 @@ impl<'a> Reader<'a> {
         }
         let session = self.read(transcript, &log.path, history, detailed);
         let active_at = session.ended_at.unwrap_or(log.modified);
-        Ok((Some(active_at) >= self.filter.since).then_some(session))
+        if self.filter.since.is_some_and(|since| active_at < since) {
+            return Ok(None);
+        }
+        Ok(Some(session))
     }
 
     fn read(

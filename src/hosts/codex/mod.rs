@@ -1,67 +1,79 @@
-//! Codex, by its native hooks. [`notify`] is the other route into the same session.
+//! Codex. It reaches the gate by its native hooks, and by [`notify`] while those are not approved.
 
+mod app_server;
+mod config;
+mod diagnosis;
+mod events;
 pub(super) mod notify;
 mod resume;
 mod rollout;
+mod vars;
+mod wiring;
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use rollout::Rollout;
+use super::{
+    Action, Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site,
+    folder,
+};
+use crate::Env;
+use crate::install::SettingsFile;
+use crate::transcripts::Agent;
 
-use super::{Circumstances, Host, Payload};
-use crate::{Env, sys};
-
-pub(super) const HOST: Host = Host {
+const INFO: HostInfo = HostInfo {
     name: "codex",
+    aliases: &[],
+    title: "Codex",
+    program: "codex",
+    headless_args: "exec",
+    log_format: Some(Agent::Codex),
     continues_after_exit: true,
-    describe,
 };
 
-fn describe(payload: &Payload, _: &Env) -> Circumstances {
-    let rollout = payload
-        .transcript_path
-        .as_deref()
-        .and_then(|path| Rollout::read(path, payload.turn_id.as_deref()));
-    let mut circumstances = circumstances(rollout.as_ref());
-    // Before its first turn a rollout tells only how the thread was created, not how it runs now.
-    if rollout.is_none() || payload.turn_id.is_none() {
-        circumstances.headless = parent_is_exec().or(circumstances.headless);
+pub struct Codex;
+
+impl Host for Codex {
+    fn info(&self) -> &'static HostInfo {
+        &INFO
     }
-    Circumstances {
-        start: payload.start(),
-        ..circumstances
+
+    fn dir(&self, env: &Env) -> io::Result<PathBuf> {
+        folder::from_variable(vars::HOME, "~/.codex", env)
+    }
+
+    fn log_dirs(&self, env: &Env) -> Vec<PathBuf> {
+        match self.dir(env) {
+            Ok(dir) => vec![dir.join("sessions"), dir.join("archived_sessions")],
+            Err(_) => Vec::new(),
+        }
+    }
+
+    fn decode(&self, input: &[u8], _env: &Env) -> Result<HookEvent, PayloadError> {
+        events::decode(input)
+    }
+
+    fn encode(&self, reply: &Reply) -> HookOutput {
+        HookOutput::standard(reply)
     }
 }
 
-fn circumstances(rollout: Option<&Rollout>) -> Circumstances {
-    Circumstances {
-        headless: rollout.map(Rollout::is_headless),
-        sandboxed: rollout.is_none_or(Rollout::is_sandboxed),
-        turn_started: rollout.and_then(|rollout| rollout.turn_started),
-        start: None,
+impl Setup for Codex {
+    fn wiring(&self, dir: &Path, _env: &Env) -> Vec<SettingsFile> {
+        wiring::files(dir)
     }
-}
 
-/// Whether the Codex that runs this hook is `codex exec`.
-fn parent_is_exec() -> Option<bool> {
-    let is_codex = |arguments: &Vec<String>| {
-        let program = arguments
-            .first()
-            .and_then(|program| Path::new(program).file_name());
-        program.is_some_and(|name| name.as_encoded_bytes().starts_with(b"codex"))
-    };
-    let arguments = sys::ancestors()
-        .take(2)
-        .map(sys::Process::arguments)
-        .find(is_codex)?;
-    Some(
-        arguments
-            .iter()
-            .any(|argument| matches!(argument.as_str(), "exec" | "e")),
-    )
+    fn advice(&self, action: Action, dir: &Path) -> Option<String> {
+        wiring::advice(action, dir)
+    }
+
+    fn diagnose(&self, site: &Site) -> Vec<Diagnostic> {
+        diagnosis::diagnose(site)
+    }
 }
 
 #[cfg(fuzzing)]
-pub fn resume_flags(rollout: &Path) -> Option<Result<Vec<String>, String>> {
-    Rollout::read(rollout, Some("turn")).map(|rollout| resume::pinning_flags(&rollout))
+pub fn resume_flags(path: &Path) -> Option<Result<Vec<String>, String>> {
+    let rollout = rollout::Rollout::read(path, Some("turn"))?;
+    Some(resume::pinning_flags(&rollout))
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::rollout::Rollout;
-use super::{HOST, circumstances, resume};
+use super::{Codex, INFO, resume};
 use crate::gate::{Gate, continuation, log};
-use crate::hosts::{Payload, stop_of};
-use crate::transcripts::locate::codex_rollout;
+use crate::hosts::dispatch::stop_of;
+use crate::hosts::{Host, Turn};
+use crate::transcripts::locate::{logs_under, stem};
 use crate::untrusted::{from_json, one_line};
 use crate::{Cancel, Env};
 
@@ -47,7 +48,7 @@ pub fn handle_notification(event: &[u8], env: &Env, cancel: &Cancel) -> Result<(
     }
     continue_thread(&event, env, cancel).map_err(|cause| {
         let cause = format!("Codex was not sent back: {cause}");
-        log::append_failure(env, HOST.name, &event.thread_id, &event.cwd, &cause);
+        log::append_failure(env, INFO.name, &event.thread_id, &event.cwd, &cause);
         cause
     })
 }
@@ -67,7 +68,7 @@ fn continue_thread(
     let session = Gate::new(env.clone())
         .cancel(cancel.clone())
         .wait_for_ci(true)
-        .session(HOST.name, &thread)?;
+        .session(INFO.name, &thread)?;
     if event
         .turn_id
         .as_deref()
@@ -76,7 +77,7 @@ fn continue_thread(
         return Ok(());
     }
     let path =
-        codex_rollout(env, &thread).ok_or("the thread has no rollout, as with --ephemeral")?;
+        find_rollout(&thread, env).ok_or("the thread has no rollout, as with --ephemeral")?;
     let rollout = Rollout::read(&path, event.turn_id.as_deref())
         .ok_or("the thread's rollout cannot be read")?;
     if rollout.is_subagent() {
@@ -84,15 +85,15 @@ fn continue_thread(
     }
     let flags = resume::pinning_flags(&rollout)?;
     session.resume_unseen()?;
-    let payload = Payload {
-        turn_id: event.turn_id.clone(),
-        cwd: Some(event.cwd.clone()),
-        transcript_path: Some(path),
-        stop_hook_active: Some(session.was_sent_back()),
-        last_assistant_message: event.last_assistant_message.clone(),
-        ..Payload::default()
+    let turn = Turn {
+        id: event.turn_id.clone(),
+        started_at: rollout.turn_started,
+        continued: session.was_sent_back(),
+        sandboxed: rollout.is_sandboxed(),
+        transcript: Some(path),
+        last_message: event.last_assistant_message.clone(),
     };
-    let verdict = session.stop(&stop_of(&payload, &circumstances(Some(&rollout)), &session))?;
+    let verdict = session.stop(&stop_of(&event.cwd, &turn, &session))?;
     match (verdict.reason, verdict.unsaved) {
         (None, _) => Ok(()),
         // Without a saved count, nothing would end the chain of resumes.
@@ -101,4 +102,13 @@ fn continue_thread(
             &thread, &flags, &reason, &event.cwd, env, cancel,
         )?),
     }
+}
+
+/// The rollout of a thread, archived or not.
+#[must_use]
+pub fn find_rollout(thread_id: &str, env: &Env) -> Option<PathBuf> {
+    let suffix = format!("-{thread_id}");
+    let dirs = Codex.log_dirs(env);
+    let mut logs = dirs.iter().flat_map(|dir| logs_under(dir));
+    logs.find(|path| stem(path).is_some_and(|stem| stem.ends_with(&suffix)))
 }

@@ -1,4 +1,4 @@
-//! Every call to the `codex` program: resuming a thread as its last turn ran.
+//! Resuming a thread with the model and the permissions of its last turn.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::untrusted::{Redactor, one_line, tail};
 use crate::{Cancel, Env, vars};
 
 /// How long the Codex that has just stopped may go on holding its thread.
-const WRITER_PATIENCE: Duration = Duration::from_mins(1);
+const WRITER_TIMEOUT: Duration = Duration::from_mins(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(300);
 
 const LIMITS: Limits = Limits {
@@ -35,11 +35,9 @@ pub(super) fn pinning_flags(rollout: &Rollout) -> Result<Vec<String>, String> {
         ("model_provider", &rollout.provider),
     ];
     for (key, value) in settings {
-        flags.extend(
-            value
-                .iter()
-                .flat_map(|value| ["-c".to_owned(), format!("{key}={}", Value::from(value))]),
-        );
+        if let Some(value) = value {
+            flags.extend(["-c".to_owned(), format!("{key}={}", Value::from(value))]);
+        }
     }
     // A named profile is kept by a resume, and `-s` would replace it.
     if context.active_permission_profile.is_some() {
@@ -104,11 +102,12 @@ pub(super) fn run(
         let stderr = finished.stderr.into_text();
         let was_refused = stderr.contains("already has an active writer")
             && !stderr.contains(prompt.lines().next().unwrap_or(prompt));
-        if !(was_refused && began.elapsed() < WRITER_PATIENCE && cancel.sleep(RETRY_PAUSE)) {
-            let last_words = Redactor::new(env).scrub(&stderr);
+        let may_retry = was_refused && began.elapsed() < WRITER_TIMEOUT;
+        if !may_retry || !cancel.sleep(RETRY_PAUSE) {
+            let redacted = Redactor::new(env).scrub(&stderr);
             return Err(format!(
                 "codex exec resume failed: {}",
-                one_line(tail(&last_words, 300), 300)
+                one_line(tail(&redacted, 300), 300)
             ));
         }
     }

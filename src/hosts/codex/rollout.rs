@@ -16,7 +16,7 @@ pub(super) struct Rollout {
     pub provider: Option<String>,
     trigger: Option<String>,
     pub turn_started: Option<Timestamp>,
-    /// The newest one.
+    /// The settings of the newest turn.
     pub context: Option<TurnContext>,
 }
 
@@ -66,13 +66,13 @@ impl Rollout {
             if wanted.iter().any(|name| name.find(line).is_some())
                 && let Ok(record) = from_json(line)
             {
-                rollout.take(record, turn);
+                rollout.apply(record, turn);
             }
         }
         Some(rollout)
     }
 
-    fn take(
+    fn apply(
         &mut self,
         Record {
             timestamp,
@@ -95,9 +95,10 @@ impl Rollout {
     }
 
     pub fn is_headless(&self) -> bool {
-        self.trigger
-            .as_ref()
-            .map_or(self.source == "exec", |trigger| trigger == "exec")
+        match &self.trigger {
+            Some(trigger) => trigger == "exec",
+            None => self.source == "exec",
+        }
     }
 
     pub fn is_subagent(&self) -> bool {

@@ -1,26 +1,29 @@
-//! Claude Code: hooks in `settings.json`, and the MCP server in `.claude.json`.
+//! Wiring Claude Code: hooks in `settings.json`, and the MCP server in `.claude.json`.
 
 use std::path::Path;
 
 use serde_json::json;
 
-use super::error::Fault;
-use super::hooks::Hook;
-use super::json::{self, Node};
-use super::{Edit, Host, MCP_SERVER, MPO_EXTENSION, Role, SettingsFile, Toolbox};
-use crate::{Env, vars};
+use super::{INFO, vars};
+use crate::Env;
+use crate::install::json::{self, Node};
+use crate::install::{
+    BinDir, Edit, Error, Hook, HookFormat, MCP_SERVER, MPO_EXTENSION, SettingsFile, Wanted,
+};
 
+/// Each event, and its timeout in seconds.
+const EVENTS: [(&str, u32); 3] = [("SessionStart", 3600), ("Stop", 3600), ("SessionEnd", 60)];
 const SERVERS: &[&str] = &["mcpServers"];
 
 pub fn files(dir: &Path, env: &Env) -> Vec<SettingsFile> {
-    let hooks = Hook::all(Host::Claude, &["hooks"]);
-    let state = match env.path(vars::CLAUDE_CONFIG_DIR) {
+    let hooks = EVENTS.map(|event| Hook::new(HookFormat::standard(INFO.name), event));
+    let state = match env.path(vars::CONFIG_DIR) {
         Some(_) => dir.join(".claude.json"),
         None => dir.with_file_name(".claude.json"),
     };
     vec![
-        SettingsFile::at(dir.join("settings.json")).with(Role::Gate, hooks),
-        SettingsFile::at(state).with(Role::Maestri, [McpServer]),
+        SettingsFile::at(dir.join("settings.json")).with(Wanted::Always, hooks),
+        SettingsFile::at(state).with(Wanted::WithMaestri, [McpServer]),
     ]
 }
 
@@ -32,28 +35,28 @@ impl Edit for McpServer {
         MPO_EXTENSION
     }
 
-    fn find(&self, text: &str) -> Result<Option<Toolbox>, Fault> {
+    fn find(&self, text: &str) -> Result<Option<BinDir>, Error> {
         let servers = Node::root(text)?.descend(SERVERS);
         let command =
             servers.and_then(|servers| servers.get(MCP_SERVER)?.read::<String>("command"));
-        Ok(command.and_then(|command| Toolbox::holding(&command, MPO_EXTENSION)))
+        Ok(command.and_then(|command| BinDir::of_program(&command, MPO_EXTENSION)))
     }
 
-    fn add(&self, text: &str, toolbox: &Toolbox) -> Result<String, Fault> {
+    fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         let text = json::with_container(text, SERVERS, '{')?;
         let servers = json::container(&text, SERVERS)?;
-        let command = toolbox.path(MPO_EXTENSION);
+        let command = bin_dir.path(MPO_EXTENSION);
         match servers.get(MCP_SERVER) {
             None => {
                 let server = json!({"type": "stdio", "command": command, "args": ["mcp"]});
                 Ok(servers.set(MCP_SERVER, &server))
             }
             Some(server) if self.find(&text)?.is_some() => Ok(server.set("command", &command)),
-            Some(_) => Err(Fault::Foreign("the MCP server named maestri")),
+            Some(_) => Err(Error::Foreign("the MCP server named maestri")),
         }
     }
 
-    fn remove(&self, text: &str, original: &str) -> Result<String, Fault> {
+    fn remove(&self, text: &str, original: &str) -> Result<String, Error> {
         let servers = json::container(text, SERVERS)?;
         let server = json::container(text, &[SERVERS, &[MCP_SERVER]].concat())?;
         json::pruned(servers.remove(&server), SERVERS, original)

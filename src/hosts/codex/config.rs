@@ -1,49 +1,21 @@
-//! Codex: hooks in `hooks.json`; `notify` and the MCP server in `config.toml`.
+//! Maestro's entries in Codex's `config.toml`: `notify`, and the MCP server.
 //!
 //! `toml_edit` finds the places and the text is spliced, since writing a document back would
 //! change its line endings and the order of its dotted keys.
 
 use std::ops::Range;
-use std::path::Path;
 
 use toml_edit::{Array, Document, Item, Table, Value};
 
-use super::error::Fault;
-use super::hooks::Hook;
-use super::text::{insert_line, line_ending, line_number, remove_line, splice};
-use super::{Edit, Host, MCP_SERVER, MPO_EXTENSION, NOTIFY_HANDLER, Role, SettingsFile, Toolbox};
-use crate::{files, vars};
+use crate::install::text::{insert_line, line_ending, line_number, remove_line, splice};
+use crate::install::{BinDir, Edit, Error, MCP_SERVER, MPO_EXTENSION, NOTIFY_HANDLER};
+use crate::vars;
 
-const HOOKS_FILE: &str = "hooks.json";
 /// What follows it in `notify` is the person's own program.
 const THEN: &str = "--then";
 
-pub const HOW_TO_APPROVE: &str = "trust Maestro's hooks when it asks, or in /hooks";
-
-pub fn files(dir: &Path) -> Vec<SettingsFile> {
-    vec![
-        SettingsFile::at(dir.join(HOOKS_FILE))
-            .without_bom()
-            .with(Role::Gate, hooks()),
-        SettingsFile::at(dir.join("config.toml"))
-            .with(Role::Gate, [Notify])
-            .with(Role::Maestri, [McpServer]),
-    ]
-}
-
-/// Whether uninstalling would move hooks of the person's own, which costs them their approval.
-#[must_use]
-pub fn uninstall_moves_hooks(dir: &Path) -> bool {
-    let text = files::read_text(&dir.join(HOOKS_FILE), super::MAX_FILE_BYTES);
-    text.is_ok_and(|text| hooks().iter().any(|hook| hook.precedes_others(&text)))
-}
-
-fn hooks() -> [Hook; 3] {
-    Hook::all(Host::Codex, &["hooks"])
-}
-
-fn parse(text: &str) -> Result<Document<&str>, Fault> {
-    Document::parse(text).map_err(|error| Fault::Toml {
+fn parse(text: &str) -> Result<Document<&str>, Error> {
+    Document::parse(text).map_err(|error| Error::Toml {
         line: line_number(text, span(error.span()).start),
         cause: error.message().to_owned(),
     })
@@ -62,25 +34,32 @@ fn repoint(text: &str, value: &Value, path: &str) -> String {
     splice(text, span(value.span()), &Value::from(path).to_string())
 }
 
-struct Notify;
+pub struct Notify;
 
 impl Notify {
-    fn words<'a>(config: &'a Document<&str>) -> Result<Option<&'a Array>, Fault> {
+    fn words<'a>(config: &'a Document<&str>) -> Result<Option<&'a Array>, Error> {
         let Some((key, item)) = config.get_key_value("notify") else {
             return Ok(None);
         };
-        let words = item
-            .as_array()
-            .filter(|words| words.iter().all(Value::is_str));
-        let at = span(key.span()).start;
-        words
-            .map(Some)
-            .ok_or_else(|| Fault::shape(config.raw(), at, "notify", "a list of strings"))
+        match item.as_array() {
+            Some(words) if words.iter().all(Value::is_str) => Ok(Some(words)),
+            _ => {
+                let at = span(key.span()).start;
+                Err(Error::shape(
+                    config.raw(),
+                    at,
+                    "notify",
+                    "a list of strings",
+                ))
+            }
+        }
     }
 
-    fn toolbox_of(words: &Array) -> Option<Toolbox> {
-        let chained = words.get(1).is_none_or(|word| word.as_str() == Some(THEN));
-        Toolbox::holding(words.get(0)?.as_str()?, NOTIFY_HANDLER).filter(|_| chained)
+    fn bin_dir_of(words: &Array) -> Option<BinDir> {
+        if words.get(1).is_some_and(|word| word.as_str() != Some(THEN)) {
+            return None;
+        }
+        BinDir::of_program(words.get(0)?.as_str()?, NOTIFY_HANDLER)
     }
 
     /// Below the first table the key would belong to that table, and Codex would ignore it.
@@ -89,11 +68,10 @@ impl Notify {
         let value_ends = config
             .iter()
             .filter_map(|(_, item)| Some(item.as_value()?.span()?.end));
-        match value_ends
-            .max()
-            .or(text.starts_with("#:schema").then_some(0))
-        {
+        match value_ends.max() {
             Some(at) => insert_line(text, at, line),
+            // Editors look for this comment on the first line.
+            None if text.starts_with("#:schema") => insert_line(text, 0, line),
             None => [line, line_ending(text), text].concat(),
         }
     }
@@ -104,19 +82,19 @@ impl Edit for Notify {
         NOTIFY_HANDLER
     }
 
-    fn find(&self, text: &str) -> Result<Option<Toolbox>, Fault> {
-        Ok(Self::words(&parse(text)?)?.and_then(Self::toolbox_of))
+    fn find(&self, text: &str) -> Result<Option<BinDir>, Error> {
+        Ok(Self::words(&parse(text)?)?.and_then(Self::bin_dir_of))
     }
 
-    fn add(&self, text: &str, toolbox: &Toolbox) -> Result<String, Fault> {
+    fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         let config = parse(text)?;
-        let path = toolbox.path(NOTIFY_HANDLER);
+        let path = bin_dir.path(NOTIFY_HANDLER);
         let handler = Value::from(&path);
         let Some(words) = Self::words(&config)? else {
             return Ok(Self::insert(&config, &format!("notify = [{handler}]")));
         };
         let (at, addition) = match words.get(0) {
-            Some(ours) if Self::toolbox_of(words).is_some() => {
+            Some(ours) if Self::bin_dir_of(words).is_some() => {
                 return Ok(repoint(text, ours, &path));
             }
             Some(theirs) => (
@@ -128,7 +106,7 @@ impl Edit for Notify {
         Ok(splice(text, at..at, &addition))
     }
 
-    fn remove(&self, text: &str, original: &str) -> Result<String, Fault> {
+    fn remove(&self, text: &str, original: &str) -> Result<String, Error> {
         let config = parse(text)?;
         let (Some(key), Some(words)) = (config.key("notify"), Self::words(&config)?) else {
             return Ok(text.to_owned());
@@ -143,7 +121,7 @@ impl Edit for Notify {
     }
 }
 
-struct McpServer;
+pub struct McpServer;
 
 impl McpServer {
     /// Codex gives a server only a few variables, and those that its entry names.
@@ -165,12 +143,15 @@ impl McpServer {
     }
 
     /// The command of the entry, if the entry is ours: a table under a header of its own.
-    fn ours<'a>(config: &'a Document<&str>) -> Option<(&'a Value, Toolbox)> {
+    fn ours<'a>(config: &'a Document<&str>) -> Option<(&'a Value, BinDir)> {
         let table = Self::entry(config)?
             .as_table()
             .filter(|table| !table.is_dotted())?;
         let command = table.get("command")?.as_value()?;
-        Some((command, Toolbox::holding(command.as_str()?, MPO_EXTENSION)?))
+        Some((
+            command,
+            BinDir::of_program(command.as_str()?, MPO_EXTENSION)?,
+        ))
     }
 
     /// From each header to its last value, for `table` and the tables below it.
@@ -194,25 +175,24 @@ impl Edit for McpServer {
         MPO_EXTENSION
     }
 
-    fn find(&self, text: &str) -> Result<Option<Toolbox>, Fault> {
-        Ok(Self::ours(&parse(text)?).map(|(_, toolbox)| toolbox))
+    fn find(&self, text: &str) -> Result<Option<BinDir>, Error> {
+        Ok(Self::ours(&parse(text)?).map(|(_, bin_dir)| bin_dir))
     }
 
-    fn add(&self, text: &str, toolbox: &Toolbox) -> Result<String, Fault> {
+    fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         let config = parse(text)?;
-        let path = toolbox.path(MPO_EXTENSION);
+        let path = bin_dir.path(MPO_EXTENSION);
         if let Some((command, _)) = Self::ours(&config) {
             return Ok(repoint(text, command, &path));
         }
         if Self::entry(&config).is_some() {
-            return Err(Fault::Foreign("the MCP server named maestri"));
+            return Err(Error::Foreign("the MCP server named maestri"));
         }
-        if let Some(servers) = config
-            .get("mcp_servers")
-            .filter(|servers| !servers.is_table())
+        if let Some(servers) = config.get("mcp_servers")
+            && !servers.is_table()
         {
             let at = span(servers.span()).start;
-            return Err(Fault::shape(
+            return Err(Error::shape(
                 text,
                 at,
                 "mcp_servers",
@@ -234,18 +214,21 @@ impl Edit for McpServer {
         ))
     }
 
-    fn remove(&self, text: &str, _: &str) -> Result<String, Fault> {
+    fn remove(&self, text: &str, _: &str) -> Result<String, Error> {
         let config = parse(text)?;
         let table = Self::entry(&config).and_then(Item::as_table);
         let mut sections = table.map(Self::sections).unwrap_or_default();
         sections.sort_by_key(|section| section.start);
-        Ok(sections
-            .into_iter()
-            .rfold(text.to_owned(), |text, section| {
-                let blank_line = line_ending(&text).repeat(2);
-                let spaced = text[..section.start].ends_with(&blank_line);
-                let start = section.start - if spaced { blank_line.len() / 2 } else { 0 };
-                remove_line(&text, start..section.end)
-            }))
+        let mut text = text.to_owned();
+        // From the end, so that the earlier ranges stay true.
+        for Range { mut start, end } in sections.into_iter().rev() {
+            let newline = line_ending(&text);
+            // The blank line above a header goes with it.
+            if text[..start].ends_with(&newline.repeat(2)) {
+                start -= newline.len();
+            }
+            text = remove_line(&text, start..end);
+        }
+        Ok(text)
     }
 }

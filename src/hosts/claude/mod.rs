@@ -1,0 +1,63 @@
+//! Claude Code.
+
+mod diagnosis;
+mod events;
+mod vars;
+mod wiring;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
+};
+use crate::Env;
+use crate::install::SettingsFile;
+use crate::transcripts::Agent;
+
+const INFO: HostInfo = HostInfo {
+    name: "claude",
+    aliases: &["claude-code"],
+    title: "Claude Code",
+    program: "claude",
+    headless_args: "-p",
+    log_format: Some(Agent::Claude),
+    continues_after_exit: false,
+};
+
+pub struct Claude;
+
+impl Host for Claude {
+    fn info(&self) -> &'static HostInfo {
+        &INFO
+    }
+
+    fn dir(&self, env: &Env) -> io::Result<PathBuf> {
+        folder::from_variable(vars::CONFIG_DIR, "~/.claude", env)
+    }
+
+    fn log_dirs(&self, env: &Env) -> Vec<PathBuf> {
+        match self.dir(env) {
+            Ok(dir) => vec![dir.join("projects")],
+            Err(_) => Vec::new(),
+        }
+    }
+
+    fn decode(&self, input: &[u8], env: &Env) -> Result<HookEvent, PayloadError> {
+        events::decode(input, self.dir(env).ok().as_deref(), env)
+    }
+
+    fn encode(&self, reply: &Reply) -> HookOutput {
+        HookOutput::standard(reply)
+    }
+}
+
+impl Setup for Claude {
+    fn wiring(&self, dir: &Path, env: &Env) -> Vec<SettingsFile> {
+        wiring::files(dir, env)
+    }
+
+    fn diagnose(&self, site: &Site) -> Vec<Diagnostic> {
+        diagnosis::diagnose(site)
+    }
+}

@@ -1,0 +1,111 @@
+//! Whether Codex has approved our hooks, which only Codex can say, and what its sandbox allows.
+
+use std::io;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::wiring::{CONFIG_FILE, HOOKS_FILE, HOW_TO_APPROVE};
+use super::{Codex, app_server};
+use crate::hosts::{Diagnostic, Setup, Site};
+use crate::install::{STOP_VALIDATOR, edit_command, read_text};
+
+const APPROVED: &str = "approved";
+
+pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
+    let loaded = match Codex.find_program(site.env) {
+        Some(program) => app_server::query(&program, site),
+        None => Err(io::Error::other("it is not on PATH")),
+    };
+    let config = match &loaded {
+        Ok(loaded) => loaded.config.clone(),
+        Err(_) => read_config(site.dir),
+    };
+    if config["features"]["hooks"] == false {
+        let off = Diagnostic::problem(
+            "enabled",
+            "features.hooks is false",
+            "codex features enable hooks",
+        );
+        return vec![off, sandbox(&config, site.cwd)];
+    }
+    let approval = match loaded {
+        Ok(loaded) => approval(&loaded.hooks, site.dir),
+        Err(_) if config["hooks"]["state"].is_null() => unapproved("none was ever approved"),
+        Err(error) => Diagnostic::warning(
+            APPROVED,
+            format!("Codex did not say: {error}"),
+            "codex  # see /hooks",
+        ),
+    };
+    vec![approval, Diagnostic::hooks_on(), sandbox(&config, site.cwd)]
+}
+
+/// The user's config alone, for when Codex cannot say what is in force.
+fn read_config(dir: &Path) -> Value {
+    toml_edit::de::from_str(&read_text(&dir.join(CONFIG_FILE))).unwrap_or(Value::Null)
+}
+
+fn unapproved(cause: &str) -> Diagnostic {
+    Diagnostic::problem(
+        APPROVED,
+        format!("Codex skips Maestro's hooks: {cause}"),
+        format!("codex  # {HOW_TO_APPROVE}"),
+    )
+}
+
+fn approval(listing: &Value, dir: &Path) -> Diagnostic {
+    let hooks = listing["hooks"].as_array().into_iter().flatten();
+    let is_ours = |hook: &&Value| {
+        hook["command"]
+            .as_str()
+            .is_some_and(|command| command.contains(STOP_VALIDATOR))
+    };
+    let ours: Vec<_> = hooks.filter(is_ours).collect();
+    let any = |key: &str, value: Value| ours.iter().any(|hook| hook[key] == value);
+    if ours.is_empty() {
+        let cause = listing["warnings"][0]
+            .as_str()
+            .or(listing["errors"][0]["message"].as_str());
+        let detail = format!(
+            "Codex does not load them: {}",
+            cause.unwrap_or("it gives no cause")
+        );
+        Diagnostic::problem(APPROVED, detail, edit_command(dir.join(HOOKS_FILE)))
+    } else if any("trustStatus", "untrusted".into()) {
+        unapproved("they are not approved yet")
+    } else if any("trustStatus", "modified".into()) {
+        unapproved("they changed since they were approved")
+    } else if any("enabled", false.into()) {
+        Diagnostic::problem(
+            APPROVED,
+            "one of Maestro's hooks is switched off",
+            "codex  # switch it on in /hooks",
+        )
+    } else {
+        Diagnostic::ok(APPROVED, "Codex trusts the hooks")
+    }
+}
+
+fn sandbox(config: &Value, cwd: &Path) -> Diagnostic {
+    const NAME: &str = "sandbox";
+    let opened = &config["sandbox_workspace_write"];
+    let roots = opened["writable_roots"].as_array().into_iter().flatten();
+    let mut roots = roots.filter_map(Value::as_str).map(Path::new);
+    let git_is_open = roots.any(|root| cwd.ancestors().any(|dir| dir.join(".git") == root));
+    let detail = match (
+        config["default_permissions"].as_str(),
+        config["sandbox_mode"].as_str(),
+    ) {
+        (Some(profile), _) => {
+            format!("the permission profile {profile} must allow writing .git, and the network")
+        }
+        (_, Some("danger-full-access")) => return Diagnostic::ok(NAME, "it may commit and push"),
+        (_, Some("workspace-write")) if git_is_open && opened["network_access"] == true => {
+            return Diagnostic::ok(NAME, "it may commit and push here");
+        }
+        _ => "`codex exec` cannot commit and push unless flags open .git and the network".into(),
+    };
+    let flags = "-s workspace-write --add-dir .git -c sandbox_workspace_write.network_access=true";
+    Diagnostic::warning(NAME, detail, format!("codex exec {flags} PROMPT"))
+}

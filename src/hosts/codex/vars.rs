@@ -1,0 +1,3 @@
+//! The environment variables of Codex that Maestro reads.
+
+pub const HOME: &str = "CODEX_HOME";

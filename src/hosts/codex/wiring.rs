@@ -1,0 +1,53 @@
+//! Wiring Codex: hooks in `hooks.json`; `notify` and the MCP server in `config.toml`.
+
+use std::path::Path;
+
+use super::INFO;
+use super::config::{McpServer, Notify};
+use crate::hosts::Action;
+use crate::install::{Hook, HookFormat, SettingsFile, Wanted, read_text};
+
+pub const HOOKS_FILE: &str = "hooks.json";
+pub const CONFIG_FILE: &str = "config.toml";
+pub const HOW_TO_APPROVE: &str = "trust Maestro's hooks when it asks, or in /hooks";
+
+/// Each event, and its timeout in seconds. Codex grants no more than 3 at the end of a session.
+/// These must not change: Codex drops its approval of an entry that does.
+const EVENTS: [(&str, u32); 3] = [("SessionStart", 3600), ("Stop", 3600), ("SessionEnd", 3)];
+
+pub fn files(dir: &Path) -> Vec<SettingsFile> {
+    vec![
+        SettingsFile::at(dir.join(HOOKS_FILE))
+            .without_bom()
+            .with(Wanted::Always, hooks()),
+        SettingsFile::at(dir.join(CONFIG_FILE))
+            .with(Wanted::Always, [Notify])
+            .with(Wanted::WithMaestri, [McpServer]),
+    ]
+}
+
+/// Only the person may approve hooks, so the installer can only ask them to.
+pub fn advice(action: Action, dir: &Path) -> Option<String> {
+    match action {
+        Action::Install => Some(format!(
+            "Codex skips new or changed hooks until you approve them: run codex, and \
+             {HOW_TO_APPROVE}.\n\
+             Until then the gate works through notify, which `codex exec` does not wait for."
+        )),
+        Action::Uninstall if uninstall_moves_hooks(dir) => Some(
+            "Codex ties approval to a hook's position, and yours have moved up: run codex, and \
+             trust them again."
+                .into(),
+        ),
+        Action::Uninstall => None,
+    }
+}
+
+fn uninstall_moves_hooks(dir: &Path) -> bool {
+    let text = read_text(&dir.join(HOOKS_FILE));
+    hooks().iter().any(|hook| hook.precedes_others(&text))
+}
+
+fn hooks() -> [Hook; 3] {
+    EVENTS.map(|event| Hook::new(HookFormat::standard(INFO.name), event))
+}

@@ -1,0 +1,115 @@
+//! Serving one hook event, for any host.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::{EventKind, HookEvent, Host, Mode, Reply, Turn, read_only};
+use crate::gate::{self, Gate, Session, Stop, switch};
+use crate::transcripts::Transcript;
+use crate::{Env, sys, vars};
+
+/// Answers the event that `host` wrote to a hook's stdin. Only a proved finding blocks.
+#[must_use]
+pub fn handle(host: &dyn Host, input: &[u8], gate: Gate, env: &Env) -> Reply {
+    let event = match host.decode(input, env) {
+        Ok(event) => event,
+        Err(error) => return Reply::failure(&error),
+    };
+    dispatch(host, &event, gate, env).unwrap_or_else(|error| Reply::failure(&error))
+}
+
+fn dispatch(
+    host: &dyn Host,
+    event: &HookEvent,
+    gate: Gate,
+    env: &Env,
+) -> Result<Reply, gate::Error> {
+    match &event.kind {
+        EventKind::SessionStart { mode, start } => {
+            if let Some(session) = open_if_gated(host, event, *mode, gate, env)?
+                && let Some(start) = start
+            {
+                session.start(&event.dir, *start)?;
+            }
+            Ok(Reply::Allow)
+        }
+        EventKind::Stop { mode, turn } => {
+            let Some(session) = open_if_gated(host, event, *mode, gate, env)? else {
+                return Ok(Reply::Allow);
+            };
+            let verdict = session.stop(&stop_of(&event.dir, turn, &session))?;
+            Ok(Reply::from_verdict(&verdict))
+        }
+        EventKind::SessionEnd => {
+            open(host, event, gate)?.end(&event.dir)?;
+            Ok(Reply::Allow)
+        }
+        EventKind::Other => Ok(Reply::Allow),
+    }
+}
+
+fn open(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Session, gate::Error> {
+    Session::open(gate, host.info().name, event.session_id.as_deref())
+}
+
+/// The event's session, or `None` if the gate leaves such a session alone.
+fn open_if_gated(
+    host: &dyn Host,
+    event: &HookEvent,
+    mode: Mode,
+    gate: Gate,
+    env: &Env,
+) -> Result<Option<Session>, gate::Error> {
+    let headless = is_headless(mode, env);
+    let session = open(host, event, gate.wait_for_ci(headless))?;
+    let settings = session.settings()?;
+    let enforced = env.get(vars::ENFORCE).and_then(switch) == Some(true);
+    if settings.headless_only && !headless && !enforced {
+        return Ok(None);
+    }
+    // This is not done in `main`, so that a session that is left alone does not pay for it.
+    sys::use_builtin_lookups();
+    Ok(Some(session))
+}
+
+fn is_headless(mode: Mode, env: &Env) -> bool {
+    let is_on = |name| {
+        env.get(name)
+            .is_some_and(|value| switch(value) != Some(false))
+    };
+    if is_on(vars::CLAUDE_CODE_HEADLESS) {
+        return true;
+    }
+    match mode {
+        Mode::Headless => true,
+        Mode::Interactive => false,
+        Mode::Unknown => is_on(vars::CI),
+    }
+}
+
+/// What the gate is told about a turn that ends in `dir`.
+pub(super) fn stop_of(dir: &Path, turn: &Turn, session: &Session) -> Stop {
+    let transcript = turn.transcript.clone();
+    let last_message = turn.last_message.clone();
+    let mut stop = Stop::new(dir)
+        .continued(turn.continued)
+        .sandboxed(turn.sandboxed);
+    stop.turn.clone_from(&turn.id);
+    if !session.has_start() {
+        stop.started_at = turn
+            .started_at
+            .or_else(|| started_at(transcript.as_deref()?));
+    }
+    stop.read_only = Box::new(move |since| {
+        transcript
+            .as_deref()
+            .is_some_and(|path| read_only::is_proved(path, since, last_message.as_deref()))
+    });
+    stop
+}
+
+fn started_at(transcript: &Path) -> Option<Timestamp> {
+    let started_at = Transcript::open(transcript).ok()?.header().started_at?;
+    started_at.try_into().ok()
+}

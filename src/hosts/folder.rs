@@ -1,0 +1,43 @@
+//! Finding a host's folder, and reading the settings in it.
+//!
+//! Every variable that names a host's folder is read through here, so that the installer, the
+//! doctor, the hooks and the analyzer agree on where it is.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::{Env, files, untrusted, vars};
+
+const MAX_SETTINGS_BYTES: u64 = 16 << 20;
+
+/// The home folder.
+///
+/// # Errors
+/// When `HOME` is not set.
+pub fn home(env: &Env) -> io::Result<PathBuf> {
+    env.path(vars::HOME)
+        .ok_or_else(|| io::Error::other("HOME is not set. Set it to your home folder"))
+}
+
+/// `path` made absolute. A leading `~` is the home folder: no shell expands one that was quoted,
+/// or set in a workflow or a Dockerfile.
+pub(super) fn resolve(path: impl AsRef<Path>, env: &Env) -> io::Result<PathBuf> {
+    let path = path.as_ref();
+    match path.strip_prefix("~") {
+        Ok(below_home) => std::path::absolute(home(env)?.join(below_home)),
+        Err(_) => std::path::absolute(path),
+    }
+}
+
+/// The folder that `variable` names, or else `default`.
+pub(super) fn from_variable(variable: &str, default: &str, env: &Env) -> io::Result<PathBuf> {
+    resolve(env.path(variable).unwrap_or_else(|| default.into()), env)
+}
+
+/// What a host's JSON settings file says, if it can be read.
+pub(super) fn read_settings<T: DeserializeOwned>(file: &Path) -> Option<T> {
+    let bytes = files::read(file, MAX_SETTINGS_BYTES).ok()?;
+    untrusted::from_json(&bytes).ok()
+}

@@ -1,0 +1,70 @@
+//! Pi. It has no command hooks, so the installer writes an extension that calls the gate.
+
+mod diagnosis;
+mod events;
+mod node_package;
+mod vars;
+mod wiring;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
+};
+use crate::Env;
+use crate::install::SettingsFile;
+use crate::transcripts::Agent;
+
+const INFO: HostInfo = HostInfo {
+    name: "pi",
+    aliases: &[],
+    title: "Pi",
+    program: "pi",
+    headless_args: "-p",
+    log_format: Some(Agent::Pi),
+    continues_after_exit: false,
+};
+
+pub struct Pi;
+
+impl Host for Pi {
+    fn info(&self) -> &'static HostInfo {
+        &INFO
+    }
+
+    fn dir(&self, env: &Env) -> io::Result<PathBuf> {
+        folder::from_variable(vars::AGENT_DIR, "~/.pi/agent", env)
+    }
+
+    fn log_dirs(&self, env: &Env) -> Vec<PathBuf> {
+        let mut dirs = Vec::new();
+        if let Ok(dir) = self.dir(env) {
+            dirs.push(dir.join("sessions"));
+        }
+        if let Some(named) = env.path(vars::SESSION_DIR)
+            && let Ok(dir) = folder::resolve(named, env)
+        {
+            dirs.push(dir);
+        }
+        dirs
+    }
+
+    fn decode(&self, input: &[u8], _env: &Env) -> Result<HookEvent, PayloadError> {
+        events::decode(input)
+    }
+
+    fn encode(&self, reply: &Reply) -> HookOutput {
+        HookOutput::standard(reply)
+    }
+}
+
+impl Setup for Pi {
+    fn wiring(&self, dir: &Path, _env: &Env) -> Vec<SettingsFile> {
+        wiring::files(dir)
+    }
+
+    fn diagnose(&self, site: &Site) -> Vec<Diagnostic> {
+        diagnosis::diagnose(site)
+    }
+}

@@ -1,0 +1,102 @@
+//! The shell command of a hook that calls `stop-validator`, as written or as a person adapted it.
+
+use super::bin_dir::{BinDir, STOP_VALIDATOR};
+use super::shell::quoted;
+
+/// The gate answers within this many seconds, since a host that times a hook out says nothing.
+const DEADLINE: &str = "3500";
+
+/// The command that the installer writes for one host.
+#[derive(Clone, Copy)]
+pub struct Template {
+    pub host: &'static str,
+    pub suffix: &'static str,
+}
+
+/// A command found in a settings file that calls `stop-validator` for the host.
+pub struct HookCommand {
+    pub text: String,
+    pub bin_dir: BinDir,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// As the installer writes it.
+    Plain,
+    /// With variables or a deadline of the person's choosing.
+    Customized,
+    /// Among other commands, which are not ours to remove.
+    Embedded,
+}
+
+impl Template {
+    pub fn render(self, bin_dir: &BinDir) -> String {
+        let Self { host, suffix } = self;
+        let program = quoted(bin_dir.path(STOP_VALIDATOR));
+        format!("{program} --host {host} --deadline {DEADLINE}{suffix}")
+    }
+
+    /// Recognises the call in `text`, wherever the executable was when it was written.
+    pub fn parse(self, text: String) -> Option<HookCommand> {
+        let words = shlex::split(text.strip_suffix(self.suffix).unwrap_or(&text))?;
+        let (start, bin_dir) = self.find_call(&words)?;
+        // The call begins with the program and `--host`.
+        let form = self.form(&words[..start], &words[start + 2..]);
+        Some(HookCommand {
+            text,
+            bin_dir,
+            form,
+        })
+    }
+
+    /// `command` for the executable in `bin_dir`, or `None` if its quoting stands in the way.
+    pub fn repoint(self, command: &HookCommand, bin_dir: &BinDir) -> Option<String> {
+        if command.form == Form::Plain {
+            return Some(self.render(bin_dir));
+        }
+        let old = quoted(command.bin_dir.path(STOP_VALIDATOR));
+        let new = quoted(bin_dir.path(STOP_VALIDATOR));
+        let moved = self.parse(command.text.replace(&old, &new))?;
+        if moved.bin_dir == *bin_dir {
+            Some(moved.text)
+        } else {
+            None
+        }
+    }
+
+    /// Where `PATH/stop-validator --host NAME` begins in `words`, and its folder.
+    fn find_call(self, words: &[String]) -> Option<(usize, BinDir)> {
+        for (start, call) in words.windows(3).enumerate() {
+            // Splitting into words leaves a shell operator attached to the word before it.
+            let host = call[2].split([';', '&', '|', ')', '>']).next();
+            if call[1] == "--host"
+                && host == Some(self.host)
+                && let Some(bin_dir) = BinDir::of_program(&call[0], STOP_VALIDATOR)
+            {
+                return Some((start, bin_dir));
+            }
+        }
+        None
+    }
+
+    /// Judges a call by the words `before` the program, and those `after` its `--host`.
+    fn form(self, before: &[String], after: &[String]) -> Form {
+        let deadline = match after {
+            [host] if host == self.host => DEADLINE,
+            [host, flag, seconds]
+                if host == self.host && flag == "--deadline" && seconds.parse::<u32>().is_ok() =>
+            {
+                seconds
+            }
+            _ => return Form::Embedded,
+        };
+        if before.is_empty() && deadline == DEADLINE {
+            Form::Plain
+        } else if before.iter().all(|word| word.contains('=')) {
+            Form::Customized
+        } else {
+            Form::Embedded
+        }
+    }
+}
