@@ -29,11 +29,6 @@ pub mod gate {
     }
 }
 
-#[cfg(feature = "gate")]
-pub mod github {
-    pub use crate::github::{Access, NoAccess};
-}
-
 #[cfg(all(feature = "cli", feature = "gate"))]
 pub mod hosts {
     #[cfg(fuzzing)]
@@ -68,6 +63,6 @@ pub mod run_hooks {
 /// Private parsers, in builds for `fuzz/` alone.
 #[cfg(all(fuzzing, feature = "gate"))]
 pub mod parsers {
-    pub use crate::github::{Remote, excerpt};
+    pub use crate::forge::fuzzing::*;
     pub use crate::repo::fuzzing as git;
 }

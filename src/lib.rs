@@ -54,12 +54,15 @@ mod env;
 #[allow(missing_docs)] // Public only through `internal`.
 mod files;
 #[cfg(feature = "gate")]
-mod github;
+#[allow(missing_docs)] // Public only through `internal`.
+mod forge;
 #[cfg(all(feature = "cli", feature = "gate"))]
 #[allow(missing_docs)] // Public only through `internal`.
 mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]
 mod http;
+#[cfg(feature = "gate")]
+mod ids;
 #[cfg(all(feature = "cli", feature = "gate"))]
 #[allow(missing_docs)] // Public only through `internal`.
 mod install;

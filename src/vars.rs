@@ -33,24 +33,8 @@ pub const CLAUDE_CODE_SESSION_ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
 pub const CLAUDE_PLUGIN_ROOT: &str = "CLAUDE_PLUGIN_ROOT";
 pub const CLAUDE_PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
 
-// GitHub
-pub const GH_TOKEN: &str = "GH_TOKEN";
-pub const GITHUB_TOKEN: &str = "GITHUB_TOKEN";
-pub const GH_ENTERPRISE_TOKEN: &str = "GH_ENTERPRISE_TOKEN";
-pub const GITHUB_ENTERPRISE_TOKEN: &str = "GITHUB_ENTERPRISE_TOKEN";
-pub const GH_HOST: &str = "GH_HOST";
-pub const GITHUB_SERVER_URL: &str = "GITHUB_SERVER_URL";
-pub const GITHUB_API_URL: &str = "GITHUB_API_URL";
-pub const GITHUB_GRAPHQL_URL: &str = "GITHUB_GRAPHQL_URL";
-
-// GitHub Actions
+// A job of GitHub Actions, which `maestro check` and `maestro run` report to
 pub const GITHUB_ACTIONS: &str = "GITHUB_ACTIONS";
-pub const GITHUB_RUN_ID: &str = "GITHUB_RUN_ID";
-pub const GITHUB_REPOSITORY: &str = "GITHUB_REPOSITORY";
-pub const GITHUB_REF: &str = "GITHUB_REF";
-pub const GITHUB_SHA: &str = "GITHUB_SHA";
-pub const GITHUB_HEAD_REF: &str = "GITHUB_HEAD_REF";
-pub const GITHUB_EVENT_PATH: &str = "GITHUB_EVENT_PATH";
 pub const GITHUB_STEP_SUMMARY: &str = "GITHUB_STEP_SUMMARY";
 pub const GITHUB_OUTPUT: &str = "GITHUB_OUTPUT";
 
@@ -76,14 +60,6 @@ pub const GEMINI_API_KEY: &str = "GEMINI_API_KEY";
 pub const GEMINI_BASE_URL: &str = "GEMINI_BASE_URL";
 pub const GEMINI_IMAGE_QA_MODEL: &str = "GEMINI_IMAGE_QA_MODEL";
 
-/// The variables that hold a GitHub token.
-pub const GITHUB_TOKENS: [&str; 4] = [
-    GH_TOKEN,
-    GITHUB_TOKEN,
-    GH_ENTERPRISE_TOKEN,
-    GITHUB_ENTERPRISE_TOKEN,
-];
-
 /// The variables that hold a model's key, ours and the hosts'.
 pub const MODEL_KEYS: &[&str] = &[
     API_KEY,
@@ -98,6 +74,3 @@ pub const MODEL_KEYS: &[&str] = &[
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
 ];
-
-/// The variables that hold a token of the GitHub Actions runner.
-pub const ACTIONS_TOKENS: [&str; 2] = ["ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"];

@@ -9,7 +9,8 @@ use crate::Env;
 use crate::cli::Exit;
 use crate::cli::output::print;
 use crate::cli::style::{BAD, DIM, GOOD, UNSURE};
-use crate::gate::log::{Entry, Event, Logged, Reader};
+use crate::gate::log::{Entry, Event, Reader};
+use crate::gate::stored::StoredOutcome;
 use crate::untrusted::one_line;
 
 /// Show the gate's recent decisions
@@ -47,35 +48,34 @@ pub fn run(args: &Args, env: &Env) -> Exit {
         };
         print(&text)?;
     }
-    warn(&reader.problems, entries.is_empty() && !args.json);
-    Ok(ExitCode::SUCCESS)
-}
-
-fn warn(problems: &[String], is_empty: bool) {
-    let hint = "No decisions are logged. The gate acts in headless sessions; to see whether it is wired in, run: maestro doctor";
-    for line in problems
-        .iter()
-        .map(String::as_str)
-        .chain(is_empty.then_some(hint))
-    {
-        eprintln!("{line}");
+    for problem in &reader.problems {
+        eprintln!("{problem}");
     }
+    if entries.is_empty() && !args.json {
+        eprintln!(
+            "No decisions are logged. The gate acts in headless sessions; to see whether it is \
+             wired in, run: maestro doctor"
+        );
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn describe(entry: &Entry) -> String {
     let style = match entry.outcome {
-        None => DIM,
-        Some(Logged::Done) => GOOD,
-        Some(Logged::WorkRemains | Logged::GaveUp) => BAD,
-        Some(Logged::NeedsHuman | Logged::Unverified) => UNSURE,
+        None | Some(StoredOutcome::Unknown(_)) => DIM,
+        Some(StoredOutcome::Done) => GOOD,
+        Some(StoredOutcome::WorkRemains | StoredOutcome::GaveUp) => BAD,
+        Some(StoredOutcome::NeedsHuman | StoredOutcome::Unverified) => UNSURE,
     };
     let outcome = entry
         .outcome
-        .map_or("not judged".to_owned(), |outcome| outcome.to_string());
-    let action = match (entry.event, entry.continuation) {
+        .as_ref()
+        .map_or("not judged".to_owned(), ToString::to_string);
+    let action = match (&entry.event, entry.continuation) {
         (Event::SessionEnd, _) => "session ended".to_owned(),
         (Event::Stop, Some(number)) => format!("sent back ({number})"),
         (Event::Stop, None) => "let stop".to_owned(),
+        (Event::Unknown(name), _) => one_line(name, 13),
     };
     let session: String = one_line(entry.session.as_deref().unwrap_or("-"), 128)
         .chars()
@@ -91,7 +91,7 @@ fn describe(entry: &Entry) -> String {
         entry.duration_ms,
         one_line(&entry.directory, 200),
     )];
-    if entry.event == Event::Stop {
+    if entry.event != Event::SessionEnd {
         let details = entry
             .findings
             .iter()

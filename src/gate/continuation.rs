@@ -6,8 +6,13 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::Gate;
+use super::context::locate;
+use super::error::Error;
+use super::record;
+use super::report::Report;
+use super::session::Session;
 use super::store::{self, CONTINUATIONS, SESSIONS, Store, key_for};
-use super::{Error, Gate, Report, Session, locate, memory};
 use crate::files::Lock;
 use crate::{Env, vars};
 
@@ -47,17 +52,15 @@ pub fn check_when_over(
     continues_after_exit: fn(&str) -> bool,
 ) -> Result<Report, Error> {
     let find = || match id {
+        // A check writes nothing, so it needs no host's name.
         Some(id) => gate.session("", &whole_id(gate, id)?).map(Some),
         None => last_session(gate, dir),
     };
     let may_continue = find()?
         .and_then(|session| session.recorded_host())
         .is_none_or(|host| continues_after_exit(&host));
-    if !wait_for_all(
-        gate,
-        dir,
-        if may_continue { SETTLE } else { Duration::ZERO },
-    )? {
+    let quiet = if may_continue { SETTLE } else { Duration::ZERO };
+    if !wait_for_all(gate, dir, quiet)? {
         return Ok(Report::unverified(
             "A continuation of the session is still running.".to_owned(),
         ));
@@ -71,17 +74,17 @@ pub fn check_when_over(
 }
 
 fn last_session(gate: &Gate, dir: &Path) -> Result<Option<Session>, Error> {
-    let Some(location) = locate(dir, &gate.env)? else {
+    let Some(location) = locate(dir, &gate.options.env)? else {
         return Ok(None);
     };
-    let found = memory::newest_in(&Store::new(&gate.env)?, &location.root)?;
+    let found = record::newest_in(&Store::new(&gate.options.env)?, &location.root)?;
     found.map(|(host, id)| gate.session(&host, &id)).transpose()
 }
 
 /// `maestro log` shows the start of a UUID, which will do if only one session's id has it.
 fn whole_id(gate: &Gate, start: &str) -> Result<String, Error> {
     const SHORTEST: usize = 8;
-    let mut ids = Store::new(&gate.env)?.names(SESSIONS);
+    let mut ids = Store::new(&gate.options.env)?.names(SESSIONS);
     ids.retain(|id| id == start || (id.starts_with(start) && uuid::Uuid::try_parse(id).is_ok()));
     Ok(match &ids[..] {
         [only] if start.len() >= SHORTEST => only.clone(),
@@ -91,33 +94,39 @@ fn whole_id(gate: &Gate, start: &str) -> Result<String, Error> {
 
 /// Returns whether the work tree was free of continuations for `quiet`, within the time limit.
 fn wait_for_all(gate: &Gate, dir: &Path, mut quiet: Duration) -> Result<bool, Error> {
+    let options = &gate.options;
     // The continued agent may run the check itself, and must not wait for its own end.
-    let Some(location) =
-        locate(dir, &gate.env)?.filter(|_| gate.env.get(vars::CONTINUATION).is_none())
-    else {
+    if options.env.get(vars::CONTINUATION).is_some() {
+        return Ok(true);
+    }
+    let Some(location) = locate(dir, &options.env)? else {
         return Ok(true);
     };
-    let (store, key, deadline) = (
-        Store::new(&gate.env)?,
-        key_for(&location.root),
-        gate.context().deadline,
-    );
+    let store = Store::new(&options.env)?;
+    let key = key_for(&location.root);
+    let deadline = options.context().deadline;
     let is_held = |name: &String| {
         let attempt = || Lock::acquire(&store.path(CONTINUATIONS, name), Duration::ZERO);
         name.starts_with(&key)
             && attempt().is_err_and(|error| error.kind() == std::io::ErrorKind::TimedOut)
     };
-    let (mut last_seen, mut announced) = (Instant::now(), false);
+    let mut last_seen = Instant::now();
+    let mut has_announced = false;
     loop {
         if store.names(CONTINUATIONS).iter().any(is_held) {
-            (last_seen, quiet) = (Instant::now(), SETTLE);
-            if !std::mem::replace(&mut announced, true) {
-                (gate.progress)("Waiting for the agent, which was sent back and is still working");
+            // One continuation may lead to another, which needs a moment to take its lock.
+            last_seen = Instant::now();
+            quiet = SETTLE;
+            if !has_announced {
+                (options.progress)(
+                    "Waiting for the agent, which was sent back and is still working",
+                );
+                has_announced = true;
             }
         } else if last_seen.elapsed() >= quiet {
             return Ok(true);
         }
-        if Instant::now() >= deadline || !gate.cancel.sleep(POLL) {
+        if Instant::now() >= deadline || !options.cancel.sleep(POLL) {
             return Ok(false);
         }
     }

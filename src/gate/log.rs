@@ -8,9 +8,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::memory::LastStop;
-use super::store::{self, LOGS, SCHEMA, Store, Version};
-use super::{Error, Finding, Outcome, Verdict, shown};
+use super::error::Error;
+use super::record::LastStop;
+use super::store::{self, LOGS, Store, UnknownKeys, Version};
+use super::stored::{StoredFinding, StoredOutcome};
+use super::verdict::Verdict;
+use crate::untrusted::safe::SafeText;
 use crate::{Env, files, untrusted};
 
 const DAY_LIMIT: u64 = 256 * 1024 * 1024;
@@ -24,37 +27,24 @@ pub struct Entry {
     pub session: Option<String>,
     pub directory: String,
     /// `None` at the end of a session in which no stop was judged.
-    pub outcome: Option<Logged>,
+    pub outcome: Option<StoredOutcome>,
     /// Which continuation this stop began, if it sent the agent back.
     pub continuation: Option<u32>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<StoredFinding>,
     pub notes: Vec<String>,
     pub duration_ms: u64,
+    #[serde(flatten)]
+    unknown: UnknownKeys,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     Stop,
     SessionEnd,
-}
-
-/// An [`Outcome`], with `GaveUp` for work that remains once the gate has stopped asking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Logged {
-    Done,
-    WorkRemains,
-    GaveUp,
-    NeedsHuman,
-    Unverified,
-}
-
-/// The name that it has in JSON.
-impl fmt::Display for Logged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
+    /// One that a newer release logs.
+    #[serde(untagged)]
+    Unknown(String),
 }
 
 impl Entry {
@@ -66,48 +56,53 @@ impl Entry {
         duration: Duration,
     ) -> Self {
         Self {
-            schema: SCHEMA,
+            schema: LOGS.version,
             time: Timestamp::now(),
             event,
             host: host.to_owned(),
             session,
-            directory: shown(&std::path::absolute(dir).unwrap_or_else(|_| dir.to_owned())),
+            directory: SafeText::path(&std::path::absolute(dir).unwrap_or_else(|_| dir.to_owned()))
+                .into(),
             outcome: None,
             continuation: None,
             findings: Vec::new(),
             notes: Vec::new(),
             duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+            unknown: UnknownKeys::default(),
         }
     }
 
     pub(super) fn describe(&mut self, verdict: &Verdict) {
-        self.conclude(verdict.report.outcome, verdict.gave_up.as_deref());
+        self.conclude(verdict.report.outcome.into(), verdict.gave_up.as_deref());
         self.continuation = verdict.continuation;
-        self.findings = verdict.report.findings.iter().map(Finding::brief).collect();
+        self.findings = verdict
+            .report
+            .findings
+            .iter()
+            .map(StoredFinding::from)
+            .collect();
         self.notes
             .extend(verdict.report.notes.iter().chain(&verdict.unsaved).cloned());
     }
 
-    pub(super) fn describe_last(&mut self, last: LastStop) {
-        self.conclude(last.outcome, last.gave_up.as_deref());
-        self.findings = last.findings;
+    pub(super) fn describe_last(&mut self, last: &LastStop) {
+        self.conclude(last.outcome.clone(), last.gave_up.as_deref());
+        self.findings.clone_from(&last.findings);
     }
 
     pub(super) fn describe_failure(&mut self, error: &dyn fmt::Display) {
-        self.outcome = Some(Logged::Unverified);
+        self.outcome = Some(StoredOutcome::Unverified);
         self.notes.push(error.to_string());
     }
 
-    fn conclude(&mut self, outcome: Outcome, gave_up: Option<&str>) {
-        self.notes
-            .extend(gave_up.map(|why| format!("Gave up: {why}.")));
-        self.outcome = Some(match outcome {
-            Outcome::Done => Logged::Done,
-            Outcome::WorkRemains if gave_up.is_some() => Logged::GaveUp,
-            Outcome::WorkRemains => Logged::WorkRemains,
-            Outcome::NeedsHuman => Logged::NeedsHuman,
-            Outcome::Unverified => Logged::Unverified,
-        });
+    fn conclude(&mut self, mut outcome: StoredOutcome, gave_up: Option<&str>) {
+        if let Some(why) = gave_up {
+            self.notes.push(format!("Gave up: {why}."));
+            if outcome == StoredOutcome::WorkRemains {
+                outcome = StoredOutcome::GaveUp;
+            }
+        }
+        self.outcome = Some(outcome);
     }
 }
 
@@ -174,30 +169,32 @@ impl Reader {
 
     fn load(&mut self, day: &str) {
         let path = self.store.path(LOGS, day);
-        let mut complain = |problem: String| {
-            let problem = format!("{} {problem}", shown(&path));
-            if self.problems.last() != Some(&problem) {
-                self.problems.push(problem);
-            }
+        let bytes = match files::read(&path, DAY_LIMIT) {
+            Ok(bytes) => bytes,
+            Err(error) => return self.add_problem(&path, &format!("cannot be read: {error}")),
         };
-        let bytes = files::read(&path, DAY_LIMIT)
-            .map_err(|error| complain(format!("cannot be read: {error}")));
-        for line in bytes
-            .unwrap_or_default()
-            .split(|&byte| byte == b'\n')
-            .filter(|line| !line.trim_ascii().is_empty())
-        {
-            match untrusted::from_json::<Entry>(line) {
-                Ok(entry) if entry.schema <= SCHEMA => self.entries.push(entry),
-                _ if untrusted::from_json::<Version>(line)
-                    .is_ok_and(|version| version.schema > SCHEMA) =>
-                {
-                    complain(
-                        "has lines from a newer Maestro: upgrade Maestro to read them".to_owned(),
-                    );
-                }
-                _ => complain("has damaged lines, which were skipped".to_owned()),
+        let is_newer = |line| {
+            untrusted::from_json::<Version>(line).is_ok_and(|version| version.schema > LOGS.version)
+        };
+        for line in bytes.split(|&byte| byte == b'\n') {
+            if line.trim_ascii().is_empty() {
+                continue;
             }
+            match untrusted::from_json::<Entry>(line) {
+                Ok(entry) if entry.schema <= LOGS.version => self.entries.push(entry),
+                _ if is_newer(line) => self.add_problem(
+                    &path,
+                    "has lines from a newer Maestro: upgrade Maestro to read them",
+                ),
+                _ => self.add_problem(&path, "has damaged lines, which were skipped"),
+            }
+        }
+    }
+
+    fn add_problem(&mut self, path: &Path, problem: &str) {
+        let problem = format!("{} {problem}", SafeText::path(path));
+        if self.problems.last() != Some(&problem) {
+            self.problems.push(problem);
         }
     }
 }

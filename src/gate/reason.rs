@@ -1,6 +1,6 @@
 //! The message that sends the agent back.
 
-use super::Finding;
+use super::report::Finding;
 use crate::untrusted::head;
 
 const LIMIT: usize = 8000;
@@ -21,34 +21,41 @@ pub(super) fn compose<'a>(
     let mut text =
         format!("Maestro (automatic check {number} of {max}): the work is not finished.\n\n");
     let mut room = LIMIT - text.len() - CLOSING.len() - MORE.len();
-    let mut take = |bytes: usize| room.checked_sub(bytes).map(|left| room = left).is_some();
-    let mut parts: Vec<Option<String>> = findings
-        .iter()
-        .map(|finding| {
-            Some(summary(finding)).filter(|summary| finding.once.is_none() && take(summary.len()))
-        })
-        .collect();
+    // What is said of each finding. It stays empty for one that there is no room for.
+    let mut parts = vec![String::new(); findings.len()];
     for (finding, part) in findings.iter().zip(&mut parts) {
-        let detail = detail(finding);
-        let addition = match part {
-            Some(_) => fit(detail, room),
-            None if finding.once.is_none() => continue,
-            None => summary(finding) + &fit(detail, LIMIT / 2),
-        };
-        if let Some(left) = room.checked_sub(addition.len()) {
-            room = left;
-            part.get_or_insert_default().push_str(&addition);
+        let summary = summary(finding);
+        if finding.once.is_none() && summary.len() <= room {
+            room -= summary.len();
+            *part = summary;
         }
     }
-    let told = findings
-        .iter()
-        .zip(&parts)
-        .filter(|(_, part)| part.is_some())
-        .map(|(finding, _)| *finding)
-        .collect();
-    let more = if parts.contains(&None) { MORE } else { "" };
-    text.extend(parts.into_iter().flatten());
-    (text + more + CLOSING, told)
+    for (finding, part) in findings.iter().zip(&mut parts) {
+        let addition = if finding.once.is_some() {
+            summary(finding) + &fit(detail(finding), LIMIT / 2)
+        } else if part.is_empty() {
+            continue;
+        } else {
+            fit(detail(finding), room)
+        };
+        if addition.len() <= room {
+            room -= addition.len();
+            part.push_str(&addition);
+        }
+    }
+
+    let mut told = Vec::new();
+    for (finding, part) in findings.iter().zip(&parts) {
+        if !part.is_empty() {
+            text.push_str(part);
+            told.push(*finding);
+        }
+    }
+    if told.len() < findings.len() {
+        text.push_str(MORE);
+    }
+    text.push_str(CLOSING);
+    (text, told)
 }
 
 fn summary(finding: &Finding) -> String {
@@ -64,8 +71,10 @@ fn detail(finding: &Finding) -> String {
 }
 
 fn fit(lines: String, max_bytes: usize) -> String {
+    if lines.len() <= max_bytes {
+        return lines;
+    }
     match max_bytes.checked_sub(CUT.len()) {
-        _ if lines.len() <= max_bytes => lines,
         Some(kept) => format!("{}{CUT}", head(&lines, kept).trim_end()),
         None => String::new(),
     }
@@ -76,16 +85,18 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::gate::Kind;
+    use crate::gate::report::Kind;
 
     proptest! {
         #[test]
         fn the_reason_is_bounded_and_always_tells_something(
             sizes in prop::collection::vec((1..3000_usize, 0..3000_usize, any::<bool>()), 1..40),
         ) {
-            let finding = |&(summary, lines, once): &(usize, usize, bool)| {
-                let finding = Finding::new(Kind::Review, "é".repeat(summary)).with_detail("| ü\n".repeat(lines));
-                if once { finding.once("id") } else { finding }
+            let finding = |&(summary, lines, once): &(usize, usize, bool)| Finding {
+                kind: Kind::Review,
+                summary: "é".repeat(summary),
+                detail: "| ü\n".repeat(lines),
+                once: once.then(|| "id".to_owned()),
             };
             let findings: Vec<Finding> = sizes.iter().map(finding).collect();
             let (text, told) = compose(&findings.iter().collect::<Vec<_>>(), 1, 5);

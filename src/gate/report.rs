@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, Serializer};
 #[non_exhaustive]
 pub struct Report {
     schema: u32,
-    /// The sum of it.
+    /// Whether the work is finished, by all the checks together.
     pub outcome: Outcome,
     /// What is left to do, the most urgent first.
     pub findings: Vec<Finding>,
@@ -36,7 +36,7 @@ pub enum Outcome {
     Unverified,
 }
 
-/// Something that is left to do, and that the agent can mend.
+/// Something that is left to do, and that the agent can fix.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -52,7 +52,7 @@ pub struct Finding {
     pub(crate) once: Option<String>,
 }
 
-/// The kinds of finding.
+/// The kinds of finding. New ones are added at the end, so their order says nothing of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -104,12 +104,10 @@ fn as_milliseconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<
 impl Report {
     pub(super) fn new(
         outcome: Outcome,
-        mut findings: Vec<Finding>,
+        findings: Vec<Finding>,
         notes: Vec<String>,
         checks: Vec<Check>,
     ) -> Self {
-        // The kinds are declared in order of urgency.
-        findings.sort_by_key(|finding| finding.kind as u8);
         Self {
             schema: 1,
             outcome,
@@ -152,36 +150,8 @@ impl fmt::Display for Kind {
 }
 
 impl Finding {
-    pub(crate) fn new(kind: Kind, summary: impl Into<String>) -> Self {
-        Self {
-            kind,
-            summary: summary.into(),
-            detail: String::new(),
-            once: None,
-        }
-    }
-
-    pub(crate) fn with_detail(self, detail: impl Into<String>) -> Self {
-        Self {
-            detail: detail.into(),
-            ..self
-        }
-    }
-
-    /// The kind and the summary alone, which hold nobody else's prose.
-    pub(super) fn brief(&self) -> Self {
-        Self::new(self.kind, &self.summary)
-    }
-
     /// Whether it may send the agent back, given the ids of those that have had their one turn.
     pub(super) fn is_due(&self, delivered: &BTreeSet<String>) -> bool {
         self.once.as_ref().is_none_or(|id| !delivered.contains(id))
-    }
-
-    pub(crate) fn once(self, id: impl Into<String>) -> Self {
-        Self {
-            once: Some(id.into()),
-            ..self
-        }
     }
 }

@@ -5,21 +5,28 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::assessment::Assessment;
-use super::baseline::{self, Baseline};
+use super::context::{Options, locate};
+use super::error::Error;
+use super::examine::{self, Examination};
+use super::facts::baseline::{self, Baseline};
+use super::facts::model::{Obstacle, Writes};
+use super::facts::sandbox;
 use super::log::{self, Entry, Event};
-use super::memory::{LastStop, Memory, Origin};
-use super::settings::{Files, Settings};
-use super::store::{SESSIONS, Store};
-use super::verdict::{self, Circumstances};
-use super::{Error, Finding, Gate, Report, Stop, Verdict, examine, locate, sandbox};
+use super::record::{LastStop, SessionRecord, SessionStart};
+use super::report::Report;
+use super::settings::keys::Settings;
+use super::settings::layers::Files;
+use super::stop::Stop;
+use super::store::{SESSIONS, Store, UnknownKeys};
+use super::stored::StoredFinding;
+use super::verdict::{self, Circumstances, Verdict};
 use crate::repo::{Location, Programs};
 use crate::untrusted;
 
-/// A session, whose memory is on disk and shared by every process that opens the same id.
+/// A session, whose record is on disk and shared by every process that opens the same id.
 #[derive(Clone, Debug)]
 pub struct Session {
-    gate: Gate,
+    options: Options,
     host: String,
     /// Without one, nothing is remembered.
     id: Option<String>,
@@ -36,22 +43,17 @@ pub enum Start {
 }
 
 impl Session {
-    pub(crate) fn open(gate: Gate, host: &str, id: Option<&str>) -> Result<Self, Error> {
-        let is_file_name = |id: &str| {
-            (1..=128).contains(&id.len())
-                && !id.starts_with('.')
-                && id
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"-_:.".contains(&byte))
-        };
-        match id {
-            Some(id) if !is_file_name(id) => Err(Error::SessionId(untrusted::one_line(id, 60))),
-            _ => Ok(Self {
-                gate,
-                host: host.to_owned(),
-                id: id.map(str::to_owned),
-            }),
+    pub(super) fn open(options: Options, host: &str, id: Option<&str>) -> Result<Self, Error> {
+        if let Some(id) = id
+            && !is_file_name(id)
+        {
+            return Err(Error::SessionId(untrusted::one_line(id, 60)));
         }
+        Ok(Self {
+            options,
+            host: host.to_owned(),
+            id: id.map(str::to_owned),
+        })
     }
 
     /// The session's id.
@@ -61,202 +63,231 @@ impl Session {
     }
 
     /// Records the baseline: what the work tree that holds `dir` has in it now, and the settings.
-    /// If git fails, the time alone is recorded.
+    /// If git fails, the time alone is recorded. A damaged record of the session is replaced.
     ///
     /// # Errors
-    /// When `dir` cannot be read, the memory cannot be kept, or a setting is wrong.
+    /// When `dir` cannot be read, the record cannot be kept, or a setting is wrong.
     pub fn start(&self, dir: &Path, start: Start) -> Result<(), Error> {
-        let known = self.recall()?.filter(|_| start == Start::Resume);
-        if self.id.is_none() || known.as_ref().is_some_and(|memory| !memory.is_settled()) {
+        let (env, Some(id)) = (&self.options.env, &self.id) else {
+            return Ok(());
+        };
+        let store = Store::new(env)?;
+        let stored: Option<SessionRecord> = store.read_unless_damaged(SESSIONS, id)?;
+        let resumed = match start {
+            Start::New => None,
+            Start::Resume => stored,
+        };
+        if resumed.as_ref().is_some_and(|record| !record.is_settled()) {
+            tracing::debug!("the baseline stays, since the session left work unfinished");
             return Ok(());
         }
-        let location = locate(dir, &self.gate.env)?;
+        let location = locate(dir, env)?;
         let root = location.as_ref().map(|location| location.root.clone());
-        let settings = Files::read(&self.gate.env, root.as_deref());
+        let settings = Files::read(env, root.as_deref());
         let time = Timestamp::now();
-        let origin = Origin {
+        let mut session_start = SessionStart {
             time: Some(time),
             root,
             settings: settings.as_ref().ok().cloned(),
-            programs: location
-                .as_ref()
-                .map(|location| Programs::read(location, &self.gate.env).digests),
-            baseline: location.and_then(|location| self.baseline(location, known.as_ref())),
+            ..SessionStart::default()
         };
-        self.update(|memory, _| {
-            let kept = if start == Start::Resume {
-                std::mem::take(memory)
-            } else {
-                Memory::default()
-            };
-            *memory = Memory {
-                origin,
-                last: None,
-                ..kept
-            };
-        })?;
+        if let Some(location) = location {
+            session_start.programs = Some(Programs::read(&location, env).digests);
+            session_start.baseline = self.baseline(location, resumed.as_ref());
+        }
+        tracing::debug!(
+            ?start,
+            root = ?session_start.root,
+            has_baseline = session_start.baseline.is_some(),
+            "recording the start",
+        );
+        self.save_start(&store, start, session_start)?;
         baseline::outlast_file_clock(time);
-        settings?.settings(&self.gate.env)?;
+        settings?.settings(env)?;
         Ok(())
     }
 
-    fn baseline(&self, location: Location, earlier: Option<&Memory>) -> Option<Baseline> {
-        let env = &self.gate.env;
-        let is_tampered = |memory: &Memory| {
-            memory.sandboxed
-                && !sandbox::changed_programs(&location, env, &memory.origin).is_empty()
-        };
-        if earlier.is_some_and(is_tampered) {
+    fn baseline(&self, location: Location, resumed: Option<&SessionRecord>) -> Option<Baseline> {
+        if let Some(record) = resumed
+            && record.sandboxed
+            && !sandbox::changed_programs(&location, &self.options.env, &record.start).is_empty()
+        {
             return None;
         }
-        let context = self.gate.context();
+        let context = self.options.context();
         let repo = context.repo(location);
         Baseline::take(&repo, context.snapshot(&repo).ok()?).ok()
+    }
+
+    fn save_start(&self, store: &Store, how: Start, start: SessionStart) -> Result<(), Error> {
+        let _lock = store.lock()?;
+        // A resume keeps the budget, which another process may have drawn on since it was read.
+        let mut record = match (how, store.read_unless_damaged(SESSIONS, self.id())?) {
+            (Start::Resume, Some(record)) => record,
+            _ => SessionRecord::default(),
+        };
+        record.host.clone_from(&self.host);
+        record.start = start;
+        record.last = None;
+        store.write(SESSIONS, self.id(), &record)
     }
 
     /// Judges a stop, counts it against the budget if it sends the agent back, and logs it.
     ///
     /// # Errors
-    /// When the directory or the memory cannot be read, or a setting is wrong. Let the agent stop.
+    /// When the directory or the record cannot be read, or a setting is wrong. Let the agent stop.
     pub fn stop(&self, stop: &Stop) -> Result<Verdict, Error> {
         let began = Instant::now();
-        let mut verdict = self.judge(stop);
+        let judged = self.judge(stop);
         let mut entry = self.entry(Event::Stop, &stop.dir, began);
-        match &verdict {
+        match &judged {
             Ok(verdict) => entry.describe(verdict),
             Err(error) => entry.describe_failure(error),
         }
-        let logged = log::append(&self.gate.env, &entry);
-        if let Ok(verdict) = &mut verdict {
-            verdict.unsaved = verdict
-                .unsaved
-                .take()
-                .or(logged.err().map(|error| error.to_string()));
-            verdict.report.notes.extend(verdict.unsaved.clone());
+        let logged = log::append(&self.options.env, &entry);
+        let mut verdict = judged?;
+        if verdict.unsaved.is_none()
+            && let Err(error) = logged
+        {
+            verdict.unsaved = Some(error.to_string());
         }
-        verdict
+        verdict.report.notes.extend(verdict.unsaved.clone());
+        Ok(verdict)
     }
 
     fn judge(&self, stop: &Stop) -> Result<Verdict, Error> {
-        let mut seen = self.recall()?.unwrap_or_default();
-        let (settings, assessment) = examine::run(&self.gate.context(), &mut seen, stop)?;
-        let progress = assessment.progress();
-        let mut last = last_stop(stop, &assessment, &progress);
-        let report = assessment.into_report();
-        let at = |known| Circumstances {
-            max_continuations: settings.max_continuations,
-            continued: stop.continued,
-            known,
-            interrupted: self.gate.cancel.is_cancelled(),
-            progress: &progress,
+        let mut seen = self.record()?.unwrap_or_default();
+        let found = examine::run(&self.options.context(), &mut seen, stop)?;
+        let progress = found.progress();
+        let decide = |record: &mut SessionRecord, is_known| {
+            let circumstances = Circumstances {
+                max_continuations: found.settings.max_continuations,
+                continued: stop.continued,
+                is_known,
+                interrupted: self.options.cancel.is_cancelled(),
+                progress: &progress,
+            };
+            verdict::decide(found.report.clone(), circumstances, record)
         };
-        let counted = self.update(|memory, known| {
-            let verdict = verdict::decide(report.clone(), at(known), memory);
-            last.gave_up.clone_from(&verdict.gave_up);
-            (memory.origin, memory.sandboxed, memory.last) =
-                (seen.origin, seen.sandboxed, Some(last));
+        let saved = self.update(|record, is_known| {
+            let verdict = decide(record, is_known);
+            record.start = seen.start;
+            record.sandboxed = seen.sandboxed;
+            record.last = Some(last_stop(stop, &found, &verdict, &progress));
             verdict
         });
-        Ok(counted.unwrap_or_else(|error| Verdict {
+        let mut verdict = saved.unwrap_or_else(|error| Verdict {
             unsaved: Some(error.to_string()),
-            ..verdict::decide(report, at(false), &mut Memory::default())
-        }))
+            ..decide(&mut SessionRecord::default(), false)
+        });
+        verdict.warnings = found.unknown_keys.iter().map(ToString::to_string).collect();
+        Ok(verdict)
     }
 
     /// Judges the session's work as it stands, with its baseline and settings. Spends no budget.
     /// A session that the gate does not remember is `Unverified`.
     ///
     /// # Errors
-    /// When the memory or the session's directory cannot be read, or a setting is wrong.
+    /// When the record or the session's directory cannot be read, or a setting is wrong.
     pub fn check(&self) -> Result<Report, Error> {
-        let Some(mut memory) = self.recall()? else {
+        let Some(mut record) = self.record()? else {
             return Ok(Report::unverified(format!(
                 "The gate has no record of the session {}. To see those that it has: maestro log",
                 self.id()
             )));
         };
-        let Some(root) = memory
-            .roots()
-            .find(|root| root.is_dir())
-            .or(memory.roots().next())
-        else {
+        let existing = record.roots().find(|root| root.is_dir());
+        let Some(root) = existing.or(record.roots().next()) else {
             return Ok(Report::unverified(format!(
                 "The session {} was not in a git repository.",
                 self.id()
             )));
         };
-        let stop =
-            Stop::new(root).read_only(memory.last.as_ref().is_some_and(|last| last.read_only));
-        Ok(examine::run(&self.gate.context(), &mut memory, &stop)?
-            .1
-            .into_report())
+        let mut stop = Stop::new(root);
+        if let Some(last) = &record.last {
+            stop.evidence.transcript.clone_from(&last.transcript);
+            // The transcript may have been deleted since, and then what it showed still holds.
+            stop.evidence.is_read_only = last.read_only;
+        }
+        Ok(examine::run(&self.options.context(), &mut record, &stop)?.report)
     }
 
     /// Logs the end of the session, with the outcome of its last stop. Runs no git.
     ///
     /// # Errors
-    /// When the memory cannot be read or the log cannot be written.
+    /// When the record cannot be read or the log cannot be written.
     pub fn end(&self, dir: &Path) -> Result<(), Error> {
         let mut entry = self.entry(Event::SessionEnd, dir, Instant::now());
-        if let Some(last) = self.recall()?.and_then(|memory| memory.last) {
-            entry.describe_last(last);
+        let last = self.last_stop();
+        match &last {
+            Ok(Some(last)) => entry.describe_last(last),
+            Ok(None) => {}
+            Err(error) => entry.describe_failure(error),
         }
-        log::append(&self.gate.env, &entry)
+        log::append(&self.options.env, &entry)?;
+        last.map(drop)
     }
 
     /// The settings that decide whether the gate acts at all. Looks at no repository.
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
-        let kept = self.recall()?.and_then(|memory| memory.origin.settings);
-        let files = kept.map_or_else(|| Files::read(&self.gate.env, None), Ok)?;
-        Ok(files.settings(&self.gate.env)?)
-    }
-
-    pub(crate) fn has_start(&self) -> bool {
-        matches!(self.recall(), Ok(Some(memory)) if memory.origin.time.is_some())
+        let env = &self.options.env;
+        // A record that cannot be read must not end the call here: a start replaces it, and a stop
+        // logs it.
+        let record = self.record().unwrap_or_default();
+        let files = match record.and_then(|record| record.start.settings) {
+            Some(pinned) => pinned,
+            None => Files::read(env, None)?,
+        };
+        Ok(files.settings(env)?)
     }
 
     pub(super) fn recorded_host(&self) -> Option<String> {
-        Some(self.recall().ok()??.host)
+        Some(self.record().ok()??.host)
     }
 
     pub(crate) fn has_judged(&self, turn: &str) -> bool {
-        let last = self.recall().ok().flatten().and_then(|memory| memory.last);
-        last.is_some_and(|last| last.turn.as_deref() == Some(turn))
+        matches!(self.last_stop(), Ok(Some(last)) if last.turn.as_deref() == Some(turn))
     }
 
     pub(crate) fn was_sent_back(&self) -> bool {
-        let last = self.recall().ok().flatten().and_then(|memory| memory.last);
-        last.is_some_and(|last| !last.findings.is_empty() && last.gave_up.is_none())
+        matches!(self.last_stop(), Ok(Some(last)) if !last.findings.is_empty() && last.gave_up.is_none())
     }
 
     /// A resume that is noticed only at its stop: too late for a baseline, but not to forget one.
     pub(crate) fn resume_unseen(&self) -> Result<(), Error> {
-        if self.recall()?.is_some_and(|memory| memory.is_settled()) {
-            self.update(|memory, _| (memory.origin, memory.last) = (Origin::default(), None))?;
+        if self.record()?.is_some_and(|record| record.is_settled()) {
+            self.update(|record, _| {
+                record.start = SessionStart::default();
+                record.last = None;
+            })?;
         }
         Ok(())
     }
 
-    fn recall(&self) -> Result<Option<Memory>, Error> {
-        match (&self.id, Store::new(&self.gate.env)) {
+    fn record(&self) -> Result<Option<SessionRecord>, Error> {
+        match (&self.id, Store::new(&self.options.env)) {
             (Some(id), Ok(store)) => store.read(SESSIONS, id),
             _ => Ok(None),
         }
     }
 
-    /// Changes the memory under its lock. `change` is also told whether there was any.
-    fn update<T>(&self, change: impl FnOnce(&mut Memory, bool) -> T) -> Result<T, Error> {
+    fn last_stop(&self) -> Result<Option<LastStop>, Error> {
+        Ok(self.record()?.and_then(|record| record.last))
+    }
+
+    /// Changes the record under its lock. `change` is also told whether there was one.
+    fn update<T>(&self, change: impl FnOnce(&mut SessionRecord, bool) -> T) -> Result<T, Error> {
         let Some(id) = &self.id else {
-            return Ok(change(&mut Memory::default(), false));
+            return Ok(change(&mut SessionRecord::default(), false));
         };
-        let store = Store::new(&self.gate.env)?;
+        let store = Store::new(&self.options.env)?;
         let _lock = store.lock()?;
-        let stored: Option<Memory> = store.read(SESSIONS, id)?;
-        let mut memory = stored.clone().unwrap_or_default();
-        let result = change(&mut memory, stored.is_some());
-        memory.host.clone_from(&self.host);
-        if stored.as_ref() != Some(&memory) {
-            store.write(SESSIONS, id, &memory)?;
+        let stored: Option<SessionRecord> = store.read(SESSIONS, id)?;
+        let mut record = stored.clone().unwrap_or_default();
+        let result = change(&mut record, stored.is_some());
+        record.host.clone_from(&self.host);
+        if stored.as_ref() != Some(&record) {
+            store.write(SESSIONS, id, &record)?;
         }
         Ok(result)
     }
@@ -266,15 +297,29 @@ impl Session {
     }
 }
 
-fn last_stop(stop: &Stop, assessment: &Assessment, progress: &str) -> LastStop {
+fn is_file_name(id: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_:.".contains(&byte);
+    (1..=128).contains(&id.len()) && !id.starts_with('.') && id.bytes().all(is_allowed)
+}
+
+fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict, progress: &str) -> LastStop {
+    let (facts, report) = (&found.facts, &found.report);
+    // A later check lacks the last message, so it could not tell that the transcript is incomplete.
+    let transcript = match facts.evidence.writes {
+        Some(Writes::Unknown) => None,
+        _ => stop.evidence.transcript.clone(),
+    };
+    let is_tampering = |obstacle| matches!(obstacle, &Obstacle::ProgramsChanged { .. });
     LastStop {
-        root: assessment.root.clone(),
+        root: facts.root.clone(),
         turn: stop.turn.clone(),
-        outcome: assessment.outcome(),
-        findings: assessment.findings.iter().map(Finding::brief).collect(),
-        gave_up: None,
+        outcome: report.outcome.into(),
+        findings: report.findings.iter().map(StoredFinding::from).collect(),
+        gave_up: verdict.gave_up.clone(),
         progress: progress.to_owned(),
-        read_only: assessment.read_only,
-        tampered: assessment.tampered,
+        transcript,
+        read_only: facts.evidence.writes == Some(Writes::None),
+        tampered: facts.obstacles.iter().any(is_tampering),
+        unknown: UnknownKeys::default(),
     }
 }

@@ -1,21 +1,22 @@
 //! What a host tells the gate about one stop.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+
+use super::evidence::Source;
 
 /// An agent that is about to stop.
 pub struct Stop {
     pub(crate) dir: PathBuf,
     pub(crate) continued: bool,
     pub(crate) sandboxed: bool,
-    /// When the session started, for one whose start the gate did not see.
+    /// When the session started, if the host says. It counts only if the gate did not see the start.
     pub(crate) started_at: Option<Timestamp>,
     /// The host's name for this turn.
     pub(crate) turn: Option<String>,
-    /// Whether the agent has provably written nothing since a given time.
-    pub(crate) read_only: Box<dyn Fn(Timestamp) -> bool + Send + Sync>,
+    pub(super) evidence: Source,
 }
 
 impl Stop {
@@ -27,7 +28,7 @@ impl Stop {
             sandboxed: false,
             started_at: None,
             turn: None,
-            read_only: Box::new(|_| false),
+            evidence: Source::default(),
         }
     }
 
@@ -47,15 +48,22 @@ impl Stop {
 
     /// Whether the agent has called no tool that could write. If so, any changes are someone else's.
     #[must_use]
-    pub fn read_only(self, read_only: bool) -> Self {
-        Self {
-            read_only: Box::new(move |_| read_only),
-            ..self
-        }
+    pub fn read_only(mut self, read_only: bool) -> Self {
+        self.evidence.is_read_only = read_only;
+        self
     }
 
-    pub(super) fn is_read_only_since(&self, start: Timestamp) -> bool {
-        (self.read_only)(start)
+    /// The session's transcript and the agent's last message, as far as the host has them.
+    pub(crate) fn evidence(
+        mut self,
+        transcript: Option<&Path>,
+        last_message: Option<&str>,
+    ) -> Self {
+        // The path is kept for a later check, which may run in another directory.
+        self.evidence.transcript = transcript.and_then(|path| std::path::absolute(path).ok());
+        self.evidence.last_message = last_message.map(str::to_owned);
+        self.evidence.is_live = true;
+        self
     }
 }
 

@@ -7,64 +7,95 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::{Error, shown};
+use super::error::Error;
 use crate::Env;
 use crate::files::{self, Durability, Lock};
+use crate::untrusted::safe::SafeText;
 
-/// The version of every record and log line that this release writes.
-pub(super) const SCHEMA: u32 = 1;
 const RECORD_LIMIT: u64 = 64 * 1024 * 1024;
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// One kind of file, in a folder of its own.
 #[derive(Clone, Copy)]
-pub(super) struct Folder {
+pub struct Folder {
     name: &'static str,
     extension: &'static str,
+    /// The version of its format that this release writes, and the newest that it reads. A new key
+    /// or value needs no new version. Raise it only when an older release would misread the file.
+    pub version: u32,
     kept_days: Option<u64>,
 }
 
-pub(super) const SESSIONS: Folder = Folder {
+pub const SESSIONS: Folder = Folder {
     name: "sessions",
     extension: "json",
+    version: 1,
     kept_days: Some(30),
 };
-pub(super) const PASSES: Folder = Folder {
+pub const PASSES: Folder = Folder {
     name: "passes",
     extension: "json",
+    version: 1,
     kept_days: Some(30),
 };
-pub(super) const CONTINUATIONS: Folder = Folder {
+pub const CONTINUATIONS: Folder = Folder {
     name: "continuations",
     extension: "lock",
+    version: 1,
     kept_days: Some(30),
 };
-pub(super) const LOGS: Folder = Folder {
+pub const LOGS: Folder = Folder {
     name: "logs",
     extension: "jsonl",
+    version: 1,
     kept_days: Some(365),
 };
-pub(super) const TRUST: Folder = Folder {
+pub const TRUST: Folder = Folder {
     name: "trust",
     extension: "json",
+    version: 1,
     kept_days: None,
 };
 
+/// The one key that every version of every record has.
 #[derive(Deserialize)]
-pub(super) struct Version {
+pub struct Version {
     pub schema: u32,
 }
 
 #[derive(Serialize)]
-pub(super) struct Versioned<'a, T> {
-    pub schema: u32,
+struct Versioned<'a, T> {
+    schema: u32,
     #[serde(flatten)]
-    pub record: &'a T,
+    record: &'a T,
 }
 
-pub(super) struct Store(PathBuf);
+/// The keys that a newer release put into a record. Flatten this into the record's type, and they
+/// are written back as they were.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Map<String, Value>")]
+pub struct UnknownKeys(Map<String, Value>);
+
+impl From<Map<String, Value>> for UnknownKeys {
+    fn from(mut keys: Map<String, Value>) -> Self {
+        // The store writes this one itself.
+        keys.remove("schema");
+        Self(keys)
+    }
+}
+
+/// What is at a record's path.
+enum Stored<T> {
+    Missing,
+    Whole(T),
+    /// It is empty or torn, as after a power cut.
+    Damaged(serde_json::Error),
+}
+
+pub struct Store(PathBuf);
 
 impl Store {
     pub fn new(env: &Env) -> Result<Self, Error> {
@@ -89,61 +120,76 @@ impl Store {
 
     /// The names in a folder, in no order.
     pub fn names(&self, folder: Folder) -> Vec<String> {
-        let entries = fs::read_dir(self.0.join(folder.name))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let name = |entry: fs::DirEntry| {
-            Some(
-                entry
-                    .file_name()
-                    .to_str()?
-                    .strip_suffix(folder.extension)?
-                    .strip_suffix('.')?
-                    .to_owned(),
-            )
+        let Ok(entries) = fs::read_dir(self.0.join(folder.name)) else {
+            return Vec::new();
         };
-        entries.filter_map(name).collect()
+        let suffix = format!(".{}", folder.extension);
+        let name = |entry: fs::DirEntry| {
+            let file_name = entry.file_name();
+            Some(file_name.to_str()?.strip_suffix(&suffix)?.to_owned())
+        };
+        entries.flatten().filter_map(name).collect()
     }
 
+    /// Fails on a record that is damaged, or that a newer release wrote.
     pub fn read<T: DeserializeOwned>(
         &self,
         folder: Folder,
         name: &str,
     ) -> Result<Option<T>, Error> {
+        match self.load(folder, name)? {
+            Stored::Missing => Ok(None),
+            Stored::Whole(record) => Ok(Some(record)),
+            Stored::Damaged(cause) => Err(unusable(
+                &self.path(folder, name),
+                &format!("is damaged ({cause}): delete it"),
+            )),
+        }
+    }
+
+    /// For a caller that can write the record anew: a damaged one counts as missing. One that a
+    /// newer release wrote is still an error, since it is not ours to replace.
+    pub fn read_unless_damaged<T: DeserializeOwned>(
+        &self,
+        folder: Folder,
+        name: &str,
+    ) -> Result<Option<T>, Error> {
+        match self.load(folder, name)? {
+            Stored::Whole(record) => Ok(Some(record)),
+            Stored::Missing | Stored::Damaged(_) => Ok(None),
+        }
+    }
+
+    fn load<T: DeserializeOwned>(&self, folder: Folder, name: &str) -> Result<Stored<T>, Error> {
         let path = self.path(folder, name);
         if !path.exists() {
-            return Ok(None);
+            return Ok(Stored::Missing);
         }
-        let failure = |problem: String| Error::Store(format!("{} {problem}", shown(&path)));
-        let damaged =
-            |error: serde_json::Error| failure(format!("is damaged ({error}): delete it"));
         let bytes = files::read(&path, RECORD_LIMIT)
-            .map_err(|error| failure(format!("cannot be read: {error}")))?;
-        if serde_json::from_slice::<Version>(&bytes)
-            .map_err(damaged)?
-            .schema
-            > SCHEMA
-        {
-            return Err(failure(
-                "was written by a newer Maestro: upgrade Maestro".to_owned(),
-            ));
+            .map_err(|error| unusable(&path, &format!("cannot be read: {error}")))?;
+        match serde_json::from_slice::<Version>(&bytes) {
+            Ok(version) if version.schema > folder.version => Err(unusable(
+                &path,
+                "was written by a newer Maestro: upgrade Maestro",
+            )),
+            Ok(_) => Ok(serde_json::from_slice(&bytes).map_or_else(Stored::Damaged, Stored::Whole)),
+            Err(cause) => Ok(Stored::Damaged(cause)),
         }
-        serde_json::from_slice(&bytes).map_err(damaged)
     }
 
     pub fn write<T: Serialize>(&self, folder: Folder, name: &str, record: &T) -> Result<(), Error> {
         let path = self.prepare(folder, name)?;
-        serde_json::to_vec(&Versioned {
-            schema: SCHEMA,
+        let versioned = Versioned {
+            schema: folder.version,
             record,
-        })
-        .map_err(io::Error::other)
-        .and_then(|bytes| files::write_private(&path, &bytes, Durability::Cached))
-        .map_err(|error| unwritable(&path, &error))
+        };
+        serde_json::to_vec(&versioned)
+            .map_err(io::Error::other)
+            .and_then(|bytes| files::write_private(&path, &bytes, Durability::Cached))
+            .map_err(|error| unwritable(&path, &error))
     }
 
-    /// The lock under which a session's memory is read, changed and written.
+    /// The lock under which a session's record is read, changed and written.
     pub fn lock(&self) -> Result<Lock, Error> {
         let path = self.0.join("sessions.lock");
         files::create_private_dir(&self.0)
@@ -151,38 +197,37 @@ impl Store {
             .map_err(|error| unwritable(&path, &error))
     }
 
-    /// Deletes the gate's own files that have not changed for as long as their folder keeps them.
+    /// Deletes the gate's own files that have not changed for as long as their folder keeps them,
+    /// and what writers that were killed have left behind.
     pub fn prune(&self) {
-        for folder in [SESSIONS, PASSES, CONTINUATIONS, LOGS] {
-            let is_old = |path: &PathBuf| {
-                let age = path
-                    .metadata()
-                    .and_then(|found| found.modified())
-                    .ok()
-                    .and_then(|time| time.elapsed().ok());
-                age.zip(folder.kept_days)
-                    .is_some_and(|(age, days)| age > Duration::from_hours(24 * days))
+        for folder in [SESSIONS, PASSES, CONTINUATIONS, LOGS, TRUST] {
+            files::prune_temp_files(&self.0.join(folder.name));
+            let Some(days) = folder.kept_days else {
+                continue;
             };
-            for path in self
-                .names(folder)
-                .iter()
-                .map(|name| self.path(folder, name))
-                .filter(is_old)
-            {
-                let _ = fs::remove_file(path);
+            for name in self.names(folder) {
+                let path = self.path(folder, &name);
+                if files::is_older_than(&path, Duration::from_hours(24 * days)) {
+                    // What cannot be deleted today is tried again tomorrow.
+                    let _ = fs::remove_file(path);
+                }
             }
         }
     }
 }
 
-pub(super) fn unwritable(path: &Path, error: &io::Error) -> Error {
+fn unusable(path: &Path, problem: &str) -> Error {
+    Error::Store(format!("{} {problem}", SafeText::path(path)))
+}
+
+pub fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::Store(format!(
         "cannot write {}: {error}. Point MAESTRO_DATA_DIR at a directory that you can write to",
-        shown(path)
+        SafeText::path(path)
     ))
 }
 
 /// A file name that stands for `path`.
-pub(super) fn key_for(path: &Path) -> String {
+pub fn key_for(path: &Path) -> String {
     hex::encode(&Sha256::digest(path.as_os_str().as_encoded_bytes())[..16])
 }

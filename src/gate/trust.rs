@@ -6,10 +6,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::{Files, Verify};
+use super::context::locate;
+use super::error::Error;
+use super::settings::keys::Verify;
+use super::settings::layers::Files;
+use super::settings::variables::switch;
 use super::store::{self, Store, TRUST, key_for};
-use super::{Error, locate, shown, switch};
 use crate::repo::Location;
+use crate::untrusted::safe::SafeText;
 use crate::{Env, files, vars};
 
 /// The exact list that was approved for one repository, with all its worktrees.
@@ -56,13 +60,16 @@ impl Project {
 
     pub fn approve(&self) -> Result<(), Error> {
         let (store, key) = (Store::new(&self.env)?, key_for(&self.location.common_dir));
-        // An approval that a newer release wrote is not ours to replace.
-        store.read::<Approval>(TRUST, &key)?;
+        let stored: Option<Approval> = store.read_unless_damaged(TRUST, &key)?;
+        // Writing it again would lose any keys that a newer release has added.
+        if stored.is_some_and(|approval| approval.verify == self.commands) {
+            return Ok(());
+        }
         store.write(
             TRUST,
             &key,
             &Approval {
-                repository: shown(&self.location.common_dir),
+                repository: SafeText::path(&self.location.common_dir).into(),
                 verify: self.commands.clone(),
             },
         )
@@ -86,6 +93,6 @@ pub(super) fn is_trusted(
         return Ok(true);
     }
     let approval: Option<Approval> =
-        Store::new(env)?.read(TRUST, &key_for(&location.common_dir))?;
+        Store::new(env)?.read_unless_damaged(TRUST, &key_for(&location.common_dir))?;
     Ok(approval.is_some_and(|approval| approval.verify == commands))
 }

@@ -1,7 +1,8 @@
-//! The decision, as a pure function of the report, the settings and the memory.
+//! The decision, as a pure function of the report, the settings and the record.
 
-use super::memory::Memory;
-use super::{Finding, Report, reason};
+use super::reason;
+use super::record::SessionRecord;
+use super::report::{Finding, Report};
 
 /// The gate's answer to a stop.
 #[derive(Clone, Debug)]
@@ -17,69 +18,75 @@ pub struct Verdict {
     pub(crate) continuation: Option<u32>,
     /// Why this stop could not be remembered or logged.
     pub(crate) unsaved: Option<String>,
+    /// Those of the notes that the person should see even when all is done.
+    pub(crate) warnings: Vec<String>,
 }
 
-/// All that the decision goes by, beside the report and the memory.
+/// All that the decision goes by, beside the report and the record.
 #[derive(Clone, Copy)]
 pub(super) struct Circumstances<'a> {
     pub max_continuations: u32,
     /// Whether the host says that the agent was sent back already.
     pub continued: bool,
     /// Whether the gate has seen this session before.
-    pub known: bool,
+    pub is_known: bool,
     pub interrupted: bool,
     pub progress: &'a str,
 }
 
-/// Decides, and counts a block in `memory`.
-pub(super) fn decide(report: Report, at: Circumstances, memory: &mut Memory) -> Verdict {
-    let is_due = |finding: &&Finding| finding.is_due(&memory.delivered);
+/// Decides, and counts a block in `record`.
+pub(super) fn decide(report: Report, now: Circumstances, record: &mut SessionRecord) -> Verdict {
+    let is_due = |finding: &&Finding| finding.is_due(&record.delivered);
     let due: Vec<&Finding> = report.findings.iter().filter(is_due).collect();
     let gave_up = if report.findings.is_empty() {
         None
     } else {
-        why_not(&due, at, memory)
+        why_give_up(&due, now, record)
     };
-    let (mut reason, mut continuation) = (None, None);
+    let mut reason = None;
+    let mut continuation = None;
     if !due.is_empty() && gave_up.is_none() {
-        memory.continuations += 1;
-        let (text, told) = reason::compose(&due, memory.continuations, at.max_continuations);
-        memory
+        record.continuations += 1;
+        let (text, told) = reason::compose(&due, record.continuations, now.max_continuations);
+        record
             .delivered
             .extend(told.into_iter().filter_map(|finding| finding.once.clone()));
-        (reason, continuation) = (Some(text), Some(memory.continuations));
+        reason = Some(text);
+        continuation = Some(record.continuations);
     }
+    tracing::debug!(outcome = %report.outcome, continuation, gave_up, reason, notes = ?report.notes, "decided");
     Verdict {
         report,
         reason,
         gave_up,
         continuation,
         unsaved: None,
+        warnings: Vec::new(),
     }
 }
 
-fn why_not(due: &[&Finding], at: Circumstances, memory: &Memory) -> Option<String> {
-    let has_stalled = at.continued
-        && memory
+fn why_give_up(due: &[&Finding], now: Circumstances, record: &SessionRecord) -> Option<String> {
+    let has_stalled = now.continued
+        && record
             .last
             .as_ref()
-            .is_some_and(|last| last.progress == at.progress);
-    let why = if at.interrupted {
+            .is_some_and(|last| last.progress == now.progress);
+    let why = if now.interrupted {
         "the check was interrupted"
-    } else if at.max_continuations == 0 {
+    } else if now.max_continuations == 0 {
         "max_continuations is 0, so the gate only logs"
-    } else if has_stalled && memory.sandboxed {
+    } else if has_stalled && record.sandboxed {
         "nothing changed after the agent was sent back, and its sandbox may not let it commit or push"
     } else if has_stalled {
         "nothing changed after the agent was sent back"
-    } else if at.continued && !at.known {
+    } else if now.continued && !now.is_known {
         "the agent was sent back before, and the gate has no memory of this session"
     } else if due.is_empty() {
         "the agent has been given this feedback once already"
-    } else if memory.continuations >= at.max_continuations {
+    } else if record.continuations >= now.max_continuations {
         return Some(format!(
             "the session has used its {} continuations",
-            at.max_continuations
+            now.max_continuations
         ));
     } else {
         return None;

@@ -2,11 +2,8 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
-
-use super::{EventKind, HookEvent, Host, Mode, Reply, Turn, read_only};
+use super::{EventKind, HookEvent, Host, Mode, Reply, Turn};
 use crate::gate::{self, Gate, Session, Stop, switch};
-use crate::transcripts::Transcript;
 use crate::{Env, sys, vars};
 
 /// Answers the event that `host` wrote to a hook's stdin. Only a proved finding blocks.
@@ -38,7 +35,7 @@ fn dispatch(
             let Some(session) = open_if_gated(host, event, *mode, gate, env)? else {
                 return Ok(Reply::Allow);
             };
-            let verdict = session.stop(&stop_of(&event.dir, turn, &session))?;
+            let verdict = session.stop(&stop_of(&event.dir, turn))?;
             Ok(Reply::from_verdict(&verdict))
         }
         EventKind::SessionEnd => {
@@ -50,7 +47,7 @@ fn dispatch(
 }
 
 fn open(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Session, gate::Error> {
-    Session::open(gate, host.info().name, event.session_id.as_deref())
+    gate.into_session(host.info().name, event.session_id.as_deref())
 }
 
 /// The event's session, or `None` if the gate leaves such a session alone.
@@ -89,27 +86,12 @@ fn is_headless(mode: Mode, env: &Env) -> bool {
 }
 
 /// What the gate is told about a turn that ends in `dir`.
-pub(super) fn stop_of(dir: &Path, turn: &Turn, session: &Session) -> Stop {
-    let transcript = turn.transcript.clone();
-    let last_message = turn.last_message.clone();
+pub(super) fn stop_of(dir: &Path, turn: &Turn) -> Stop {
     let mut stop = Stop::new(dir)
         .continued(turn.continued)
-        .sandboxed(turn.sandboxed);
+        .sandboxed(turn.sandboxed)
+        .evidence(turn.transcript.as_deref(), turn.last_message.as_deref());
     stop.turn.clone_from(&turn.id);
-    if !session.has_start() {
-        stop.started_at = turn
-            .started_at
-            .or_else(|| started_at(transcript.as_deref()?));
-    }
-    stop.read_only = Box::new(move |since| {
-        transcript
-            .as_deref()
-            .is_some_and(|path| read_only::is_proved(path, since, last_message.as_deref()))
-    });
+    stop.started_at = turn.started_at;
     stop
-}
-
-fn started_at(transcript: &Path) -> Option<Timestamp> {
-    let started_at = Transcript::open(transcript).ok()?.header().started_at?;
-    started_at.try_into().ok()
 }

@@ -15,7 +15,6 @@ mod event;
 mod folder;
 mod host;
 mod payload;
-mod read_only;
 mod reply;
 mod setup;
 
@@ -75,7 +74,7 @@ pub fn titles() -> String {
 #[cfg(fuzzing)]
 pub mod fuzzing {
     pub use super::codex::resume_flags;
-    pub use super::read_only::only_reads;
+    pub use crate::transcripts::writes::only_reads;
 
     pub fn payload(input: &[u8]) -> Result<String, String> {
         match super::payload::parse::<super::payload::Payload>(input) {

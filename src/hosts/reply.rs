@@ -48,7 +48,8 @@ impl Reply {
                 Self::Warn(format!("Maestro could not verify the work: {note}"))
             }
             (_, Some(why)) => Self::Warn(format!("Maestro {why}")),
-            (_, None) => Self::Allow,
+            (_, None) if verdict.warnings.is_empty() => Self::Allow,
+            (_, None) => Self::Warn(format!("Maestro: {}", verdict.warnings.join("\n"))),
         }
     }
 }

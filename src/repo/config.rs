@@ -2,6 +2,7 @@
 
 use super::git::records;
 use super::{Error, Repo};
+use crate::ids::BranchName;
 
 /// Config entries in the order that git reads them. Sections and keys are in lower case.
 #[derive(Debug, Default)]
@@ -52,47 +53,51 @@ impl Config {
     }
 
     /// The remote, or the URL, that `branch` is pushed to.
-    pub fn push_remote(&self, branch: Option<&str>) -> Option<&str> {
+    pub fn push_remote(&self, branch: Option<&BranchName>) -> Option<&str> {
+        let configured = branch
+            .and_then(|branch| self.of_branch(branch, "pushremote"))
+            .or_else(|| self.get("remote.pushdefault"));
+        if configured.is_some_and(|remote| remote != ".") {
+            return configured;
+        }
         let remotes = self.remotes();
         let origin = remotes.iter().copied().find(|name| *name == "origin");
-        let upstream = branch.and_then(|branch| {
-            let (remote, name) = self.upstream(branch)?;
-            (name == branch || origin.is_none()).then_some(remote)
-        });
-        let chosen = branch.and_then(|branch| self.get(&format!("branch.{branch}.pushremote")));
-        let chosen = chosen
-            .or_else(|| self.get("remote.pushdefault"))
-            .filter(|remote| *remote != ".");
-        chosen.or(upstream).or(origin).or(remotes.first().copied())
+        // An upstream of another name is where the branch was cut from, which may be read-only.
+        if let Some(branch) = branch
+            && let Some((remote, name)) = self.upstream(branch)
+            && (name == *branch || origin.is_none())
+        {
+            return Some(remote);
+        }
+        origin.or(remotes.first().copied())
     }
 
     /// The remote and the name there of the branch that `branch` tracks.
-    pub fn upstream(&self, branch: &str) -> Option<(&str, &str)> {
-        let remote = self
-            .get(&format!("branch.{branch}.remote"))
-            .filter(|remote| *remote != ".")?;
-        let name = self
-            .get(&format!("branch.{branch}.merge"))?
-            .strip_prefix("refs/heads/")?;
-        Some((remote, name))
+    pub fn upstream(&self, branch: &BranchName) -> Option<(&str, BranchName)> {
+        let remote = self.of_branch(branch, "remote")?;
+        if remote == "." {
+            return None;
+        }
+        Some((remote, BranchName::from_ref(self.tracked_ref(branch)?)?))
     }
 
-    /// The `refs/pull/N/head` that `branch` tracks, if it is a checkout of a pull request.
-    pub fn pull_ref(&self, branch: &str) -> Option<&str> {
-        self.get(&format!("branch.{branch}.merge"))
-            .filter(|name| name.starts_with("refs/pull/"))
+    /// The full name of the ref that `branch` tracks. In a checkout of a pull request, that is one
+    /// of the forge's own refs and no branch.
+    pub fn tracked_ref(&self, branch: &BranchName) -> Option<&str> {
+        self.of_branch(branch, "merge")
     }
 
     /// The URL that a push to `remote` goes to, then the same as it is configured.
     pub fn push_urls(&self, remote: &str) -> [String; 2] {
-        let explicit = self.first(&format!("remote.{remote}.pushurl"));
-        let configured = explicit
+        let push_url = self.first(&format!("remote.{remote}.pushurl"));
+        let configured = push_url
             .or_else(|| self.first(&format!("remote.{remote}.url")))
             .unwrap_or(remote);
-        let for_push = self
-            .rewrite(configured, ".pushinsteadof")
-            .filter(|_| explicit.is_none());
-        let effective = for_push.or_else(|| self.rewrite(configured, ".insteadof"));
+        let mut effective = self.rewrite(configured, ".insteadof");
+        // git applies `pushInsteadOf` only to a remote that has no push URL of its own.
+        if push_url.is_none() {
+            effective = self.rewrite(configured, ".pushinsteadof").or(effective);
+        }
         [
             effective.unwrap_or_else(|| configured.to_owned()),
             configured.to_owned(),
@@ -103,12 +108,17 @@ impl Config {
     /// better where it will do, since it brings the remote's other settings.
     pub fn push_address(&self, remote: &str) -> String {
         let [effective, configured] = self.push_urls(remote);
-        let has_push_url = self.first(&format!("remote.{remote}.pushurl")).is_some();
-        match self.rewrite(&configured, ".pushinsteadof") {
-            _ if has_push_url => configured,
-            Some(_) => effective,
-            None => remote.to_owned(),
+        if self.first(&format!("remote.{remote}.pushurl")).is_some() {
+            configured
+        } else if self.rewrite(&configured, ".pushinsteadof").is_some() {
+            effective
+        } else {
+            remote.to_owned()
         }
+    }
+
+    fn of_branch(&self, branch: &BranchName, key: &str) -> Option<&str> {
+        self.get(&format!("branch.{}.{key}", branch.as_str()))
     }
 
     fn rewrite(&self, url: &str, rule: &str) -> Option<String> {

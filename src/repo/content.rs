@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::git::{path_from, records, with_paths};
 use super::{Change, Error, Repo, State};
+use crate::ids::CommitId;
 
 const GITLINK: &str = "160000";
 
@@ -33,13 +34,15 @@ impl Repo {
     }
 
     /// The commit that the submodule at `path` has checked out.
-    pub fn submodule_commit(&self, path: &Path) -> Option<String> {
-        self.git.within(path).text(&["rev-parse", "HEAD"], "").ok()
+    pub fn submodule_commit(&self, path: &Path) -> Option<CommitId> {
+        let id = self.git.within(path).text(&["rev-parse", "HEAD"], "");
+        id.ok().map(CommitId::new)
     }
 
     /// The commit that `commit` records for the submodule at `path`.
-    pub fn submodule_commit_in(&self, commit: &str, path: &Path) -> Option<String> {
-        self.resolve(&format!("{commit}:{}", path.to_str()?)).ok()?
+    pub fn submodule_commit_in(&self, commit: &CommitId, path: &Path) -> Option<CommitId> {
+        let id = self.resolve(&format!("{commit}:{}", path.to_str()?)).ok()?;
+        id.map(CommitId::new)
     }
 
     /// A digest of the edits to the tracked files of the submodule at `path`.
@@ -62,7 +65,9 @@ impl Repo {
             entries.remove(&change.path);
             match self.entry_on_disk(change) {
                 Some(OnDisk::Regular(mode)) => regular.push((change.path.as_path(), mode)),
-                Some(OnDisk::Other(entry)) => drop(entries.insert(change.path.clone(), entry)),
+                Some(OnDisk::Other(entry)) => {
+                    entries.insert(change.path.clone(), entry);
+                }
                 None => {}
             }
         }

@@ -5,14 +5,15 @@ use std::time::SystemTime;
 
 use super::git::{path_from, records};
 use super::{Error, Repo};
+use crate::ids::CommitId;
 
 /// The most commits that one question returns, newest first.
 const MOST_COMMITS: &str = "--max-count=10000";
 
 #[derive(Clone, Debug)]
 pub struct Commit {
-    pub id: String,
-    pub parents: Vec<String>,
+    pub id: CommitId,
+    pub parents: Vec<CommitId>,
     pub committed_seconds: i64,
     pub authored_seconds: i64,
     pub author: String,
@@ -20,7 +21,7 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// What a rebase keeps.
+    /// The parts of a commit that a rebase keeps, by which a copy can be matched with its original.
     pub fn identity(&self) -> (i64, &str, &str) {
         (self.authored_seconds, &self.author, &self.subject)
     }
@@ -28,11 +29,11 @@ impl Commit {
     pub fn parse(line: &str) -> Option<Self> {
         let mut fields = line.split('\0');
         Some(Self {
-            id: fields.next()?.to_owned(),
+            id: CommitId::new(fields.next()?),
             parents: fields
                 .next()?
                 .split_whitespace()
-                .map(str::to_owned)
+                .map(CommitId::new)
                 .collect(),
             committed_seconds: fields.next()?.parse().unwrap_or_default(),
             authored_seconds: fields.next()?.parse().unwrap_or_default(),
@@ -44,21 +45,30 @@ impl Commit {
 
 impl Repo {
     /// The commits that `tips` reach and `stops` do not. Ids that are not here are passed over.
-    pub fn commits(&self, tips: &[&str], stops: &[&str]) -> Result<Vec<Commit>, Error> {
+    pub fn commits(&self, tips: &[&CommitId], stops: &[&CommitId]) -> Result<Vec<Commit>, Error> {
         self.list(&[MOST_COMMITS], tips, stops)
     }
 
     /// The same, without those that a remote-tracking branch reaches.
-    pub fn local_commits(&self, tips: &[&str], stops: &[&str]) -> Result<Vec<Commit>, Error> {
+    pub fn local_commits(
+        &self,
+        tips: &[&CommitId],
+        stops: &[&CommitId],
+    ) -> Result<Vec<Commit>, Error> {
         self.list(&[MOST_COMMITS, "--not", "--remotes"], tips, stops)
     }
 
     /// The commits with these ids.
-    pub fn describe(&self, ids: &[&str]) -> Result<Vec<Commit>, Error> {
+    pub fn describe(&self, ids: &[&CommitId]) -> Result<Vec<Commit>, Error> {
         self.list(&["--no-walk"], ids, &[])
     }
 
-    fn list(&self, options: &[&str], tips: &[&str], stops: &[&str]) -> Result<Vec<Commit>, Error> {
+    fn list(
+        &self,
+        options: &[&str],
+        tips: &[&CommitId],
+        stops: &[&CommitId],
+    ) -> Result<Vec<Commit>, Error> {
         if tips.is_empty() {
             return Ok(Vec::new());
         }
@@ -73,21 +83,21 @@ impl Repo {
     }
 
     /// Whether `descendant` is `ancestor` or reaches it. An id that is not here gives `false`.
-    pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> bool {
+    pub fn is_ancestor(&self, ancestor: &CommitId, descendant: &CommitId) -> bool {
         let arguments = [
             "merge-base",
             "--is-ancestor",
             "--end-of-options",
-            ancestor,
-            descendant,
+            ancestor.as_str(),
+            descendant.as_str(),
         ];
         ancestor == descendant || matches!(self.git.optional(&arguments), Ok(Some(_)))
     }
 
     /// When a commit that is not packed yet was written. Unlike its date, this is finer than a
     /// second.
-    pub fn commit_written(&self, id: &str) -> Option<SystemTime> {
-        let (folder, name) = id.split_at_checked(2)?;
+    pub fn commit_written(&self, id: &CommitId) -> Option<SystemTime> {
+        let (folder, name) = id.as_str().split_at_checked(2)?;
         let object = self
             .location
             .common_dir
@@ -101,20 +111,28 @@ impl Repo {
     pub fn stashed_files(&self, stash: &Commit) -> Result<Vec<PathBuf>, Error> {
         let base = format!("{}^1", stash.id);
         let mut listing = self.git.bytes(
-            &["diff-tree", "-r", "--name-only", "-z", &base, &stash.id],
+            &[
+                "diff-tree",
+                "-r",
+                "--name-only",
+                "-z",
+                &base,
+                stash.id.as_str(),
+            ],
             &[],
         )?;
         if let Some(untracked) = stash.parents.get(2) {
-            listing.extend(
-                self.git
-                    .bytes(&["ls-tree", "-r", "--name-only", "-z", untracked], &[])?,
-            );
+            listing.extend(self.git.bytes(
+                &["ls-tree", "-r", "--name-only", "-z", untracked.as_str()],
+                &[],
+            )?);
         }
         Ok(records(&listing).map(path_from).collect())
     }
 
-    /// The text of `path` in `commit`.
-    pub fn file_in(&self, commit: &str, path: &str) -> Result<Option<String>, Error> {
+    /// The text of `path` in `commit`, or in HEAD if none is given.
+    pub fn file_in(&self, commit: Option<&CommitId>, path: &str) -> Result<Option<String>, Error> {
+        let commit = commit.map_or("HEAD", CommitId::as_str);
         let blob = self.resolve(&format!("{commit}:{path}"))?;
         blob.map(|blob| self.git.text(&["cat-file", "blob", &blob], ""))
             .transpose()
@@ -122,8 +140,8 @@ impl Repo {
 }
 
 /// A range for `rev-list --stdin`.
-pub(super) fn revisions(tips: &[&str], stops: &[&str]) -> String {
-    let tips = tips.iter().flat_map(|tip| [tip, "\n"]);
-    tips.chain(stops.iter().flat_map(|stop| ["^", stop, "\n"]))
+pub(super) fn revisions(tips: &[&CommitId], stops: &[&CommitId]) -> String {
+    let tips = tips.iter().flat_map(|tip| [tip.as_str(), "\n"]);
+    tips.chain(stops.iter().flat_map(|stop| ["^", stop.as_str(), "\n"]))
         .collect()
 }

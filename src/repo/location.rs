@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::ids::BranchName;
 use crate::{Env, files, vars};
 
 const POINTER_LIMIT: u64 = 8 * 1024;
@@ -68,7 +69,7 @@ impl Location {
     }
 
     /// The branches that the repository's other worktrees have checked out.
-    pub fn branches_in_use_elsewhere(&self) -> Vec<String> {
+    pub fn branches_in_use_elsewhere(&self) -> Vec<BranchName> {
         let linked = fs::read_dir(self.common_dir.join("worktrees"))
             .into_iter()
             .flatten()
@@ -78,7 +79,7 @@ impl Location {
             .chain([self.common_dir.clone()])
             .filter(|git_dir| *git_dir != self.git_dir)
             .filter_map(|git_dir| pointer(&git_dir.join("HEAD")))
-            .filter_map(|head| head.strip_prefix("ref: refs/heads/").map(str::to_owned))
+            .filter_map(|head| BranchName::from_ref(head.strip_prefix("ref: ")?))
             .collect()
     }
 }

@@ -37,7 +37,7 @@ pub struct Repo {
     library: OnceCell<Option<git2::Repository>>,
 }
 
-/// What every check starts from.
+/// The state of a work tree at one moment. Every check starts from it.
 pub struct Snapshot {
     pub status: Status,
     pub refs: Refs,
@@ -88,12 +88,13 @@ impl Repo {
     /// The repository as libgit2 sees it, unless that would differ from what `git` sees.
     fn library(&self) -> Option<&git2::Repository> {
         let open = || {
+            if !self.git.shares_view_with_libgit2() {
+                return None;
+            }
             let flags = git2::RepositoryOpenFlags::FROM_ENV | git2::RepositoryOpenFlags::NO_SEARCH;
             git2::Repository::open_ext(self.root(), flags, [""; 0]).ok()
         };
-        self.library
-            .get_or_init(|| self.git.shares_view_with_libgit2().then(open)?)
-            .as_ref()
+        self.library.get_or_init(open).as_ref()
     }
 }
 

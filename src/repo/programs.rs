@@ -109,8 +109,7 @@ impl Reader<'_> {
         if !file.exists() || !self.visit(file) {
             return;
         }
-        let parse = |_| Config::read(&git2::Config::open(file).ok()?).ok();
-        let Some(config) = files::open_regular(file).ok().and_then(parse) else {
+        let Some(config) = parse_config(file) else {
             let content = files::read(file, FILE_LIMIT).unwrap_or_default();
             return self.record("a config file that cannot be read", &content, changed);
         };
@@ -176,6 +175,12 @@ impl Reader<'_> {
     }
 }
 
+fn parse_config(file: &Path) -> Option<Config> {
+    // libgit2 would block on a FIFO.
+    files::open_regular(file).ok()?;
+    Config::read(&git2::Config::open(file).ok()?).ok()
+}
+
 fn names_program(key: &str, value: &str) -> bool {
     // Every submodule has a `core.worktree` that leads back to it.
     let is_routine = key == "core.worktree" && value.starts_with("../");
@@ -210,11 +215,10 @@ fn nested_repositories(dir: &Path) -> Vec<PathBuf> {
         });
         for folder in folders.map(|entry| entry.path()) {
             if folder.join(".git").exists() {
-                &mut found
+                found.push(folder);
             } else {
-                &mut pending
+                pending.push(folder);
             }
-            .push(folder);
         }
     }
     found

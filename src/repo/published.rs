@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::git::{path_from, records, with_paths};
 use super::history::revisions;
 use super::{Error, Repo};
+use crate::ids::{BranchName, CommitId};
 
 /// Options that make a patch's id depend on its changed lines alone.
 const BARE_PATCH: [&str; 6] = [
@@ -21,8 +22,8 @@ const BARE_PATCH: [&str; 6] = [
 #[derive(Debug, Default)]
 pub struct Advertised {
     /// Commit ids by full ref name.
-    pub refs: BTreeMap<String, String>,
-    pub default_branch: Option<String>,
+    pub refs: BTreeMap<String, CommitId>,
+    pub default_branch: Option<BranchName>,
 }
 
 impl Repo {
@@ -33,10 +34,12 @@ impl Repo {
             .text(&["ls-remote", "--symref", "--", address], "")?;
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             if value.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-                advertised.refs.insert(name.to_owned(), value.to_owned());
+                advertised
+                    .refs
+                    .insert(name.to_owned(), CommitId::new(value));
             } else if name == "HEAD" {
                 advertised.default_branch =
-                    value.strip_prefix("ref: refs/heads/").map(str::to_owned);
+                    value.strip_prefix("ref: ").and_then(BranchName::from_ref);
             }
         }
         Ok(advertised)
@@ -44,7 +47,11 @@ impl Repo {
 
     /// The commits below `tip` that the remote acknowledges, even if its branches have moved on to
     /// commits that are not here. Nothing is fetched.
-    pub fn shared_with_remote(&self, address: &str, tip: &str) -> Result<Vec<String>, Error> {
+    pub fn shared_with_remote(
+        &self,
+        address: &str,
+        tip: &CommitId,
+    ) -> Result<Vec<CommitId>, Error> {
         let tip = format!("--negotiation-tip={tip}");
         let arguments = [
             "fetch",
@@ -58,7 +65,7 @@ impl Repo {
             .git
             .text(&arguments, "")?
             .lines()
-            .map(str::to_owned)
+            .map(CommitId::new)
             .collect())
     }
 
@@ -66,35 +73,40 @@ impl Repo {
     /// Commits that `older` reach do not count: a patch copied from one of those is a backport.
     pub fn is_merged_by_patch(
         &self,
-        tip: &str,
-        target: &str,
-        older: &[&str],
+        tip: &CommitId,
+        target: &CommitId,
+        older: &[&CommitId],
     ) -> Result<bool, Error> {
-        let Some(base) = self.git.optional(&["merge-base", tip, target])? else {
+        let Some(base) = self
+            .git
+            .optional(&["merge-base", tip.as_str(), target.as_str()])?
+        else {
             return Ok(false);
         };
-        let listing = self
-            .git
-            .bytes(&["diff-tree", "-r", "--name-only", "-z", &base, tip], &[])?;
+        let base = CommitId::new(base);
+        let range = [base.as_str(), tip.as_str()];
+        let listing = self.git.bytes(
+            &[&["diff-tree", "-r", "--name-only", "-z"][..], &range].concat(),
+            &[],
+        )?;
         let paths: Vec<PathBuf> = records(&listing).map(path_from).collect();
-        if paths.is_empty() || base == target {
+        if paths.is_empty() || base == *target {
             return Ok(false);
         }
         let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
         let landed = self.patch_ids_in(target, &[older, &[&base]].concat(), &paths)?;
         let has_landed = |ids: HashSet<String>| !ids.is_empty() && ids.is_subset(&landed);
-        let squashed = self.git.bytes(
-            &[&["diff-tree"], &BARE_PATCH[..], &[&base, tip]].concat(),
-            &[],
-        )?;
+        let squashed = self
+            .git
+            .bytes(&[&["diff-tree"], &BARE_PATCH[..], &range].concat(), &[])?;
         Ok(has_landed(self.patch_ids(&squashed)?)
             || has_landed(self.patch_ids_in(tip, &[&base], &[])?))
     }
 
     fn patch_ids_in(
         &self,
-        tip: &str,
-        stops: &[&str],
+        tip: &CommitId,
+        stops: &[&CommitId],
         paths: &[&Path],
     ) -> Result<HashSet<String>, Error> {
         let arguments = with_paths(

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::{Error, Repo};
+use crate::ids::{BranchName, CommitId};
 
 /// Commit ids by short name.
 #[derive(Debug, Default)]
 pub struct Refs {
-    pub branches: BTreeMap<String, String>,
+    pub branches: BTreeMap<BranchName, CommitId>,
     /// Remote-tracking branches, named as `origin/main`.
-    pub tracking: BTreeMap<String, String>,
+    pub tracking: BTreeMap<String, CommitId>,
     /// Symbolic refs among them: `origin/HEAD` to `origin/main`.
     aliases: BTreeMap<String, String>,
 }
@@ -19,7 +20,7 @@ pub struct Refs {
 #[derive(Clone, Debug)]
 pub struct LogEntry {
     /// Where it moved to.
-    pub commit: String,
+    pub commit: CommitId,
     pub seconds: i64,
     pub message: String,
 }
@@ -33,31 +34,39 @@ impl LogEntry {
 
 impl Refs {
     /// The default branch of `remote`, as far as local refs tell.
-    pub fn default_branch(&self, remote: &str) -> Option<&str> {
-        let named = self.aliases.get(&format!("{remote}/HEAD"));
-        named
-            .and_then(|target| target.strip_prefix(remote)?.strip_prefix('/'))
-            .or_else(|| {
-                ["main", "master"]
-                    .into_iter()
-                    .find(|name| self.tracking_tip(remote, name).is_some())
-            })
+    pub fn default_branch(&self, remote: &str) -> Option<BranchName> {
+        if let Some(target) = self.aliases.get(&format!("{remote}/HEAD"))
+            && let Some(name) = target.strip_prefix(&format!("{remote}/"))
+        {
+            return Some(BranchName::new(name));
+        }
+        ["main", "master"]
+            .into_iter()
+            .map(BranchName::new)
+            .find(|name| self.tracking_tip(remote, name).is_some())
     }
 
-    pub fn tracking_tip(&self, remote: &str, branch: &str) -> Option<&str> {
-        self.tracking
-            .get(&format!("{remote}/{branch}"))
-            .map(String::as_str)
+    pub fn tracking_tip(&self, remote: &str, branch: &BranchName) -> Option<&CommitId> {
+        self.tracking.get(&format!("{remote}/{}", branch.as_str()))
     }
 
-    fn add(&mut self, name: &str, commit: String, alias_of: &str) {
-        if let Some(branch) = name.strip_prefix("refs/heads/") {
-            self.branches.insert(branch.to_owned(), commit);
+    /// Whether some remote-tracking branch is at `commit`.
+    pub fn is_tracking_tip(&self, commit: &CommitId) -> bool {
+        self.tracking.values().any(|tip| tip == commit)
+    }
+
+    fn add(&mut self, name: &str, commit: CommitId, alias_of: &str) {
+        if let Some(branch) = BranchName::from_ref(name) {
+            self.branches.insert(branch, commit);
         } else if let Some(branch) = name.strip_prefix("refs/remotes/") {
             match alias_of.strip_prefix("refs/remotes/") {
-                Some(target) => self.aliases.insert(branch.to_owned(), target.to_owned()),
-                None => self.tracking.insert(branch.to_owned(), commit),
-            };
+                Some(target) => {
+                    self.aliases.insert(branch.to_owned(), target.to_owned());
+                }
+                None => {
+                    self.tracking.insert(branch.to_owned(), commit);
+                }
+            }
         }
     }
 }
@@ -77,7 +86,7 @@ impl Repo {
             let mut fields = line.split(' ');
             let mut next = || fields.next().unwrap_or_default();
             let (commit, name, alias_of) = (next(), next(), next());
-            refs.add(name, commit.to_owned(), alias_of);
+            refs.add(name, CommitId::new(commit), alias_of);
         }
         Ok(refs)
     }
@@ -132,7 +141,7 @@ fn refs_in_process(library: &git2::Repository) -> Result<Refs, git2::Error> {
         let reference = reference?;
         let commit = reference
             .target()
-            .map(|id| id.to_string())
+            .map(|id| CommitId::new(id.to_string()))
             .unwrap_or_default();
         refs.add(
             reference.name()?,
@@ -149,7 +158,7 @@ fn reflog_in_process(library: &git2::Repository, name: &str) -> Result<Vec<LogEn
         return Ok(Vec::new());
     }
     let entry = |entry: git2::ReflogEntry| LogEntry {
-        commit: entry.id_new().to_string(),
+        commit: CommitId::new(entry.id_new().to_string()),
         seconds: entry.committer().when().seconds(),
         message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned(),
     };
@@ -161,7 +170,7 @@ pub fn parse_log_line(line: &str) -> Option<LogEntry> {
     let (commit, rest) = line.split_once(' ')?;
     let (seconds, message) = rest.split_once("@{")?.1.split_once('}')?;
     Some(LogEntry {
-        commit: commit.to_owned(),
+        commit: CommitId::new(commit),
         seconds: seconds.parse().ok()?,
         message: message.trim().to_owned(),
     })

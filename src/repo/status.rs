@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::{Call, path_from, records, with_paths};
 use super::{Error, Repo};
+use crate::ids::{BranchName, CommitId};
 
 /// Whether a status looks for untracked files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,9 +17,9 @@ pub enum Untracked {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Status {
     /// `None` before the first commit.
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     /// `None` when HEAD is detached.
-    pub branch: Option<String>,
+    pub branch: Option<BranchName>,
     pub changes: Vec<Change>,
     /// Folders that hold only untracked files. [`Repo::files_in`] lists those.
     pub untracked_folders: Vec<PathBuf>,
@@ -109,9 +110,16 @@ impl Repo {
     }
 
     /// The paths whose staged content differs from `commit`.
-    pub fn staged_against(&self, commit: &str) -> Result<HashSet<PathBuf>, Error> {
+    pub fn staged_against(&self, commit: &CommitId) -> Result<HashSet<PathBuf>, Error> {
         let listing = self.git.bytes(
-            &["diff-index", "--cached", "--name-only", "-z", commit, "--"],
+            &[
+                "diff-index",
+                "--cached",
+                "--name-only",
+                "-z",
+                commit.as_str(),
+                "--",
+            ],
             &[],
         )?;
         Ok(records(&listing).map(path_from).collect())
@@ -133,9 +141,9 @@ impl Status {
 
     fn read_header(&mut self, header: &str) {
         match header.split_once(' ') {
-            Some(("branch.oid", id)) if id != "(initial)" => self.head = Some(id.to_owned()),
+            Some(("branch.oid", id)) if id != "(initial)" => self.head = Some(CommitId::new(id)),
             Some(("branch.head", name)) if name != "(detached)" => {
-                self.branch = Some(name.to_owned());
+                self.branch = Some(BranchName::new(name));
             }
             _ => {}
         }
@@ -178,7 +186,10 @@ impl Change {
                 moved: false,
                 edited: false,
             };
-        (!only_untracked_inside).then(|| Self {
+        if only_untracked_inside {
+            return None;
+        }
+        Some(Self {
             path: path_from(path),
             state,
         })

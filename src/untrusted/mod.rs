@@ -5,6 +5,8 @@
 
 mod json;
 mod redact;
+#[cfg(feature = "gate")]
+pub(crate) mod safe;
 
 use std::fmt::Write;
 

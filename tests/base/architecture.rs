@@ -20,17 +20,15 @@ const AREAS: &[(&str, &[&str])] = &[
             "install",
             "gate",
             "forge",
-            "github",
             "transcripts",
             "maestri",
             "agent",
         ],
     ),
     ("hosts", &["gate", "install", "transcripts"]),
-    ("gate", &["forge", "github", "repo", "transcripts"]),
+    ("gate", &["forge", "repo", "transcripts"]),
     ("install", &[]),
     ("forge", &[]),
-    ("github", &[]),
     ("repo", &[]),
     ("transcripts", &[]),
     ("maestri", &[]),
@@ -46,13 +44,13 @@ const HOST_NEUTRAL: [&str; 5] = [
     "src/cli/sessions",
 ];
 
-const NONE: [&str; 0] = [];
+pub const NONE: [&str; 0] = [];
 
-fn root() -> &'static Path {
+pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-fn files_below(dir: &Path, extension: &str) -> Vec<PathBuf> {
+pub fn files_below(dir: &Path, extension: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(dir)
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -72,7 +70,7 @@ fn files_below(dir: &Path, extension: &str) -> Vec<PathBuf> {
 }
 
 /// Applies `rule` to each Rust file below `dirs`, and returns what it finds with the file's name.
-fn violations(dirs: &[&str], rule: fn(&Path, &str) -> Vec<String>) -> Vec<String> {
+pub fn violations(dirs: &[&str], rule: fn(&Path, &str) -> Vec<String>) -> Vec<String> {
     let mut found = Vec::new();
     for dir in dirs {
         let files = files_below(&root().join(dir), "rs");
@@ -87,7 +85,7 @@ fn violations(dirs: &[&str], rule: fn(&Path, &str) -> Vec<String>) -> Vec<String
     found
 }
 
-fn without_comments(source: &str) -> String {
+pub fn without_comments(source: &str) -> String {
     let lines = source.lines();
     let code: Vec<_> = lines
         .filter(|line| !line.trim_start().starts_with("//"))

@@ -6,3 +6,4 @@ mod support;
 mod architecture;
 mod files;
 mod process;
+mod seams;

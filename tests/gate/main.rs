@@ -11,6 +11,7 @@ mod formats;
 mod limits;
 mod machine;
 mod notify;
+mod other_releases;
 mod read_only;
 mod remotes;
 mod sandboxed;

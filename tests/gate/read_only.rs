@@ -80,6 +80,41 @@ fn a_transcript_that_is_not_complete_proves_nothing() {
 }
 
 #[test]
+fn a_later_check_reads_the_same_evidence_as_the_hook() {
+    let check = |sandbox: &Sandbox| maestro(sandbox, &["check", "--session", "last"]).code;
+    let only_read = || now(&[call("Read", &json!({})), said("It is fine.")]);
+
+    // The person edits after a stop at which the transcript was not needed.
+    let sandbox = after("true");
+    assert_silent(&hook_with(&sandbox, &only_read()).stop());
+    sandbox.sh("work", "echo person >> README");
+    assert_eq!(check(&sandbox), Some(0));
+
+    // The session goes on to write, and is killed before its next stop.
+    let sandbox = after("echo person >> README");
+    assert_silent(&hook_with(&sandbox, &only_read()).stop());
+    hook_with(
+        &sandbox,
+        &[only_read(), now(&[call("Edit", &json!({}))])].concat(),
+    );
+    assert_eq!(check(&sandbox), Some(1));
+
+    // The transcript never got its end, which only the hook could tell.
+    let sandbox = after("echo x >> README");
+    assert_blocks(
+        &hook_with(&sandbox, &now(&[said("Let me look.")])).stop(),
+        "README",
+    );
+    assert_eq!(check(&sandbox), Some(1));
+
+    // The host has deleted the transcript since.
+    let sandbox = after("echo person >> README");
+    assert_silent(&hook_with(&sandbox, &only_read()).stop());
+    sandbox.sh("", "rm transcript.jsonl");
+    assert_eq!(check(&sandbox), Some(0));
+}
+
+#[test]
 fn writes_from_before_a_resume_do_not_count() {
     let sandbox = after("echo person >> README");
     let earlier = vec![row(&call("Edit", &json!({})), "2020-01-01T00:00:00Z")];

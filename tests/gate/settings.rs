@@ -65,7 +65,7 @@ fn a_file_as_people_save_it_reads_the_same() {
 }
 
 #[test]
-fn a_wrong_setting_is_named_with_its_mend() {
+fn a_wrong_setting_is_named_with_its_fix() {
     let cases: [(&[u8], &str); 14] = [
         (b"max_continuations = '3'", "expected a whole number"),
         (b"ignore = '*.log'", "expected a list"),
@@ -89,7 +89,7 @@ fn a_wrong_setting_is_named_with_its_mend() {
         (b"\nmax_continuations = -1", "line 2: invalid value"),
         (b"ignore = ['a[']", "`ignore`: error parsing glob"),
         (
-            b"[[verify]]\nname = 'a'\nrun = 'b'\ntimeout = 1",
+            b"[[verify]]\nname = 'a'\nrun = 'b'\ntimeout_secnods = 1",
             "did you mean `timeout_seconds`?",
         ),
         (

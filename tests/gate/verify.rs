@@ -1,8 +1,14 @@
 //! The project's own commands, and trusting them.
 
-use crate::support::hook::{Hook, maestro, outcomes};
+use std::io::Write;
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::hook::{Hook, log, maestro, outcomes};
 use crate::support::process::is_alive;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{Ran, Sandbox, wait_until};
 use crate::{assert_allows, assert_blocks, assert_silent};
 
 fn settings(command: &str, more: &str) -> String {
@@ -174,4 +180,32 @@ fn editing_the_list_during_the_session_changes_nothing() {
     sandbox.sh("work", "git commit -qam easier && git push -q");
     assert_blocks(&hook.stop(), "exit code 1");
     assert!(!sandbox.path("swapped").exists());
+}
+
+#[test]
+fn a_signal_is_reported_as_an_interruption_and_starts_no_further_command() {
+    let second = "[[verify]]\nname = 'lint'\nrun = 'echo >> $TMP/runs'";
+    let sandbox = project("sleep 600", second);
+    let hook = trust_and_work(&sandbox);
+    let mut command = hook.command();
+    command.stdin(Stdio::piped());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(hook.payload("Stop").as_bytes()).unwrap();
+    drop(stdin);
+    wait_until("the first command starts", || runs(&sandbox) == 1);
+    kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM).unwrap();
+
+    let ran = Ran::from(child.wait_with_output().unwrap());
+    assert_allows(&ran, "tests was interrupted before it finished.");
+    assert_eq!(runs(&sandbox), 1);
+    assert_eq!(outcomes(&sandbox), ["unverified"]);
+    assert_eq!(
+        log(&sandbox)[0]["notes"],
+        serde_json::json!([
+            "tests was interrupted before it finished.",
+            "The check was interrupted."
+        ])
+    );
 }

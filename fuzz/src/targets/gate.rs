@@ -7,7 +7,7 @@ use std::path::Path;
 use maestro::Env;
 use maestro::internal::gate::settings::{Files, PROJECT_FILE};
 use maestro::internal::hosts::fuzzing as hosts;
-use maestro::internal::parsers::{Remote, excerpt, git};
+use maestro::internal::parsers::{Remote, Repository, excerpt, failed_steps, git};
 use maestro::internal::untrusted::Redactor;
 
 use super::{as_windows_saves, assert_line, assert_plain, pick, scratch, write};
@@ -102,11 +102,13 @@ pub fn remote(input: &[u8]) {
         "{remote:?}"
     );
     assert!(remote.host.chars().all(is_bare), "{remote:?}");
-    let again = Remote::parse(&format!("https://host/{}.git", remote.repository));
-    assert_eq!(again.unwrap().repository, remote.repository);
+    let Some(repository) = Repository::of(&remote) else {
+        return;
+    };
+    let again = Remote::parse(&format!("https://host/{repository}.git")).unwrap();
+    assert_eq!(Repository::of(&again).as_ref(), Some(&repository));
     assert!(
-        !remote
-            .repository
+        !repository
             .to_string()
             .contains(['%', '?', '#', ' ', '\\'])
     );
@@ -116,13 +118,14 @@ pub fn ci_log(input: &[u8]) {
     const SECRET: &str = "correct-horse-battery";
     let log = String::from_utf8_lossy(input).replace('\0', SECRET);
     let (redactor, max_bytes) = (Redactor::default().with_secret(SECRET), pick(input, 2000));
-    let shown = excerpt(&log, &redactor, max_bytes);
+    let shown_of = |log: &str| excerpt(&failed_steps(log, &redactor), &redactor, max_bytes);
+    let shown = shown_of(&log);
     assert_plain(&shown);
     assert!(shown.len() <= max_bytes);
     assert!(!shown.contains(SECRET), "{shown}");
     if !log.starts_with('\u{feff}') {
         let saved = String::from_utf8(as_windows_saves(log.as_bytes())).unwrap();
-        assert_eq!(excerpt(&saved, &redactor, max_bytes), shown);
+        assert_eq!(shown_of(&saved), shown);
     }
 }
 

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use super::{PATIENCE, ask};
 use crate::files;
+use crate::forge::{self, AccessError, Caller};
 use crate::gate::settings::{self, Files, Settings};
 use crate::gate::trust::Project;
-use crate::github::{Access, NoAccess};
 use crate::hosts::Diagnostic;
 use crate::install::{edit_command, quoted};
 use crate::{Cancel, Env};
@@ -44,9 +44,16 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Diagnostic> {
         ),
     };
     let root = root.ok().map(PathBuf::from);
-    let found = Files::read(env, root.as_deref()).and_then(|files| files.settings(env));
-    let token = if found.as_ref().is_ok_and(|found| !found.needs_github()) {
-        Diagnostic::ok("token", "not needed: the settings ask nothing of GitHub")
+    let found =
+        Files::read(env, root.as_deref()).and_then(|files| Ok((files.settings(env)?, files)));
+    let token = if found
+        .as_ref()
+        .is_ok_and(|(settings, _)| !settings.needs_forge())
+    {
+        Diagnostic::ok(
+            "token",
+            format!("not needed: the settings ask nothing of {}", forge::names()),
+        )
     } else {
         token(remotes.as_deref(), env)
     };
@@ -71,27 +78,28 @@ fn token(remotes: Option<&str>, env: &Env) -> Diagnostic {
         .iter()
         .filter_map(|line| line.split_whitespace().nth(1));
     let urls: Vec<_> = urls.map(str::to_owned).collect();
-    let cause = match Access::find(&urls, env, &Cancel::new(), Instant::now() + PATIENCE) {
-        Ok(access) => return Diagnostic::ok(NAME, format!("from {}", access.token_source)),
-        Err(cause) => cause,
+    let caller = Caller {
+        env,
+        cancel: &Cancel::new(),
+        deadline: Instant::now() + PATIENCE,
     };
-    let fix = match &cause {
-        NoAccess::NotGitHub => return Diagnostic::ok(NAME, "not needed: no remote is on GitHub"),
-        NoAccess::NoToken { host, .. } => format!("gh auth login --hostname {}", quoted(host)),
-        NoAccess::BadToken(source) if env.get(source).is_none() => "gh auth login".to_owned(),
-        NoAccess::BadToken(name) | NoAccess::BadAddress(name) => format!("unset {name}"),
-    };
-    Diagnostic::problem(NAME, cause.to_string(), fix)
+    match forge::connect(&urls, caller) {
+        Ok(forge) => Diagnostic::ok(NAME, format!("from {}", forge.token_source())),
+        Err(AccessError::NotServed { forges, .. }) => {
+            Diagnostic::ok(NAME, format!("not needed: no remote is on {forges}"))
+        }
+        Err(AccessError::Unusable { cause, fix, .. }) => Diagnostic::problem(NAME, cause, fix),
+    }
 }
 
 fn settings(
-    found: Result<Settings, settings::Error>,
+    found: Result<(Settings, Files), settings::Error>,
     root: Option<&Path>,
     env: &Env,
 ) -> Diagnostic {
     const NAME: &str = "settings";
-    let settings = match found {
-        Ok(settings) => settings,
+    let (settings, files) = match found {
+        Ok(found) => found,
         Err(error) => {
             let fix = match &error {
                 settings::Error::File { path, .. } => edit_command(path),
@@ -109,6 +117,8 @@ fn settings(
             "this repository's verify commands are not approved, so they do not run",
             "maestro trust",
         )
+    } else if let Some((path, note)) = files.first_with_unknown_keys(env, root) {
+        Diagnostic::warning(NAME, note, edit_command(&path))
     } else if settings.max_continuations == 0 {
         Diagnostic::ok(NAME, "valid; with max_continuations = 0 the gate only logs")
     } else if settings.headless_only {

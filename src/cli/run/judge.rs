@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::ending::why_cut_off;
 use super::hooks::{Hooks, StopAnswer};
-use super::setup::READING_TOOLS;
 use super::{Ending, Shared};
-use crate::agent::{self, Agent, Answer, StopVerdict, ToolVerdict, blocking};
+use crate::agent::{self, Agent, Answer, StopVerdict, blocking};
 use crate::gate::{self, Gate, Kind, Outcome, Session, Start, Stop};
 
 pub struct Judge {
@@ -16,7 +15,6 @@ pub struct Judge {
     hooks: Arc<Hooks>,
     shared: Shared,
     has_started: AtomicBool,
-    may_have_written: AtomicBool,
     /// What the stop that was allowed came to.
     allowed: Mutex<Option<Ending>>,
 }
@@ -27,7 +25,6 @@ impl Judge {
         Ok(Self {
             gate: session.map(|session| Arc::new(Mutex::new(session))),
             has_started: false.into(),
-            may_have_written: shared.session.is_resumed.into(),
             allowed: Mutex::default(),
             hooks,
             shared,
@@ -35,7 +32,7 @@ impl Judge {
     }
 
     pub fn attach(self: &Arc<Self>, agent: Agent) -> Agent {
-        let [starting, watching, stopping] = [(); 3].map(|()| Arc::clone(self));
+        let (starting, stopping) = (Arc::clone(self), Arc::clone(self));
         agent
             // By now the session is ours, the model has a key, and SessionStart hooks have run.
             .on_session_start(move |_| {
@@ -44,13 +41,6 @@ impl Judge {
                     judge.start().await;
                     Ok(())
                 }
-            })
-            .before_tool(move |call| {
-                let could_write = !READING_TOOLS.contains(&call.name.as_str());
-                watching
-                    .may_have_written
-                    .fetch_or(could_write, Ordering::SeqCst);
-                async { Ok(ToolVerdict::Allow) }
             })
             .on_stop(move |stop| {
                 let judge = Arc::clone(&stopping);
@@ -94,7 +84,7 @@ impl Judge {
             StopAnswer::Block(reason) => return StopVerdict::SendBack(reason),
             StopAnswer::Overruled => Some(Ending::Overruled),
             StopAnswer::Final => None,
-            StopAnswer::Allow => match self.ask_gate(stop.continuations > 0).await {
+            StopAnswer::Allow => match self.ask_gate(stop).await {
                 Ok(ending) => Some(ending),
                 Err(reason) => return StopVerdict::SendBack(reason),
             },
@@ -104,10 +94,11 @@ impl Judge {
     }
 
     /// Fails with the reason to go on.
-    async fn ask_gate(&self, continued: bool) -> Result<Ending, String> {
-        let stop = Stop::new(&self.shared.session.cwd)
-            .continued(continued)
-            .read_only(!self.may_have_written.load(Ordering::SeqCst));
+    async fn ask_gate(&self, stop: &agent::Stop) -> Result<Ending, String> {
+        let session = &self.shared.session;
+        let stop = Stop::new(&session.cwd)
+            .continued(stop.continuations > 0)
+            .evidence(Some(&session.transcript), Some(&stop.text));
         let verdict = match self.with_gate(move |gate| gate.stop(&stop)).await {
             None => return Ok(Ending::Answered),
             Some(Err(error)) => return Ok(Ending::Unjudged(error.to_string())),
@@ -117,9 +108,10 @@ impl Judge {
             let note = format!("The gate lets the agent stop with work left, since {why}.");
             self.shared.reporter.note(&note);
         }
-        verdict
-            .reason
-            .map_or(Ok(Ending::Judged(verdict.report)), Err)
+        match verdict.reason {
+            Some(reason) => Err(reason),
+            None => Ok(Ending::Judged(verdict.report)),
+        }
     }
 
     /// Says how the run went, and logs its end.

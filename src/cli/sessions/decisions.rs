@@ -32,11 +32,11 @@ pub fn join(sessions: &mut [Session], env: &Env) {
 
 /// Entries come newest first.
 fn add(session: &mut Session, entry: &log::Entry) {
-    let Some(outcome) = entry.outcome.map(|outcome| outcome.to_string()) else {
+    let Some(outcome) = entry.outcome.as_ref().map(ToString::to_string) else {
         return;
     };
     session.outcome.get_or_insert_with(|| outcome.clone());
-    if let (Event::Stop, Some(detail)) = (entry.event, &mut session.detail) {
+    if let (Event::Stop, Some(detail)) = (&entry.event, &mut session.detail) {
         let findings = entry.findings.iter().map(|finding| &finding.summary);
         let what = Entry::Decision {
             outcome,

@@ -93,7 +93,7 @@ fn continue_thread(
         transcript: Some(path),
         last_message: event.last_assistant_message.clone(),
     };
-    let verdict = session.stop(&stop_of(&event.cwd, &turn, &session))?;
+    let verdict = session.stop(&stop_of(&event.cwd, &turn))?;
     match (verdict.reason, verdict.unsaved) {
         (None, _) => Ok(()),
         // Without a saved count, nothing would end the chain of resumes.

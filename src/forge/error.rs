@@ -1,0 +1,74 @@
+//! Why a forge could not be asked, or gave no answer.
+
+use std::time::Duration;
+
+/// Why there is no connection to a forge.
+#[derive(Debug, thiserror::Error)]
+pub enum AccessError {
+    /// No forge that we know serves the remote.
+    #[error("the remote is not on {forges} (if it is, {hints})")]
+    NotServed { forges: String, hints: String },
+    /// One does, but its token or its address is missing or wrong.
+    #[error("{cause}")]
+    Unusable {
+        forge: &'static str,
+        cause: String,
+        /// The command that fixes it.
+        fix: String,
+    },
+}
+
+/// Why a request failed. The strings are the server's words, so redact them for a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ForgeError {
+    /// With the time until the limit lifts, if the forge said.
+    RateLimited(Option<Duration>),
+    /// With the variable or the command that gave the token.
+    Unauthorized(&'static str),
+    /// An HTTP status, and the message that came with it, if any.
+    Status(u16, String),
+    Refused(String),
+    Unreachable(String),
+    TimedOut,
+    Malformed(String),
+    Cancelled,
+}
+
+impl ForgeError {
+    /// Names only the deepest cause, since the outer ones hold the URL, which may be signed.
+    pub fn unreachable(error: impl std::error::Error) -> Self {
+        let causes = std::iter::successors(error.source(), |cause| cause.source());
+        let cause = causes.last().map(ToString::to_string);
+        Self::Unreachable(cause.unwrap_or_else(|| "the request failed".to_owned()))
+    }
+
+    /// Whether the same request may succeed later.
+    #[must_use]
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Status(status, _) => *status >= 500,
+            Self::Unauthorized(_) | Self::Cancelled => false,
+            _ => true,
+        }
+    }
+
+    /// The error in words, for the forge of that name.
+    #[must_use]
+    pub fn message(&self, forge: &str) -> String {
+        match self {
+            Self::RateLimited(_) => format!("{forge}'s rate limit is used up"),
+            Self::Unauthorized(source) => {
+                format!("{forge} refused the token from {source} (HTTP 401): renew it")
+            }
+            Self::Status(status, said) if said.is_empty() => {
+                format!("{forge} answered HTTP {status}")
+            }
+            Self::Status(status, said) => format!("{forge} answered HTTP {status}: {said}"),
+            Self::Refused(said) => format!("{forge} said: {said}"),
+            Self::Unreachable(cause) => format!("{forge} cannot be reached: {cause}"),
+            Self::TimedOut => format!("{forge} did not answer in time"),
+            Self::Malformed(cause) => format!("{forge}'s answer cannot be read: {cause}"),
+            Self::Cancelled => "the check was interrupted".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The shapes that all of GitHub's responses share.
+//!
+//! A partial answer may have `null` in place of any field. So nulls are dropped before an answer
+//! is converted, and every type that is read from one has defaults.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::repository::Repository;
+use crate::forge::error::ForgeError;
+use crate::ids::CommitId;
+use crate::untrusted::from_json;
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ForgeError> {
+    let mut value =
+        from_json(bytes).map_err(|_| ForgeError::Malformed("it is not JSON".to_owned()))?;
+    drop_nulls(&mut value);
+    convert(value)
+}
+
+pub fn convert<T: DeserializeOwned>(value: Value) -> Result<T, ForgeError> {
+    serde_json::from_value(value).map_err(|error| ForgeError::Malformed(error.to_string()))
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// The body of a GraphQL response.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct GraphQlResponse {
+    pub data: Value,
+    pub errors: Vec<Problem>,
+}
+
+/// One of a GraphQL answer's `errors`, or the body of a refusal.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub message: String,
+    pub path: Vec<Value>,
+}
+
+impl Problem {
+    pub fn is_rate_limit(&self) -> bool {
+        self.kind.starts_with("RATE_LIMIT") || self.message.to_lowercase().contains("rate limit")
+    }
+
+    pub fn is_under(&self, field: &str) -> bool {
+        self.path.iter().any(|step| step == field)
+    }
+}
+
+/// One page of a list.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Page<T> {
+    /// 0 unless it was asked for.
+    pub total_count: usize,
+    #[serde(rename = "pageInfo")]
+    info: PageInfo,
+    nodes: Vec<Option<T>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> {
+        self.nodes.iter().flatten()
+    }
+
+    pub fn first_mut(&mut self) -> Option<&mut T> {
+        self.nodes.iter_mut().flatten().next()
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.info.has_next_page
+    }
+
+    /// Whether GitHub withheld an item.
+    pub fn has_holes(&self) -> bool {
+        self.nodes.iter().any(Option::is_none)
+    }
+
+    /// Where the next page starts.
+    pub fn cursor(&self) -> Option<&str> {
+        if !self.has_more() {
+            return None;
+        }
+        self.info.end_cursor.as_deref()
+    }
+
+    /// Adds `next`, if this list was waiting for it.
+    pub fn extend(&mut self, next: &mut Self) {
+        if self.cursor().is_none() {
+            return;
+        }
+        if next.nodes.is_empty() || next.cursor() == self.cursor() {
+            // No progress: the list stays cut short, and is not asked for again.
+            self.info.end_cursor = None;
+        } else {
+            self.nodes.append(&mut next.nodes);
+            self.info = std::mem::take(&mut next.info);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Oid {
+    pub oid: CommitId,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FullName {
+    pub name_with_owner: Option<Repository>,
+}

@@ -1,0 +1,28 @@
+//! Facts from a forge: CI, the pull request and its reviews. Nothing here judges them, and nothing
+//! here writes to a forge.
+//!
+//! [`connect`] finds the forge that serves a git remote. The [`Forge`] that it returns answers in
+//! the terms of [`model`], which are the same for every forge. Each forge has a folder, in which its
+//! wire types stay, and a line in `registry`.
+
+mod error;
+mod excerpt;
+mod github;
+pub mod model;
+mod registry;
+mod remote;
+mod schedule;
+mod traits;
+
+pub use error::{AccessError, ForgeError};
+pub use excerpt::excerpt;
+pub use registry::{connect, default_name, name_for, names, test_merge, token_variables};
+pub use schedule::{Poll, Schedule};
+pub use traits::{Caller, Forge};
+
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use super::excerpt::excerpt;
+    pub use super::github::fuzzing::*;
+    pub use super::remote::Remote;
+}

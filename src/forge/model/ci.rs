@@ -1,0 +1,103 @@
+//! The checks on a commit, and why one failed.
+
+use crate::forge::error::ForgeError;
+use crate::ids::{BranchName, CommitId};
+
+/// The state of CI on one commit.
+#[derive(Clone, Debug, Default)]
+pub struct Ci {
+    /// The checks that count. Those that a newer run replaced are left out, and so is the run that
+    /// we are part of, which cannot finish before we do.
+    pub checks: Vec<CiCheck>,
+    /// The names of the checks that the base branch requires, and that have not appeared.
+    pub missing_required: Vec<String>,
+    /// Set when the repository configures the forge's own CI, and none of that has appeared.
+    pub silence: Option<Silence>,
+    /// A sentence that says why our push can start no CI, if it cannot. A wait would be in vain.
+    pub cannot_start: Option<&'static str>,
+    /// A sentence that says how the checks are coarser than usual, if they are.
+    pub caveat: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Silence {
+    /// Nothing at all has reported on the commit.
+    Total,
+    /// Only other services have.
+    OthersReported,
+}
+
+/// One job or status on a commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CiCheck {
+    pub name: String,
+    pub state: CheckState,
+    /// What it says about itself.
+    pub title: String,
+    /// For people to open. It is anybody's address, and is never fetched.
+    pub url: String,
+    /// Tells apart jobs of the same name in different workflows, where the forge has such an id.
+    pub workflow: Option<u64>,
+    /// Whether the forge's own CI runs it, and not another service.
+    pub is_native: bool,
+    pub locator: Locator,
+}
+
+/// Where the forge finds a check again when it is asked to explain it. Only the forge reads this.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Locator {
+    pub project: String,
+    pub run: Option<u64>,
+    pub job: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum CheckState {
+    Passed,
+    Failed,
+    #[default]
+    Running,
+    AwaitsHuman,
+    Cancelled,
+    /// A value that the forge has added since this release.
+    Unknown(String),
+}
+
+/// The commit whose checks show whether a failure was there before the work.
+#[derive(Clone, Copy, Debug)]
+pub struct Base<'a> {
+    /// It is the tip of this branch of this project, unless that tip is `head`.
+    pub project: &'a str,
+    pub branch: &'a BranchName,
+    pub head: &'a CommitId,
+    /// Then it is this commit, at which the work began. Without it there is nothing to compare.
+    pub start: Option<&'a CommitId>,
+}
+
+/// Why a check failed.
+#[derive(Debug)]
+pub enum Failure {
+    /// The forge did not start it, since the account cannot pay.
+    Billing,
+    Ran {
+        annotations: Vec<Annotation>,
+        /// `None` for a check that keeps no log on the forge.
+        log: Option<Result<JobLog, ForgeError>>,
+    },
+}
+
+/// An error that a job reported.
+#[derive(Debug)]
+pub struct Annotation {
+    /// The file and the line, unless it belongs to none.
+    pub location: Option<(String, u64)>,
+    pub message: String,
+}
+
+/// What the failed steps of a job printed, without the runner's timestamps and headings.
+#[derive(Debug)]
+pub struct JobLog {
+    pub text: String,
+    /// How the lines start in which the runner itself reports an error.
+    pub error_mark: &'static str,
+}

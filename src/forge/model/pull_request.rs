@@ -1,0 +1,90 @@
+//! A pull request, and what reviewers have said on it.
+
+use crate::ids::{BranchName, CommitId};
+
+/// An open pull request.
+#[derive(Clone, Debug)]
+pub struct PullRequest {
+    pub number: u64,
+    pub url: String,
+    /// Its last commit. This lags for a moment after a push.
+    pub head: CommitId,
+    pub base_branch: Option<BranchName>,
+    /// As of `head`.
+    pub mergeability: Mergeability,
+    pub change_requests: Vec<ChangeRequest>,
+    pub threads: Vec<Thread>,
+}
+
+/// A pull request that was merged or closed.
+#[derive(Clone, Debug)]
+pub struct ClosedPullRequest {
+    pub number: u64,
+    pub head: CommitId,
+    pub is_merged: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mergeability {
+    Clean,
+    Conflicts,
+    /// The forge has not worked it out yet.
+    Unknown,
+}
+
+/// A review that requests changes, and that is still its author's latest verdict.
+#[derive(Clone, Debug)]
+pub struct ChangeRequest {
+    pub review: Comment,
+    /// The commit that was reviewed.
+    pub commit: CommitId,
+}
+
+/// A conversation about a file. Drafts and hidden comments are left out.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    pub id: String,
+    pub path: String,
+    /// `None` for a comment on a whole file.
+    pub line: Option<u64>,
+    pub is_resolved: bool,
+    pub is_outdated: bool,
+    pub opening: Comment,
+    /// At least the last few, oldest first.
+    pub replies: Vec<Comment>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    /// It stays the same from one poll and one session to the next.
+    pub id: String,
+    pub url: String,
+    pub author: Author,
+    pub body: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Author {
+    /// `None` for a deleted account.
+    pub login: Option<String>,
+    pub is_bot: bool,
+    pub can_push: bool,
+    /// Whether it is the token's owner, in whose name the agent replies.
+    pub is_viewer: bool,
+}
+
+impl Author {
+    /// Whether `listed` names this author. `name[bot]` names only a bot, never a user `name`.
+    #[must_use]
+    pub fn is(&self, listed: &str) -> bool {
+        let Some(login) = &self.login else {
+            return false;
+        };
+        let login = login.trim_end_matches("[bot]");
+        let listed = listed.trim_start_matches('@');
+        match listed.strip_suffix("[bot]") {
+            Some(bot) => self.is_bot && bot.eq_ignore_ascii_case(login),
+            None => listed.eq_ignore_ascii_case(login),
+        }
+    }
+}

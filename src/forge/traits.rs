@@ -1,0 +1,65 @@
+//! What each forge implements.
+
+use std::time::Instant;
+
+use super::error::{AccessError, ForgeError};
+use super::model::{Base, ChangeStatus, CiCheck, Failure, Query, Terms, TestMerge, Usage};
+use super::remote::Remote;
+use crate::untrusted::Redactor;
+use crate::{Cancel, Env};
+
+/// The environment and the limits within which a forge is asked.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub env: &'a Env,
+    pub cancel: &'a Cancel,
+    pub deadline: Instant,
+}
+
+/// A kind of forge, before any server or repository is known.
+pub trait Connector: Sync {
+    fn terms(&self) -> &'static Terms;
+
+    /// Whether the form of `remote` allows that this forge serves it. Every stop asks this, so it
+    /// must run no child and read no file.
+    fn may_serve(&self, remote: &Remote) -> bool;
+
+    /// A connection for the first of `remotes` that this forge serves, or `None` if it serves none.
+    /// Only the environment and the person's own logins may say where a token goes.
+    fn connect<'a>(
+        &self,
+        remotes: &[Remote],
+        caller: Caller<'a>,
+    ) -> Result<Option<Box<dyn Forge + 'a>>, AccessError>;
+
+    /// The test merge that this forge's CI has checked out, if we run in such a job.
+    fn test_merge(&self, _env: &Env) -> Option<TestMerge> {
+        None
+    }
+}
+
+/// One repository on a forge, with a token for it.
+#[allow(clippy::missing_errors_doc)] // Each request fails as `ForgeError` says.
+pub trait Forge {
+    fn terms(&self) -> &'static Terms;
+
+    /// The variable or the command that gave the token.
+    fn token_source(&self) -> &str;
+
+    /// Knows the token, wherever that came from. All that the forge says passes through it.
+    fn redactor(&self) -> &Redactor;
+
+    /// The current checks, the pull request and the reviews. It is called again at each poll.
+    fn status(&self, query: &Query) -> Result<ChangeStatus, ForgeError>;
+
+    /// Why a check failed. What cannot be fetched is left out, and the failure still stands.
+    fn explain(&self, check: &CiCheck) -> Failure;
+
+    /// The current checks on the commit that the work is compared with.
+    fn base_checks(&self, base: &Base) -> Result<Vec<CiCheck>, ForgeError>;
+
+    /// What the requests so far have cost, by which a wait paces itself.
+    fn usage(&self) -> Usage {
+        Usage::default()
+    }
+}

@@ -1,0 +1,97 @@
+//! The environment and the limits within which the gate runs.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::error::Error;
+use crate::forge::Caller;
+use crate::repo::{self, Git, Location, Repo, Snapshot, Untracked};
+use crate::untrusted::Redactor;
+use crate::{Cancel, Env, vars};
+
+type OnProgress = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What the caller has set on a gate. Its sessions share it.
+#[derive(Clone)]
+pub struct Options {
+    pub env: Env,
+    pub cancel: Cancel,
+    pub time_limit: Duration,
+    pub waits_for_ci: bool,
+    pub progress: OnProgress,
+}
+
+impl Options {
+    /// Starts the clock for one call.
+    pub fn context(&self) -> Context {
+        // A limit such as `Duration::MAX` would overflow the clock.
+        let limit = self.time_limit.min(Duration::from_hours(24 * 365));
+        // This much is kept for ending children, saving and answering.
+        let reserve = (limit / 4).min(Duration::from_secs(5));
+        Context {
+            env: self.env.clone(),
+            cancel: self.cancel.clone(),
+            deadline: Instant::now() + limit.saturating_sub(reserve),
+            waits_for_ci: self.waits_for_ci,
+            progress: Arc::clone(&self.progress),
+        }
+    }
+}
+
+/// The environment is left out, since it holds tokens.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("time_limit", &self.time_limit)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What all the checks of one call share.
+pub struct Context {
+    pub env: Env,
+    pub cancel: Cancel,
+    pub deadline: Instant,
+    pub waits_for_ci: bool,
+    pub progress: OnProgress,
+}
+
+impl Context {
+    pub fn repo(&self, location: Location) -> Repo {
+        let git = Git::new(&location.root, &self.env, self.deadline, &self.cancel);
+        Repo::new(location, git)
+    }
+
+    pub fn snapshot(&self, repo: &Repo) -> Result<Snapshot, repo::Error> {
+        let home = self.env.path(vars::HOME);
+        let home = home.and_then(|home| home.canonicalize().ok());
+        // Untracked files are nobody's work in a repository that holds the home directory.
+        if home.is_some_and(|home| home.starts_with(repo.root())) {
+            repo.snapshot(Untracked::Skipped)
+        } else {
+            repo.snapshot(Untracked::Listed)
+        }
+    }
+
+    pub fn redactor(&self) -> Redactor {
+        Redactor::new(&self.env)
+    }
+
+    pub fn caller(&self) -> Caller<'_> {
+        Caller {
+            env: &self.env,
+            cancel: &self.cancel,
+            deadline: self.deadline,
+        }
+    }
+}
+
+/// The work tree that holds `dir`, if there is one.
+pub fn locate(dir: &Path, env: &Env) -> Result<Option<Location>, Error> {
+    Location::find(dir, env).map_err(|source| Error::Directory {
+        path: dir.to_owned(),
+        source,
+    })
+}

@@ -1,0 +1,59 @@
+//! Whether, and where, the session committed or pushed.
+
+use super::work_tree::{Tip, WorkTree};
+use crate::ids::{BranchName, CommitId};
+
+/// The session's first push to a branch.
+pub struct Push {
+    /// Where the branch was on the remote before it, if git noted that.
+    pub replaced: Option<CommitId>,
+}
+
+pub fn has_committed_or_pushed(tree: &WorkTree) -> bool {
+    let visited = tree.history.branches.iter();
+    let mut branches = visited.filter(|name| tree.snapshot.refs.branches.contains_key(*name));
+    !tree.history.made.is_empty()
+        || has_moved_without_reflog(tree)
+        || branches.any(|branch| first_push(tree, branch).is_some())
+}
+
+/// Whether the session made the tip's commit, or pushed its branch.
+pub fn has_worked_on(tree: &WorkTree, tip: Tip) -> bool {
+    let has_pushed = |branch| first_push(tree, branch).is_some();
+    has_made(tree, tip.commit)
+        || has_moved_without_reflog(tree)
+        || tip.branch.is_some_and(has_pushed)
+}
+
+pub fn first_push(tree: &WorkTree, branch: &BranchName) -> Option<Push> {
+    tree.session.start?;
+    let remote = tree.snapshot.config.push_remote(Some(branch))?;
+    let tracking = tree.name_on_remote(branch).to_tracking_ref(remote);
+    let log = tree.repo.reflog(&tracking).ok()?;
+    let first = log.iter().enumerate().position(|(index, entry)| {
+        let written = || {
+            // The file's own time is that of its last entry, and says nothing of the others.
+            if index + 1 == log.len() {
+                tree.repo.reflog_written(&tracking)
+            } else {
+                None
+            }
+        };
+        entry.is_push()
+            && (has_made(tree, &entry.commit) || tree.session.includes(entry.seconds, written))
+    })?;
+    Some(Push {
+        replaced: log[..first].last().map(|entry| entry.commit.clone()),
+    })
+}
+
+fn has_made(tree: &WorkTree, commit: &CommitId) -> bool {
+    tree.history.made.contains(commit) || tree.history.pulled.contains(commit)
+}
+
+/// With reflogs off, a HEAD that is not the baseline's is the only sign of a commit.
+fn has_moved_without_reflog(tree: &WorkTree) -> bool {
+    let (snapshot, baseline) = (&tree.snapshot, tree.session.baseline);
+    snapshot.head_log.is_empty()
+        && baseline.is_none_or(|baseline| baseline.head != snapshot.status.head)
+}

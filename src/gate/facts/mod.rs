@@ -1,0 +1,29 @@
+//! All that the gate finds out about a stop, and all the I/O that this takes.
+//!
+//! [`model`] has the result, which is plain data for the rules to read. It is gathered in stages,
+//! each only if the ones before leave something at stake, so that a quiet stop costs one
+//! `git status`:
+//!
+//! 1. [`trees`] finds the work trees in which git may run.
+//! 2. [`local`] reads what is uncommitted, stashed and unpushed, and settles whose each thing is.
+//! 3. [`verify`] runs the project's own commands.
+//! 4. [`inquiry`] asks the forge about the [`subject`], and waits while checks run.
+
+pub mod activity;
+mod authorship;
+pub mod baseline;
+mod cutoff;
+mod diagnosis;
+mod head_history;
+pub mod inquiry;
+pub mod local;
+pub mod model;
+mod ownership;
+pub mod pinned;
+pub mod sandbox;
+mod stashes;
+pub mod subject;
+pub mod trees;
+mod unpushed;
+pub mod verify;
+pub mod work_tree;

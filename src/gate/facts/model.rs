@@ -1,0 +1,329 @@
+//! What is known about one stop. These types are plain data, and do no I/O.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::forge::model::{ChangeStatus, CiCheck, ClosedPullRequest, Mergeability, Terms};
+use crate::ids::BranchName;
+use crate::repo::Change;
+use crate::untrusted::Redactor;
+use crate::untrusted::safe::SafeText;
+
+#[derive(Default)]
+pub struct Facts {
+    /// The root of the work tree that the agent is in, if it is in one.
+    pub root: Option<PathBuf>,
+    /// Whether it is known when the session started.
+    pub has_start: bool,
+    pub evidence: Evidence,
+    pub trees: Vec<TreeFacts>,
+    pub obstacles: Vec<Obstacle>,
+    /// One sentence for each setting that was passed over.
+    pub ignored_settings: Vec<SafeText>,
+    pub is_interrupted: bool,
+}
+
+/// What the session says that it did.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// The agent's last words, as it wrote them. They are there for a rule of the whole session.
+    pub last_message: Option<String>,
+    /// `None` until a change needs an owner, since the answer takes a pass over the transcript.
+    pub writes: Option<Writes>,
+}
+
+/// Whether any of the session's tool calls could write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    None,
+    Possible,
+    /// There is no transcript, or it is incomplete.
+    Unknown,
+}
+
+/// Why git was not run somewhere.
+pub enum Obstacle {
+    NoRepository,
+    /// The repository that the session started in is no longer there.
+    RepositoryGone,
+    Jujutsu,
+    /// A sandboxed session may have changed these git settings, which name programs.
+    ProgramsChanged {
+        root: PathBuf,
+        keys: Vec<String>,
+    },
+}
+
+#[derive(Default)]
+pub struct TreeFacts {
+    pub root: PathBuf,
+    /// Whether the agent is elsewhere, so that a finding must say which work tree it means.
+    pub is_elsewhere: bool,
+    /// How the facts below were gathered, in order.
+    pub steps: Vec<StepRecord>,
+    pub local: LocalWork,
+    /// Whether the session edited, committed or pushed here.
+    pub has_worked: bool,
+    /// Whether things changed here while the session only read. `local` then holds none of them.
+    pub was_changed_by_others: bool,
+    pub verify: Vec<VerifyRun>,
+    pub forge: ForgeFacts,
+    /// Why git gave no more answers. What was gathered until then still holds.
+    pub error: Option<SafeText>,
+    /// The commits and the content that must change for the agent to have made progress.
+    pub progress: Vec<String>,
+}
+
+/// A part of the gathering. Each is one row in a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Status,
+    Operation,
+    Files,
+    Stashes,
+    Commits,
+    /// With the command's place in [`TreeFacts::verify`], unless it was skipped.
+    Verify(Option<usize>),
+    Forge,
+}
+
+pub struct StepRecord {
+    pub step: Step,
+    pub name: String,
+    pub state: StepState,
+    pub duration: Duration,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum StepState {
+    Complete,
+    Failed,
+    Skipped(String),
+}
+
+impl TreeFacts {
+    pub fn record_step(&mut self, step: Step, name: &str, state: StepState, duration: Duration) {
+        self.steps.push(StepRecord {
+            step,
+            name: name.to_owned(),
+            state,
+            duration,
+        });
+    }
+
+    pub fn skip_step(&mut self, step: Step, name: &str, why: &str) {
+        let state = StepState::Skipped(why.to_owned());
+        self.record_step(step, name, state, Duration::ZERO);
+    }
+}
+
+/// What git alone shows.
+#[derive(Default)]
+pub struct LocalWork {
+    pub operation: Option<OpenOperation>,
+    pub files: Vec<DirtyFile>,
+    /// The folders that hold nothing but untracked files.
+    pub new_folders: Vec<PathBuf>,
+    /// The session's stashes, oldest first.
+    pub stashes: Vec<Stash>,
+    pub unpushed: Vec<Unpushed>,
+    /// The branches that a remote has, though no remote-tracking branch shows it. `None` stands for
+    /// a detached HEAD.
+    pub proved_pushed: Vec<Option<BranchName>>,
+    /// Why each remote that could not be reached gave no answer.
+    pub unreachable_remotes: Vec<SafeText>,
+}
+
+impl LocalWork {
+    /// Whether any of it is the session's, or may be.
+    pub fn holds_session_work(&self) -> bool {
+        let may_be_ours =
+            |file: &DirtyFile| file.is_the_sessions() || file.owner == Owner::Misdated;
+        self.operation.is_some_and(|open| open.is_the_sessions)
+            || self.files.iter().any(may_be_ours)
+            || !self.stashes.is_empty()
+            || !self.unpushed.is_empty()
+    }
+}
+
+/// A merge, rebase or the like.
+#[derive(Clone, Copy)]
+pub struct OpenOperation {
+    /// The git command that opened it.
+    pub command: &'static str,
+    pub is_the_sessions: bool,
+}
+
+pub struct DirtyFile {
+    pub change: Change,
+    pub owner: Owner,
+}
+
+impl DirtyFile {
+    /// Whether the session changed it, alone or after the person.
+    pub fn is_the_sessions(&self) -> bool {
+        matches!(self.owner, Owner::Session | Owner::Both)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Session,
+    /// The session changed a file that the person had changed already.
+    Both,
+    Person,
+    /// Another worktree moved the branch, which makes its changes look staged here.
+    Neighbour,
+    /// There is no baseline, and the change leaves no date.
+    Unknown,
+    /// Only its date could tell, and the clock has been set back.
+    Misdated,
+    /// It matches `ignore`, or is nobody's work.
+    Nobody,
+}
+
+pub struct Stash {
+    /// The `N` of `stash@{N}`.
+    pub index: usize,
+    pub files: Vec<PathBuf>,
+    pub content: StashContent,
+}
+
+#[derive(Clone, Copy)]
+pub enum StashContent {
+    SessionOnly,
+    /// Some of its files were dirty before the session.
+    WithThePersons,
+    /// There is no baseline to tell by.
+    Unknown,
+}
+
+/// A branch, or a detached HEAD, with commits of the session's that are on no remote.
+pub struct Unpushed {
+    pub branch: Option<BranchName>,
+    /// How many of those commits are new work. With none, the session only rebased pushed commits.
+    pub own_commits: usize,
+    /// How many unpushed commits from before the session lie below them.
+    pub earlier_commits: usize,
+    /// The remote that it is pushed to: a name, or a URL without its credentials.
+    pub remote: String,
+    /// The branch on that remote. A detached HEAD has one only in a CI job for a pull request.
+    pub destination: Option<Destination>,
+}
+
+pub struct Destination {
+    pub branch: BranchName,
+    /// Whether it has commits that ours lacks.
+    pub has_diverged: bool,
+    pub is_default: bool,
+}
+
+/// One of the project's own commands.
+pub struct VerifyRun {
+    pub name: SafeText,
+    pub result: VerifyResult,
+}
+
+pub enum VerifyResult {
+    Passed,
+    /// No command of the list was run, for this reason.
+    Untrusted(SafeText),
+    CouldNotStart(SafeText),
+    /// A signal or the caller ended it.
+    Interrupted,
+    /// The gate's own time limit ended it.
+    OutOfTime,
+    Failed {
+        how: VerifyFailure,
+        command: SafeText,
+        /// The end of its output, quoted. It is empty if the command printed nothing.
+        output: SafeText,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum VerifyFailure {
+    ExitCode(i32),
+    Killed,
+    TimedOut { seconds: u64 },
+}
+
+#[derive(Default)]
+pub struct ForgeFacts {
+    /// The branch that was asked about, if the session has since switched away from it.
+    pub left_branch: Option<BranchName>,
+    /// From the last poll that was answered.
+    pub change: Option<ChangeFacts>,
+    pub problem: Option<ForgeProblem>,
+}
+
+pub enum ForgeProblem {
+    /// The settings turn off every check that needs the forge of this name.
+    NotNeeded(&'static str),
+    /// No forge that we know serves the remote.
+    NotServed(SafeText),
+    /// There is no access, or the last poll failed.
+    Failed(SafeText),
+}
+
+/// A forge's answer, with what git and the follow-up requests add to it.
+pub struct ChangeFacts {
+    pub terms: &'static Terms,
+    pub redactor: Redactor,
+    pub status: ChangeStatus,
+    /// The merged or closed pull request that holds HEAD, if none is open.
+    pub closed: Option<ClosedPullRequest>,
+    pub git_says_pushed: bool,
+    /// Why each failed check failed.
+    pub diagnoses: HashMap<CiCheck, Diagnosis>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Diagnosis {
+    /// The agent can fix it. The quoted evidence is empty if there was no room for it.
+    Fixable(SafeText),
+    FailsOnBase,
+    Billing,
+}
+
+impl ChangeFacts {
+    /// Whether the forge itself proves that HEAD is pushed.
+    pub fn is_published(&self) -> bool {
+        let ChangeStatus {
+            head,
+            tip,
+            pull_request,
+            ..
+        } = &self.status;
+        self.closed.is_some()
+            || tip.as_ref() == Some(head)
+            || pull_request.as_ref().is_some_and(|pull| pull.head == *head)
+    }
+
+    pub fn is_pushed(&self) -> bool {
+        self.git_says_pushed || self.is_published()
+    }
+
+    /// Whether CI has a say: HEAD is pushed, and its pull request is not over.
+    pub fn is_subject_to_ci(&self) -> bool {
+        self.is_pushed() && self.closed.is_none()
+    }
+
+    /// Whether HEAD conflicts with the base of its pull request. Without one it does not.
+    pub fn mergeability(&self) -> Mergeability {
+        let Some(pull) = &self.status.pull_request else {
+            return Mergeability::Clean;
+        };
+        if pull.head == self.status.head {
+            return pull.mergeability;
+        }
+        // The pull request is at another commit, and HEAD may be the one that resolves its conflict.
+        let is_catching_up = self.status.tip.as_ref() == Some(&self.status.head);
+        if is_catching_up && pull.mergeability != Mergeability::Clean {
+            Mergeability::Unknown
+        } else {
+            Mergeability::Clean
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Whose each dirty file is.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs::Metadata;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::baseline::Fingerprint;
+use super::model::{DirtyFile, Owner};
+use super::work_tree::WorkTree;
+use crate::ids::CommitId;
+use crate::repo::{self, Change, State, ctime};
+
+pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>, repo::Error> {
+    let ignored = tree.settings.ignored().unwrap_or_default();
+    let bystanders = bystanders(tree);
+    let staged_here = match &tree.history.displaced_from {
+        Some(own_head) => Some(tree.repo.staged_against(own_head)?),
+        None => None,
+    };
+    let mut files = Vec::with_capacity(changes.len());
+    for change in changes {
+        let path = tree.repo.root().join(&change.path);
+        let found = path.symlink_metadata().ok();
+        let is_bystander = change.state == State::Untracked
+            && bystanders
+                .iter()
+                .any(|bystander| path.starts_with(bystander));
+        let is_placeholder = found
+            .as_ref()
+            .is_some_and(|found| is_placeholder(&change, found));
+        let owner = if is_bystander || is_placeholder || ignored.is_match(&change.path) {
+            Owner::Nobody
+        } else if staged_here
+            .as_ref()
+            .is_some_and(|staged| is_neighbours(&change, staged))
+        {
+            Owner::Neighbour
+        } else {
+            by_age(tree, &change, found.as_ref())
+        };
+        files.push(DirtyFile { change, owner });
+    }
+    release_carried_edits(tree, &mut files)?;
+    claim_moved_files(tree, &mut files);
+    share_popped_files(tree, &mut files)?;
+    Ok(files)
+}
+
+/// Our own data directory, and the files that the agent's output is redirected to.
+fn bystanders(tree: &WorkTree) -> Vec<PathBuf> {
+    let data_dir = tree
+        .context
+        .env
+        .data_dir()
+        .ok()
+        .and_then(|dir| dir.canonicalize().ok());
+    let data_dir = data_dir.filter(|dir| !tree.repo.root().starts_with(dir));
+    let at_start = tree.cutoff.baseline.into_iter();
+    let at_start = at_start.flat_map(|baseline| &baseline.outputs);
+    at_start
+        .map(|path| tree.repo.root().join(path))
+        .chain(crate::sys::output_files())
+        .chain(data_dir)
+        .collect()
+}
+
+/// A device, a socket, or the empty read-only file that a sandbox mounts over a path.
+fn is_placeholder(change: &Change, found: &Metadata) -> bool {
+    let is_stub = change.state == State::Untracked
+        && found.len() == 0
+        && found.permissions().mode() & 0o222 == 0;
+    is_stub || !(found.is_file() || found.is_symlink() || found.is_dir())
+}
+
+fn is_neighbours(change: &Change, staged_here: &HashSet<PathBuf>) -> bool {
+    matches!(
+        change.state,
+        State::Tracked {
+            unstaged: false,
+            ..
+        } | State::Submodule { edited: false, .. }
+    ) && !staged_here.contains(&change.path)
+}
+
+fn by_age(tree: &WorkTree, change: &Change, found: Option<&Metadata>) -> Owner {
+    if tree.cutoff.start.is_none() {
+        return Owner::Session;
+    }
+    if let State::Submodule { moved, edited } = change.state {
+        return submodule(tree, change, moved, edited);
+    }
+    if tree.cutoff.is_ahead_of_clock() {
+        let fingerprint = tree
+            .cutoff
+            .baseline
+            .and_then(|baseline| baseline.file(&change.path));
+        return match fingerprint {
+            Some(fingerprint) if fingerprint.still_holds(tree.repo, change) => Owner::Person,
+            Some(_) => Owner::Both,
+            None => Owner::Misdated,
+        };
+    }
+    let is_untouched = found.is_some_and(|found| tree.cutoff.is_after(ctime(found)));
+    let Some(baseline) = tree.cutoff.baseline else {
+        return match found {
+            None => undated(tree, &change.path),
+            Some(_) if is_untouched => Owner::Person,
+            Some(_) => Owner::Session,
+        };
+    };
+    // `git rm --cached` and `git reset --soft` change a file's state without touching it.
+    let is_restaged = matches!(
+        change.state,
+        State::Unmerged
+            | State::Tracked {
+                staged: true,
+                added: false,
+                ..
+            }
+    );
+    match baseline.file(&change.path) {
+        None if is_untouched && !is_restaged => Owner::Person,
+        None => Owner::Session,
+        Some(fingerprint) if is_untouched || fingerprint.still_holds(tree.repo, change) => {
+            Owner::Person
+        }
+        Some(_) => Owner::Both,
+    }
+}
+
+/// A change without a date of its own, in a work tree without a baseline.
+fn undated(tree: &WorkTree, path: &Path) -> Owner {
+    let created = tree
+        .repo
+        .location()
+        .git_dir
+        .metadata()
+        .and_then(|found| found.created());
+    if created.is_ok_and(|time| !tree.cutoff.is_after(time)) {
+        return Owner::Session;
+    }
+    let path = tree.repo.root().join(path);
+    let is_gone = path.symlink_metadata().is_err();
+    let folder = path
+        .ancestors()
+        .find_map(|folder| folder.symlink_metadata().ok());
+    if is_gone && folder.is_some_and(|folder| tree.cutoff.is_after(ctime(&folder))) {
+        Owner::Person
+    } else {
+        Owner::Unknown
+    }
+}
+
+fn submodule(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Owner {
+    let Some(baseline) = tree.cutoff.baseline else {
+        return undated(tree, &change.path);
+    };
+    let (then, now) = (
+        baseline.file(&change.path),
+        Fingerprint::of(tree.repo, change, true),
+    );
+    let commit_then = match then {
+        Some(fingerprint) => fingerprint.commit.clone(),
+        None => baseline
+            .head
+            .as_ref()
+            .and_then(|head| tree.repo.submodule_commit_in(head, &change.path)),
+    };
+    let has_new_edits = edited && then.is_none_or(|then| then.content != now.content);
+    let has_new_commit = moved && now.commit != commit_then;
+    if !has_new_edits && !has_new_commit {
+        Owner::Person
+    } else if then.is_some() {
+        Owner::Both
+    } else {
+        Owner::Session
+    }
+}
+
+/// A file that differs from its baseline is still the person's if its changed lines are the same:
+/// a pull carried them along, or the agent committed its own lines and left theirs.
+fn release_carried_edits(tree: &WorkTree, files: &mut [DirtyFile]) -> Result<(), repo::Error> {
+    let lines_then = |path: &Path| tree.cutoff.baseline?.file(path)?.lines.as_ref();
+    let is_candidate = |DirtyFile { change, owner }: &&DirtyFile| {
+        *owner == Owner::Both
+            && lines_then(&change.path).is_some()
+            && tree.snapshot.status.head.is_some()
+    };
+    let paths: Vec<&Path> = files
+        .iter()
+        .filter(is_candidate)
+        .map(|DirtyFile { change, .. }| change.path.as_path())
+        .collect();
+    let lines_now = tree.repo.changed_lines(&paths)?;
+    for DirtyFile { change, owner } in files {
+        if lines_now
+            .get(&change.path)
+            .is_some_and(|now| lines_then(&change.path) == Some(now))
+        {
+            *owner = Owner::Person;
+        }
+    }
+    Ok(())
+}
+
+/// Renaming a folder leaves the dates of its files as they were. They are known by their names,
+/// which have gone missing from a folder that is no more.
+fn claim_moved_files(tree: &WorkTree, files: &mut [DirtyFile]) {
+    let (root, Some(baseline)) = (tree.repo.root(), tree.cutoff.baseline) else {
+        return;
+    };
+    let has_lost_its_folder = |DirtyFile { change, owner }: &&DirtyFile| {
+        *owner == Owner::Session
+            && !change.state.is_new()
+            && change
+                .path
+                .parent()
+                .is_some_and(|folder| !root.join(folder).exists())
+    };
+    let missing: HashSet<OsString> = files
+        .iter()
+        .filter(has_lost_its_folder)
+        .filter_map(|DirtyFile { change, .. }| Some(change.path.file_name()?.to_owned()))
+        .collect();
+    let was_renamed = |folder: &Path| {
+        let found = root.join(folder).symlink_metadata();
+        folder != Path::new("") && found.is_ok_and(|found| !tree.cutoff.is_after(ctime(&found)))
+    };
+    for DirtyFile { change, owner } in files {
+        let Change { path, state } = change;
+        if *owner == Owner::Person
+            && state.is_new()
+            && path.file_name().is_some_and(|name| missing.contains(name))
+            && baseline.file(path).is_none()
+            && path.ancestors().skip(1).any(was_renamed)
+        {
+            *owner = Owner::Session;
+        }
+    }
+}
+
+/// `git stash` with nothing to stash, and then `git stash pop`, brings out the person's own stash.
+fn share_popped_files(tree: &WorkTree, files: &mut [DirtyFile]) -> Result<(), repo::Error> {
+    const MOST_EXAMINED: usize = 10;
+    let then = tree.cutoff.baseline.into_iter();
+    let then = then.flat_map(|baseline| baseline.stashes.iter().rev().take(MOST_EXAMINED));
+    let is_gone = |id: &&CommitId| tree.snapshot.stashes.iter().all(|now| now.commit != **id);
+    let gone: Vec<&CommitId> = then.filter(is_gone).collect();
+    let mut popped = HashSet::new();
+    for stash in tree.repo.describe(&gone)? {
+        popped.extend(tree.repo.stashed_files(&stash)?);
+    }
+    for DirtyFile { change, owner } in files {
+        if *owner == Owner::Session && popped.contains(&change.path) {
+            *owner = Owner::Both;
+        }
+    }
+    Ok(())
+}

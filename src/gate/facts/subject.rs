@@ -1,0 +1,88 @@
+//! The commit that the forge is asked about, and what git adds to the question.
+
+use super::activity;
+use super::model::LocalWork;
+use super::work_tree::{Tip, WorkTree};
+use crate::forge;
+use crate::ids::CommitId;
+use crate::repo::{self, Snapshot};
+
+/// A branch, or a detached HEAD, whose remote may be on a forge.
+pub struct Subject<'a> {
+    pub tip: Tip<'a>,
+    /// The push remote's URL after `insteadOf` rewriting, then as it is configured.
+    pub urls: [String; 2],
+    /// The forge that the form of those URLs suggests.
+    pub forge_name: &'static str,
+}
+
+/// Whose commit a subject is.
+pub enum Provenance {
+    /// It is on a default branch, and the session did not put it there.
+    Base,
+    /// With the commit that the session's pushes started from, if that is known.
+    Work { built_on: Option<CommitId> },
+}
+
+impl<'a> Subject<'a> {
+    /// HEAD, unless the session did its work on another branch and left it. Fails with the reason
+    /// why there is nothing to ask.
+    pub fn choose(tree: &'a WorkTree) -> Result<Self, String> {
+        let Snapshot { status, config, .. } = &tree.snapshot;
+        let head = Tip {
+            branch: status.branch.as_ref(),
+            commit: status.head.as_ref().ok_or("there is no commit")?,
+        };
+        let tip = branch_left_behind(tree, head).unwrap_or(head);
+        if let Some(remote) = config.push_remote(tip.branch) {
+            let urls = config.push_urls(remote);
+            if let Some(forge_name) = forge::name_for(&urls) {
+                return Ok(Self {
+                    tip,
+                    urls,
+                    forge_name,
+                });
+            }
+        }
+        Err(format!("there is no {} remote", forge::names()))
+    }
+
+    /// Whether git proves that a remote has the commit.
+    pub fn is_pushed(&self, tree: &WorkTree, local: &LocalWork) -> Result<bool, repo::Error> {
+        let Tip { branch, commit } = self.tip;
+        Ok(local.proved_pushed.contains(&branch.cloned())
+            || tree.snapshot.refs.is_tracking_tip(commit)
+            || tree.repo.local_commits(&[commit], &[])?.is_empty())
+    }
+
+    /// This may run git, so ask only once a check has failed.
+    pub fn provenance(&self, tree: &WorkTree) -> Provenance {
+        let Tip { branch, commit } = self.tip;
+        let holds_it = |default| tree.repo.is_ancestor(commit, default);
+        if tree.cutoff.start.is_some()
+            && !activity::has_worked_on(tree, self.tip)
+            && tree.default_tips().any(holds_it)
+        {
+            return Provenance::Base;
+        }
+        let replaced = branch.and_then(|branch| activity::first_push(tree, branch)?.replaced);
+        let built_on = replaced.or_else(|| tree.cutoff.baseline?.head.clone());
+        Provenance::Work { built_on }
+    }
+}
+
+/// The branch that the session last worked on, if HEAD holds none of its work.
+fn branch_left_behind<'a>(tree: &'a WorkTree, head: Tip) -> Option<Tip<'a>> {
+    tree.cutoff.start?;
+    let last_visit = |tip: &Tip| {
+        let mut moves = tree.snapshot.head_log.iter();
+        moves.rposition(|entry| entry.commit == *tip.commit)
+    };
+    let left = tree.left_branches().into_iter();
+    let worked_on = left.filter(|tip| activity::has_worked_on(tree, *tip));
+    let latest = worked_on.max_by_key(last_visit)?;
+    if activity::has_worked_on(tree, head) {
+        return None;
+    }
+    Some(latest)
+}

@@ -1,0 +1,114 @@
+//! The notes that belong to no kind of finding: what was not looked at, and why.
+
+use super::names::number_of;
+use super::rule::Remark;
+use crate::forge::model::{Gap, Part};
+use crate::gate::facts::model::{
+    ChangeFacts, Facts, ForgeFacts, ForgeProblem, Obstacle, TreeFacts,
+};
+use crate::gate::settings::keys::Settings;
+use crate::untrusted::safe::{SafeText, text};
+
+pub fn before_trees(facts: &Facts) -> Vec<Remark> {
+    let mut remarks: Vec<Remark> = facts.obstacles.iter().filter_map(of_obstacle).collect();
+    remarks.extend(facts.ignored_settings.iter().cloned().map(Remark::Note));
+    remarks
+}
+
+pub fn after_trees(facts: &Facts) -> Vec<Remark> {
+    if !facts.is_interrupted {
+        return Vec::new();
+    }
+    vec![Remark::Unverified(text!("The check was interrupted."))]
+}
+
+fn of_obstacle(obstacle: &Obstacle) -> Option<Remark> {
+    let why = match obstacle {
+        // An agent may well work outside any repository, and then nothing is left to commit.
+        Obstacle::NoRepository => return None,
+        Obstacle::RepositoryGone => text!("The repository that the session started in is gone."),
+        Obstacle::Jujutsu => text!("This is a Jujutsu repository, which the gate cannot judge."),
+        Obstacle::ProgramsChanged { root, keys } => {
+            let keys: Vec<SafeText> = keys.iter().map(|key| SafeText::line(key, 80)).collect();
+            text!(
+                "git was not run in {root}: the sandboxed session may have changed a program that git \
+                 runs ({keys}). Inspect that setting before you run git there.",
+                root = SafeText::path(root),
+                keys = SafeText::list(&keys, 300),
+            )
+        }
+    };
+    Some(Remark::Unverified(why))
+}
+
+pub fn of_tree(tree: &TreeFacts) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    if tree.was_changed_by_others {
+        remarks.push(Remark::Note(text!(
+            "Not counted: the session made no tool call that could write, so the changes are \
+             someone else's."
+        )));
+    }
+    if let Some(error) = &tree.error {
+        remarks.push(Remark::Unverified(error.clone()));
+    }
+    remarks
+}
+
+pub fn of_forge(forge: &ForgeFacts, settings: &Settings) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    if let Some(problem) = &forge.problem {
+        remarks.push(of_problem(problem, forge.change.is_some()));
+    }
+    if let Some(change) = &forge.change {
+        for gap in &change.status.gaps {
+            remarks.extend(of_gap(gap, change, settings));
+        }
+        if let Some(closed) = &change.closed {
+            let pull = number_of(change, closed.number);
+            remarks.push(if closed.is_merged {
+                Remark::Note(text!("{pull} is merged.", pull))
+            } else {
+                Remark::NeedsHuman(text!("{pull} was closed without being merged.", pull))
+            });
+        }
+    }
+    remarks
+}
+
+fn of_problem(problem: &ForgeProblem, has_answered: bool) -> Remark {
+    match problem {
+        ForgeProblem::NotNeeded(forge) => Remark::Note(text!(
+            "{forge} was not asked: the settings switch off every check that needs it.",
+            forge = *forge
+        )),
+        ForgeProblem::NotServed(cause) => {
+            Remark::Note(text!("CI and reviews were skipped: {cause}.", cause))
+        }
+        ForgeProblem::Failed(cause) if has_answered => Remark::Unverified(text!(
+            "CI and reviews were not followed to the end: {cause}.",
+            cause
+        )),
+        ForgeProblem::Failed(cause) => {
+            Remark::Unverified(text!("CI and reviews were not checked: {cause}.", cause))
+        }
+    }
+}
+
+/// `None` if no rule that is on reads the part that is missing.
+fn of_gap(gap: &Gap, change: &ChangeFacts, settings: &Settings) -> Option<Remark> {
+    let subject = match gap.part {
+        Part::Checks if settings.ci_check_block => text!("CI was"),
+        Part::PullRequest if settings.review_feedback_block || settings.pull_request_block => {
+            text!("The {pull} was", pull = change.terms.pull_request)
+        }
+        Part::Issues if settings.open_issues_block => text!("Assigned issues were"),
+        _ => return None,
+    };
+    let cause = SafeText::redacted_line(&change.redactor, &gap.cause, 200);
+    Some(Remark::Unverified(text!(
+        "{subject} not fully checked: {cause}",
+        subject,
+        cause
+    )))
+}

@@ -1,0 +1,138 @@
+//! What the checks on a pushed commit call for.
+
+use super::names::{checks_where, listed};
+use super::rule::{Judge, Remark, Rule};
+use crate::forge::model::{CheckState, CiCheck, Part, Silence};
+use crate::gate::facts::model::{ChangeFacts, Diagnosis};
+use crate::gate::report::Kind;
+use crate::gate::settings::keys::Settings;
+use crate::untrusted::safe::{SafeText, text};
+
+pub const RULE: Rule = Rule {
+    kind: Kind::CiFailed,
+    urgency: 70,
+    is_on: |settings| settings.ci_check_block,
+    judge: Judge::Forge(judge),
+};
+
+fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
+    if !change.is_subject_to_ci() {
+        return Vec::new();
+    }
+    let mut remarks = failures(change);
+    remarks.extend(undecided(change));
+    if let Some(caveat) = change.status.ci.caveat {
+        remarks.push(Remark::Note(text!("{caveat}", caveat)));
+    }
+    if is_green_so_far(change) {
+        remarks.extend(absent(change));
+    }
+    remarks
+}
+
+/// Whether every check was seen, and all that have reported have passed.
+pub fn is_green_so_far(change: &ChangeFacts) -> bool {
+    let mut checks = change.status.ci.checks.iter();
+    !change.status.has_gap(Part::Checks) && checks.all(|check| check.state == CheckState::Passed)
+}
+
+fn failures(change: &ChangeFacts) -> Vec<Remark> {
+    let diagnosed_as = |wanted: Diagnosis| {
+        checks_where(change, |check| change.diagnoses.get(check) == Some(&wanted))
+    };
+    let evidence_for = |check: &CiCheck| match change.diagnoses.get(check) {
+        Some(Diagnosis::Fixable(evidence)) => Some(evidence),
+        _ => None,
+    };
+    let mut remarks = Vec::new();
+    if let Some(names) = diagnosed_as(Diagnosis::FailsOnBase) {
+        remarks.push(Remark::NeedsHuman(text!(
+            "CI is failing, but the base branch fails these too: {names}",
+            names
+        )));
+    }
+    if let Some(names) = diagnosed_as(Diagnosis::Billing) {
+        remarks.push(Remark::NeedsHuman(text!(
+            "{forge} did not start these, for a billing problem on the account: {names}",
+            forge = change.terms.name,
+            names
+        )));
+    }
+    if let Some(names) = checks_where(change, |check| evidence_for(check).is_some()) {
+        let checks = change.status.ci.checks.iter();
+        let mut detail: Vec<SafeText> = checks.filter_map(evidence_for).cloned().collect();
+        detail.push(text!("Fix the cause, then commit and push."));
+        let summary = text!("CI is failing: {names}", names);
+        remarks.push(Remark::finding(summary, SafeText::join(&detail, "\n")));
+    }
+    remarks
+}
+
+/// The checks that have neither passed nor failed.
+fn undecided(change: &ChangeFacts) -> Vec<Remark> {
+    let in_state = |state: CheckState| checks_where(change, |check| check.state == state);
+    let mut remarks = Vec::new();
+    if let Some(names) = in_state(CheckState::AwaitsHuman) {
+        remarks.push(Remark::NeedsHuman(text!(
+            "CI is waiting for a person's approval or action: {names}",
+            names
+        )));
+    }
+    if let Some(names) = in_state(CheckState::Cancelled) {
+        remarks.push(Remark::Unverified(text!(
+            "CI was cancelled or went stale, and has not run again: {names}",
+            names
+        )));
+    }
+    if let Some(value) = change.status.ci.checks.iter().find_map(unknown_state)
+        && let Some(names) = checks_where(change, |check| unknown_state(check).is_some())
+    {
+        remarks.push(Remark::Unverified(text!(
+            "CI reports a result that Maestro does not know ({value}): {names}",
+            value = SafeText::foreign_name(&change.redactor, value),
+            names
+        )));
+    }
+    if let Some(names) = in_state(CheckState::Running) {
+        remarks.push(Remark::Unverified(text!(
+            "CI is still running: {names}",
+            names
+        )));
+    }
+    remarks
+}
+
+fn unknown_state(check: &CiCheck) -> Option<&str> {
+    match &check.state {
+        CheckState::Unknown(value) => Some(value),
+        _ => None,
+    }
+}
+
+/// The checks that should have reported, and have not.
+fn absent(change: &ChangeFacts) -> Option<Remark> {
+    let (ci, workflow) = (&change.status.ci, change.terms.workflow);
+    let why = match ci.cannot_start {
+        Some(why) => text!(" {why}", why),
+        None => SafeText::default(),
+    };
+    if !ci.missing_required.is_empty() {
+        return Some(Remark::Unverified(text!(
+            "No CI ran for these required checks: {names}.{why}",
+            names = listed(change, ci.missing_required.iter().map(String::as_str)),
+            why
+        )));
+    }
+    Some(match ci.silence? {
+        Silence::Total => Remark::Unverified(text!(
+            "No CI ran on this commit, though the repository has {workflow}s.{why}",
+            workflow,
+            why
+        )),
+        Silence::OthersReported => Remark::Note(text!(
+            "No {workflow} ran on this commit; its other checks passed.{why}",
+            workflow,
+            why
+        )),
+    })
+}

@@ -1,0 +1,36 @@
+//! A merge, rebase, cherry-pick, revert or bisect that the session left open.
+
+use super::rule::{Judge, Remark, Rule};
+use crate::gate::facts::model::{LocalWork, Step};
+use crate::gate::report::Kind;
+use crate::untrusted::safe::{SafeText, text};
+
+pub const RULE: Rule = Rule {
+    kind: Kind::InProgress,
+    urgency: 10,
+    is_on: |settings| settings.uncommitted_changes_block,
+    judge: Judge::Local(Step::Operation, judge),
+};
+
+fn judge(local: &LocalWork) -> Vec<Remark> {
+    let Some(operation) = local.operation else {
+        return Vec::new();
+    };
+    let command = operation.command;
+    if !operation.is_the_sessions {
+        let note = text!(
+            "Not counted (open before the session): git {command}",
+            command
+        );
+        return vec![Remark::Note(note)];
+    }
+    let summary = match command {
+        "bisect" => text!("A bisect is still open. Finish it, and go back to your branch."),
+        "am" => text!("A git am is still open. Resolve it, then: git am --continue"),
+        _ => text!(
+            "A {command} is still open. Resolve it, then: GIT_EDITOR=true git {command} --continue",
+            command
+        ),
+    };
+    vec![Remark::finding(summary, SafeText::default())]
+}

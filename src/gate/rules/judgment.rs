@@ -1,0 +1,213 @@
+//! Applying the rules to the facts, and putting what they say into a report.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::caveats;
+use super::rule::{Judge, Remark, Rule};
+use crate::gate::facts::model::{Facts, Obstacle, Step, StepRecord, StepState, TreeFacts};
+use crate::gate::report::{Check, Finding, Outcome, Report};
+use crate::gate::settings::keys::Settings;
+use crate::ids::BranchName;
+use crate::untrusted::safe::{SafeText, text};
+
+/// Where a finding is, if that is not where the agent is.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    tree: Option<&'a Path>,
+    branch: Option<&'a BranchName>,
+}
+
+/// A remark, with the rule that made it and the place that it is about.
+struct Entry<'a> {
+    /// `None` for a caveat, which is never a finding.
+    rule: Option<&'a Rule>,
+    place: Place<'a>,
+    remark: Remark,
+}
+
+/// What those of `rules` that are on make of `facts`.
+pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
+    let rules = turned_on(rules, settings);
+    let mut entries = from_caveats(caveats::before_trees(facts));
+    let mut checks = Vec::new();
+    let is_no_repository = |obstacle| matches!(obstacle, &Obstacle::NoRepository);
+    if facts.obstacles.iter().any(is_no_repository) {
+        checks.push(Check {
+            name: "git".to_owned(),
+            outcome: None,
+            skipped: Some("this is not a git repository".to_owned()),
+            duration: Duration::ZERO,
+        });
+    }
+    for tree in &facts.trees {
+        for record in &tree.steps {
+            let found = judge_step(&rules, tree, record, settings);
+            checks.push(row(record, &found));
+            entries.extend(found);
+        }
+        entries.extend(from_caveats(caveats::of_tree(tree)));
+    }
+    for rule in rules {
+        if let Judge::Session(judge) = rule.judge {
+            for remark in judge(facts, outcome_of(&entries)) {
+                entries.push(Entry {
+                    rule: Some(rule),
+                    place: Place::default(),
+                    remark,
+                });
+            }
+        }
+    }
+    entries.extend(from_caveats(caveats::after_trees(facts)));
+    report(entries, checks)
+}
+
+/// Whether the facts of the work trees, as far as they are gathered, hold a finding.
+pub fn has_finding_in_trees(rules: &[Rule], facts: &Facts, settings: &Settings) -> bool {
+    let rules = turned_on(rules, settings);
+    facts.trees.iter().any(|tree| {
+        tree.steps.iter().any(|record| {
+            outcome_of(&judge_step(&rules, tree, record, settings)) == Outcome::WorkRemains
+        })
+    })
+}
+
+fn turned_on<'a>(rules: &'a [Rule], settings: &Settings) -> Vec<&'a Rule> {
+    rules.iter().filter(|rule| (rule.is_on)(settings)).collect()
+}
+
+fn judge_step<'a>(
+    rules: &[&'a Rule],
+    tree: &'a TreeFacts,
+    record: &StepRecord,
+    settings: &Settings,
+) -> Vec<Entry<'a>> {
+    if matches!(record.state, StepState::Skipped(_)) {
+        return Vec::new();
+    }
+    let mut entries = Vec::new();
+    let mut place = Place::default();
+    if tree.is_elsewhere {
+        place.tree = Some(&tree.root);
+    }
+    if record.step == Step::Forge {
+        place.branch = tree.forge.left_branch.as_ref();
+        entries = from_caveats(caveats::of_forge(&tree.forge, settings));
+    }
+    for &rule in rules {
+        let remarks = match (rule.judge, record.step, &tree.forge.change) {
+            (Judge::Local(own_step, judge), step, _) if own_step == step => judge(&tree.local),
+            (Judge::Verify(judge), Step::Verify(Some(index)), _) => judge(&tree.verify[index]),
+            (Judge::Forge(judge), Step::Forge, Some(change)) => judge(change, settings),
+            _ => continue,
+        };
+        entries.extend(remarks.into_iter().map(|remark| Entry {
+            rule: Some(rule),
+            place,
+            remark,
+        }));
+    }
+    entries
+}
+
+fn from_caveats<'a>(remarks: Vec<Remark>) -> Vec<Entry<'a>> {
+    let entry = |remark| Entry {
+        rule: None,
+        place: Place::default(),
+        remark,
+    };
+    remarks.into_iter().map(entry).collect()
+}
+
+fn row(record: &StepRecord, entries: &[Entry]) -> Check {
+    let (outcome, skipped) = match &record.state {
+        StepState::Complete => (Some(outcome_of(entries)), None),
+        StepState::Failed => (Some(Outcome::Unverified), None),
+        StepState::Skipped(why) => (None, Some(why.clone())),
+    };
+    Check {
+        name: record.name.clone(),
+        outcome,
+        skipped,
+        duration: record.duration,
+    }
+}
+
+/// Work that the agent can do outranks what a person must do, and that outranks a doubt.
+fn outcome_of(entries: &[Entry]) -> Outcome {
+    [
+        Outcome::WorkRemains,
+        Outcome::NeedsHuman,
+        Outcome::Unverified,
+    ]
+    .into_iter()
+    .find(|outcome| {
+        entries
+            .iter()
+            .any(|entry| entry.remark.outcome() == *outcome)
+    })
+    .unwrap_or(Outcome::Done)
+}
+
+fn report(entries: Vec<Entry>, checks: Vec<Check>) -> Report {
+    let outcome = outcome_of(&entries);
+    let (mut findings, mut notes) = (Vec::new(), Vec::new());
+    for Entry {
+        rule,
+        place,
+        remark,
+    } in entries
+    {
+        let calls_for = remark.outcome();
+        match remark {
+            Remark::Finding {
+                summary,
+                detail,
+                once,
+            } => {
+                let rule = rule.expect("a caveat is never a finding");
+                let (summary, detail) = place.introduce(summary, detail);
+                let finding = Finding {
+                    kind: rule.kind,
+                    summary: summary.into(),
+                    detail: detail.into(),
+                    once,
+                };
+                findings.push((rule.urgency, finding));
+            }
+            Remark::NeedsHuman(note) | Remark::Unverified(note) | Remark::Note(note) => {
+                notes.push((calls_for, String::from(note)));
+            }
+        }
+    }
+    findings.sort_by_key(|(urgency, _)| *urgency);
+    // A host may show only the first note, so those that explain the outcome lead.
+    notes.sort_by_key(|(calls_for, _)| (*calls_for == Outcome::Done, *calls_for != outcome));
+    Report::new(
+        outcome,
+        findings.into_iter().map(|(_, finding)| finding).collect(),
+        notes.into_iter().map(|(_, note)| note).collect(),
+        checks,
+    )
+}
+
+impl Place<'_> {
+    /// A finding's summary and detail, with where it is and how to get there.
+    fn introduce(self, mut summary: SafeText, mut detail: SafeText) -> (SafeText, SafeText) {
+        if let Some(branch) = self.branch {
+            let name = SafeText::escaped(branch.as_str());
+            let word = SafeText::shell_word(branch.as_str());
+            summary = text!("On {name}: {summary}", name, summary);
+            detail = text!(
+                "Go back to it first: git switch {word}\n{detail}",
+                word,
+                detail
+            );
+        }
+        if let Some(root) = self.tree {
+            summary = text!("In {root}: {summary}", root = SafeText::path(root), summary);
+        }
+        (summary, detail)
+    }
+}

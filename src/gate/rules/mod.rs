@@ -1,0 +1,36 @@
+//! From facts to findings and notes. Every function here is pure, and a test keeps I/O out.
+//!
+//! Each kind of finding has a file, and a line in [`RULES`]. `caveats` has the notes that belong to
+//! no kind, and `pending` says what is still worth waiting for.
+
+mod caveats;
+mod ci_failed;
+mod in_progress;
+pub mod judgment;
+mod merge_conflict;
+mod names;
+mod no_change;
+mod no_pull_request;
+mod open_issues;
+pub mod pending;
+mod review;
+pub mod rule;
+mod stashed;
+mod uncommitted;
+mod unpushed;
+mod verify_failed;
+
+/// Every rule. Their notes come in this order, and their findings in the order of their urgency.
+pub const RULES: &[rule::Rule] = &[
+    in_progress::RULE,
+    uncommitted::RULE,
+    stashed::RULE,
+    unpushed::RULE,
+    verify_failed::RULE,
+    merge_conflict::RULE,
+    review::RULE,
+    no_pull_request::RULE,
+    ci_failed::RULE,
+    open_issues::RULE,
+    no_change::RULE,
+];

@@ -1,0 +1,129 @@
+//! Every setting, with its type and its default.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Settings of Maestro's stop gate, in `maestro.toml` or a repository's `.maestro.toml`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)] // An editor should still point at a key that does nothing.
+#[allow(clippy::struct_excessive_bools)] // One switch a check, as in the file.
+pub struct Settings {
+    /// The version of this file's format.
+    #[schemars(range(min = 1, max = 1))]
+    pub schema: u32,
+    /// Leave interactive sessions alone. Read from the user's file and the environment only.
+    pub headless_only: bool,
+    /// How often one session may be sent back. With 0 the gate only logs.
+    pub max_continuations: u32,
+    /// Whose work counts.
+    pub scope: Scope,
+    /// Block on uncommitted files, an open merge or rebase, and new stashes.
+    pub uncommitted_changes_block: bool,
+    /// Block on commits that are on no remote.
+    pub unpushed_commits_block: bool,
+    /// Block on failing CI.
+    pub ci_check_block: bool,
+    /// Block on requested changes, open review threads and merge conflicts.
+    pub review_feedback_block: bool,
+    /// Block when the session changed nothing.
+    pub no_change_block: bool,
+    /// Block when a pushed branch has no pull request.
+    pub pull_request_block: bool,
+    /// Block while issues are assigned to the user.
+    pub open_issues_block: bool,
+    /// How long a headless session waits for running checks. With 0 it never waits.
+    pub ci_wait_seconds: u64,
+    /// Globs of files that never count as uncommitted.
+    pub ignore: Vec<String>,
+    /// Logins and bots whose reviews count, beside people who can push.
+    pub trusted_reviewers: Vec<String>,
+    /// The project's own commands, which must pass for the work to be done.
+    pub verify: Vec<Verify>,
+}
+
+/// Whose work counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Only what changed since the session started.
+    Session,
+    /// Everything in the repository.
+    Repository,
+}
+
+/// A command that must pass.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Verify {
+    /// What to call it.
+    pub name: String,
+    /// The command, for `sh -c` in the root of the work tree.
+    pub run: String,
+    /// How long it may take.
+    #[serde(default = "Verify::default_timeout")]
+    #[schemars(range(min = 1))]
+    pub timeout_seconds: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            schema: 1,
+            headless_only: true,
+            max_continuations: 5,
+            scope: Scope::Session,
+            uncommitted_changes_block: true,
+            unpushed_commits_block: true,
+            ci_check_block: true,
+            review_feedback_block: true,
+            no_change_block: false,
+            pull_request_block: false,
+            open_issues_block: false,
+            ci_wait_seconds: 600,
+            ignore: Vec::new(),
+            trusted_reviewers: Vec::new(),
+            verify: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// Whether any check that asks the forge is on.
+    #[must_use]
+    pub fn needs_forge(&self) -> bool {
+        self.ci_check_block
+            || self.review_feedback_block
+            || self.pull_request_block
+            || self.open_issues_block
+    }
+
+    /// `ignore`, read as in `.gitignore`: a glob without a slash matches at any depth, and one that
+    /// matches a folder matches all that is in it.
+    pub(crate) fn ignored(&self) -> Result<GlobSet, globset::Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in &self.ignore {
+            let pattern = pattern.trim_end_matches('/');
+            let depth = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+            if pattern.is_empty() {
+                continue;
+            }
+            for below in ["", "/**"] {
+                set.add(
+                    GlobBuilder::new(&format!("{depth}{pattern}{below}"))
+                        .literal_separator(true)
+                        .build()?,
+                );
+            }
+        }
+        set.build()
+    }
+}
+
+impl Verify {
+    fn default_timeout() -> u64 {
+        600
+    }
+}
