@@ -211,7 +211,7 @@ impl Job {
             after_term: self.limits.grace,
             after_kill: AFTER_KILL,
         };
-        let stopped = sys::stop_groups(&[self.id()], timeouts, || {
+        let stopped = sys::stop_group(self.id(), timeouts, || {
             // A child that prints as it shuts down must not block on a full pipe.
             self.pipes.pump(Duration::ZERO);
             self.is_gone()

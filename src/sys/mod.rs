@@ -17,4 +17,4 @@ compile_error!("Maestro builds only for Linux: src/sys has no file for this syst
 
 pub use os::{DirWatch, peek_exit, use_builtin_lookups};
 pub use process::{Process, ancestors, group_is_alive, group_members, output_files};
-pub use stop::{StopTimeouts, kill_group, stop, stop_groups};
+pub use stop::{StopTimeouts, kill_group, stop, stop_group, stop_groups};

@@ -1,9 +1,12 @@
 //! Stopping processes: TERM, a grace period, then KILL.
 
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+
+use super::process::group_is_alive;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
@@ -37,14 +40,28 @@ pub fn stop(
     false
 }
 
-/// [`stop`] for whole process groups, which share one grace period.
-pub fn stop_groups(groups: &[Pid], timeouts: StopTimeouts, is_gone: impl FnMut() -> bool) -> bool {
+/// [`stop`] for the group of a child of ours.
+pub fn stop_group(group: Pid, timeouts: StopTimeouts, is_gone: impl FnMut() -> bool) -> bool {
     let send = |signal| {
-        for group in groups {
+        let _ = killpg(group, signal);
+    };
+    stop(timeouts, send, is_gone)
+}
+
+/// [`stop`] for several groups, which share one grace period. A group that has ended gets no
+/// further signal, since its id may be reused.
+pub fn stop_groups(groups: Vec<Pid>, timeouts: StopTimeouts) {
+    let alive = RefCell::new(groups);
+    let send = |signal| {
+        for group in alive.borrow().iter() {
             let _ = killpg(*group, signal);
         }
     };
-    stop(timeouts, send, is_gone)
+    stop(timeouts, send, || {
+        let mut alive = alive.borrow_mut();
+        alive.retain(|group| group_is_alive(*group));
+        alive.is_empty()
+    });
 }
 
 /// Sends KILL to every process in `group`, and does not wait.

@@ -101,7 +101,7 @@ impl Child {
             after_kill: GRACE,
         };
         let is_gone = move || has_exited(id) && !sys::group_is_alive(id);
-        blocking(move |_| sys::stop_groups(&[id], timeouts, is_gone)).await;
+        blocking(move |_| sys::stop_group(id, timeouts, is_gone)).await;
     }
 }
 

@@ -49,7 +49,5 @@ fn stop(mut tracked: Vec<Process>) {
     tracked.retain(is_still_in_group);
     let mut groups: Vec<_> = tracked.iter().map(|process| process.group).collect();
     groups.dedup();
-    sys::stop_groups(&groups, TIMEOUTS, || {
-        !groups.iter().copied().any(sys::group_is_alive)
-    });
+    sys::stop_groups(groups, TIMEOUTS);
 }

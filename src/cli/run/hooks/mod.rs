@@ -50,7 +50,7 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn new(settings: Settings, shared: Shared) -> Self {
+    pub(super) fn new(settings: Settings, shared: Shared) -> Self {
         Self {
             settings,
             shared,
