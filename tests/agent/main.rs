@@ -9,6 +9,7 @@ mod faults;
 mod formats;
 mod guardrails;
 mod killed;
+mod leftovers;
 mod local;
 mod mcp;
 mod opaque;

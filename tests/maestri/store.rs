@@ -232,6 +232,25 @@ fn a_send_prunes_what_is_a_week_old_and_frees_its_key() {
 }
 
 #[test]
+fn a_send_prunes_the_temporary_file_of_a_killed_writer_and_no_other() {
+    let terminal = terminal();
+    let files = [
+        (".maestro-tmp-old", 2),
+        (".maestro-tmp-new", 0),
+        (".tmp", 2),
+    ];
+    let paths = files.map(|(name, hours)| {
+        let path = terminal.plant(name, "");
+        let modified = std::time::SystemTime::now() - std::time::Duration::from_hours(hours);
+        let file = fs::File::open(&path).unwrap();
+        file.set_modified(modified).unwrap();
+        path
+    });
+    terminal.ended(&terminal.send("k"));
+    assert_eq!(paths.map(|path| path.exists()), [false, true, true]);
+}
+
+#[test]
 fn a_send_keeps_the_newest_200() {
     let terminal = terminal();
     let ids: Vec<_> = (0..201)

@@ -143,6 +143,7 @@ impl Sessions {
     /// # Errors
     /// When the folder cannot be listed.
     pub fn sweep(&self, max_age: Duration) -> Result<Vec<String>, Error> {
+        files::prune_temp_files(&self.dir);
         let listing =
             files::if_present(fs::read_dir(&self.dir)).map_err(failed("list", &self.dir))?;
         let sweep = |entry: fs::DirEntry| {
@@ -195,6 +196,10 @@ fn write_whole<'a>(
     meta: &SessionMeta,
     items: impl Iterator<Item = Result<&'a Record, &'a str>>,
 ) -> Result<(), Error> {
+    // Pruning here, and not whenever a session opens, keeps a listing out of each query's start.
+    if let Some(dir) = path.parent() {
+        files::prune_temp_files(dir);
+    }
     let write = || {
         let mut bytes = meta.line()?;
         for item in items {

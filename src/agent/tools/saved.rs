@@ -44,7 +44,7 @@ impl Saved {
             Uuid::new_v4(),
             Offset::UTC.to_datetime(Timestamp::now()).date(),
         );
-        self.sweep(today);
+        self.prune(today);
         let day = self.dir.join(today.to_string());
         let write = || {
             files::create_private_dir(&day)?;
@@ -81,18 +81,18 @@ impl Saved {
             .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())))
     }
 
-    /// The directory may be the host's, so only files with names like ours go.
-    fn sweep(&self, today: Date) {
-        let is_old =
-            |day: Date| (today.duration_since(day)).as_hours() / 24 > self.retention_days.into();
-        for (_, dir) in self.days().filter(|(day, _)| is_old(*day)) {
+    /// The directory may be the host's, so only files with names like ours are deleted.
+    fn prune(&self, today: Date) {
+        for (day, dir) in self.days() {
+            files::prune_temp_files(&dir);
+            let age_in_days = today.duration_since(day).as_hours() / 24;
+            if age_in_days <= self.retention_days.into() {
+                continue;
+            }
             for entry in fs::read_dir(&dir).into_iter().flatten().flatten() {
-                if entry
-                    .file_name()
-                    .to_string_lossy()
-                    .strip_suffix(".txt")
-                    .is_some_and(is_id)
-                {
+                let name = entry.file_name();
+                let id = name.to_str().and_then(|name| name.strip_suffix(".txt"));
+                if id.is_some_and(is_id) {
                     let _ = fs::remove_file(entry.path());
                 }
             }

@@ -28,7 +28,7 @@ impl Store {
                 self.retire(id)?;
             }
         }
-        self.remove_abandoned_writes();
+        files::prune_temp_files(&self.dir);
         Ok(())
     }
 
@@ -52,20 +52,6 @@ impl Store {
         remove(&self.path(id, "out"))?;
         remove(&self.lock_path(&id.to_string()))?;
         remove(&retired)
-    }
-
-    /// A writer that is killed leaves its temporary file.
-    fn remove_abandoned_writes(&self) {
-        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
-            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-            let is_temporary = entry
-                .file_name()
-                .to_string_lossy()
-                .starts_with(files::TEMP_PREFIX);
-            if is_temporary && age() > Some(MAX_AGE) {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
     }
 }
 
