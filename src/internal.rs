@@ -39,7 +39,7 @@ pub mod hosts {
 #[cfg(feature = "maestri")]
 pub mod maestri {
     pub use crate::maestri::asks::{
-        Error, Id, MAX_WAIT_SECONDS, Notifier, RUNNER_COMMAND, Session, Store, envelope, run_ask,
+        Error, Id, MAX_WAIT_SECONDS, Notifier, RUNNER_COMMAND, Store, envelope, run_ask,
     };
     pub use crate::maestri::operator::{Invocation, OPERATOR_COMMAND, operate};
 

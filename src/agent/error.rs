@@ -10,7 +10,7 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Error {
-    /// The cause, and where possible the mend.
+    /// The cause, and where possible the fix.
     #[serde(rename = "content")]
     pub message: String,
     /// What sort of failure it is.

@@ -62,5 +62,8 @@ pub(super) fn media_type(response: &Response) -> String {
 /// Parses an `http` or `https` URL.
 pub(super) fn web_url(text: &str) -> Option<url::Url> {
     let url = url::Url::parse(text).ok()?;
-    matches!(url.scheme(), "http" | "https").then_some(url)
+    match url.scheme() {
+        "http" | "https" => Some(url),
+        _ => None,
+    }
 }

@@ -152,8 +152,12 @@ impl Message {
         Some(&attachment.opaque)
     }
 
+    pub(super) fn has_calls(&self) -> bool {
+        self.calls().next().is_some()
+    }
+
     pub(super) fn has_results(&self) -> bool {
-        self.content.iter().any(|block| block.answers().is_some())
+        self.content.iter().any(|block| block.result_id().is_some())
     }
 }
 
@@ -178,7 +182,7 @@ impl Block {
     }
 
     /// The id of the call whose result this is.
-    pub(super) fn answers(&self) -> Option<&str> {
+    pub(super) fn result_id(&self) -> Option<&str> {
         match self {
             Self::ToolResult { tool_use_id, .. } => Some(tool_use_id),
             _ => None,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::hooks::Hooks;
 use super::mcp::Mcp;
 use super::providers::Providers;
-use super::tools::{Background, Web};
+use super::tools::{Background, WebOptions};
 use super::{Error, ErrorKind, Sessions, Tool, Truncation};
 use crate::{Env, vars};
 
@@ -35,7 +35,7 @@ pub struct Agent {
     pub(super) providers: Providers,
     pub(super) hooks: Hooks,
     pub(super) mcp: Mcp,
-    pub(super) web: Web,
+    pub(super) web: WebOptions,
     pub(super) background: Background,
 }
 
@@ -107,7 +107,7 @@ impl Agent {
             providers: Providers::default(),
             hooks: Hooks::default(),
             mcp: Mcp::default(),
-            web: Web::default(),
+            web: WebOptions::default(),
             background: Background::default(),
         }
     }
@@ -176,7 +176,7 @@ impl Agent {
         self
     }
 
-    /// Receives what the library would otherwise keep to itself.
+    /// Receives each status, each warning, and what MCP servers print.
     #[must_use]
     pub fn logger(mut self, logger: impl Fn(Level, &str) + Send + Sync + 'static) -> Self {
         self.logger = Logger(Arc::new(logger));
@@ -204,7 +204,10 @@ impl Agent {
     /// The option that stands in for the variable `name`, else the variable.
     pub(super) fn setting(&self, name: &str) -> Option<&str> {
         let value = self.overrides.get(name).or_else(|| self.env.get(name))?;
-        Some(value.trim()).filter(|value| !value.is_empty())
+        match value.trim() {
+            "" => None,
+            value => Some(value),
+        }
     }
 
     pub(super) fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, Error> {

@@ -11,7 +11,7 @@ use super::hooks::messages_from;
 use super::run::{Context, Conversation, Run};
 use super::sessions::SessionMeta;
 use super::task::{blocking, lock};
-use super::tools::Seen;
+use super::tools::SeenFiles;
 use super::{
     Agent, Answer, Error, ErrorKind, Event, Level, Message, SessionEnd, SessionInfo, Tools,
 };
@@ -32,7 +32,7 @@ pub struct Query<'a> {
 #[derive(Debug)]
 enum Source<'a> {
     Prompt(String),
-    Parts(Tools, &'a mut Vec<Message>),
+    History(Tools, &'a mut Vec<Message>),
 }
 
 impl Agent {
@@ -45,7 +45,7 @@ impl Agent {
     /// on the user's side. It stores nothing and starts no MCP server. The list stays whole:
     /// compaction changes only what is sent, and only for this run.
     pub fn run<'a>(&self, tools: &Tools, messages: &'a mut Vec<Message>) -> Query<'a> {
-        Query::new(self, Source::Parts(tools.clone(), messages))
+        Query::new(self, Source::History(tools.clone(), messages))
     }
 }
 
@@ -134,11 +134,11 @@ impl<'a> Query<'a> {
         });
         match self.source {
             Source::Prompt(prompt) => in_session(&context, prompt).await,
-            Source::Parts(tools, messages) => {
+            Source::History(tools, messages) => {
                 let endpoints = context.agent.endpoints()?;
-                let (conversation, opening) = Conversation::borrowing(messages)?;
+                let (conversation, prompt) = Conversation::borrowing(messages)?;
                 let run = Run::new(&context, endpoints, tools, conversation);
-                run.answer(opening).await
+                run.answer(prompt).await
             }
         }
     }
@@ -167,12 +167,12 @@ async fn in_session(context: &Arc<Context>, prompt: String) -> Result<Answer, Er
         );
     }
     let endpoints = agent.endpoints()?;
-    let seen = Seen::default();
+    let seen = SeenFiles::default();
     let mut tools = agent.tools_with(&seen)?;
     // Declared first, so that a dropped query saves its conversation before its hooks are told.
-    let mut ending = Ending(None);
+    let mut end_guard = EndHooksGuard(None);
     let conversation = open(context, &endpoints.main.model.id, seen).await?;
-    ending.0 = Some(Arc::clone(context));
+    end_guard.0 = Some(Arc::clone(context));
     let end = async move {
         context.unless_cancelled(start_hooks(context)).await?;
         context
@@ -183,20 +183,24 @@ async fn in_session(context: &Arc<Context>, prompt: String) -> Result<Answer, Er
         run.answer(Message::user(prompt)).await
     }
     .await;
-    ending.0 = None;
+    end_guard.0 = None;
     let aborted = matches!(&end, Err(error) if error.kind == ErrorKind::Cancelled);
     end_hooks(Arc::clone(context), aborted).await;
     end
 }
 
-async fn open(context: &Context, model: &str, seen: Seen) -> Result<Conversation<'static>, Error> {
+async fn open(
+    context: &Context,
+    model: &str,
+    seen: SeenFiles,
+) -> Result<Conversation<'static>, Error> {
     let Context { agent, session, .. } = context;
     let (sessions, logger) = (agent.sessions()?, agent.logger.clone());
     let (id, meta) = (session.session_id.clone(), SessionMeta::new(session, model));
     let (log, resumed) = blocking(move |_| sessions.open(&id, meta, seen, logger)).await?;
     let is_new = resumed.records.is_empty();
     let mut conversation = Conversation::resuming(log, resumed)?;
-    if let Some(reader) = agent.hooks.reader.as_ref().filter(|_| is_new) {
+    if is_new && let Some(reader) = &agent.hooks.reader {
         let record = context
             .unless_cancelled(reader.call(session.clone()))
             .await?;
@@ -232,9 +236,9 @@ async fn end_hooks(context: Arc<Context>, aborted: bool) {
 }
 
 /// Runs the end hooks of a query that is dropped.
-struct Ending(Option<Arc<Context>>);
+struct EndHooksGuard(Option<Arc<Context>>);
 
-impl Drop for Ending {
+impl Drop for EndHooksGuard {
     fn drop(&mut self) {
         if let Some(context) = self.0.take()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()

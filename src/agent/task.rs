@@ -24,13 +24,13 @@ impl<A, R> Callback<A, R> {
     }
 
     pub async fn call(&self, argument: A) -> Result<R, String> {
-        let result = catching(async { (self.0)(argument).await }).await?;
+        let result = catch_panic(async { (self.0)(argument).await }).await?;
         result.map_err(|error| with_causes(&*error))
     }
 }
 
-/// Makes a panic in the host's code one more way to fail.
-pub(super) async fn catching<F: Future>(work: F) -> Result<F::Output, String> {
+/// Turns a panic in the host's code into an error.
+pub(super) async fn catch_panic<F: Future>(work: F) -> Result<F::Output, String> {
     AssertUnwindSafe(work)
         .catch_unwind()
         .await

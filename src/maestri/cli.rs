@@ -20,10 +20,10 @@ pub const GRACE: Duration = Duration::from_secs(5);
 pub const MAX_OUTPUT: usize = 1024 * 1024;
 
 /// With `MAESTRI_*` and `LC_*`, all that the CLI sees of the environment.
-const PASSED: &str = "HOME LANG LOGNAME PATH SHELL TEMP TMP TMPDIR USER \
+const PASSED_VARIABLES: &str = "HOME LANG LOGNAME PATH SHELL TEMP TMP TMPDIR USER \
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR";
 
-static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+static ERROR_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?ix) ^ (?: (?<generic> error: | usage: | unknown\x20 (?: command | option ) )
         | unknown\x20portal\x20action
@@ -64,7 +64,7 @@ impl fmt::Display for Termination {
 pub enum Expect {
     /// Only `ok`.
     Ack,
-    /// The CLI's own words.
+    /// A message of the CLI's own.
     Status,
     /// A screen or a prompt, which may start with any program's error, but is longer than one.
     Screen,
@@ -74,7 +74,7 @@ pub enum Expect {
 
 /// A call that is over. Its text is cleaned, but still holds any secrets.
 #[derive(Debug)]
-pub struct Outcome {
+pub struct CliResult {
     pub exit_code: Option<i32>,
     pub termination: Option<Termination>,
     pub raw_bytes: u64,
@@ -82,7 +82,7 @@ pub struct Outcome {
     stderr: String,
 }
 
-impl Outcome {
+impl CliResult {
     /// Stdout, then any stderr under a line that says so.
     pub fn body(&self) -> String {
         let (stdout, stderr) = (self.stdout.trim_end(), self.stderr.trim_end());
@@ -94,15 +94,15 @@ impl Outcome {
     }
 
     /// Whether what was printed is an error, whatever the exit code.
-    pub fn complains(&self, expect: Expect) -> bool {
-        let said = match self.stdout.trim() {
+    pub fn reports_error(&self, expect: Expect) -> bool {
+        let printed = match self.stdout.trim() {
             "" => self.stderr.trim(),
             stdout => stdout,
         };
         match expect {
             Expect::Ack => !self.body().eq_ignore_ascii_case("ok"),
-            Expect::Status => COMPLAINT.is_match(said),
-            Expect::Screen => COMPLAINT.captures(said).is_some_and(|found| {
+            Expect::Status => ERROR_MESSAGE.is_match(printed),
+            Expect::Screen => ERROR_MESSAGE.captures(printed).is_some_and(|found| {
                 found.name("generic").is_none() || self.stdout.lines().count() <= 3
             }),
             Expect::Data => false,
@@ -110,7 +110,7 @@ impl Outcome {
     }
 }
 
-impl From<Finished> for Outcome {
+impl From<Finished> for CliResult {
     fn from(finished: Finished) -> Self {
         let exit_code = finished.code();
         let termination = match (finished.ending, finished.cleanup) {
@@ -139,7 +139,7 @@ pub fn run(
     argv: &[impl AsRef<OsStr>],
     timeout: Duration,
     cancel: &Cancel,
-) -> io::Result<Outcome> {
+) -> io::Result<CliResult> {
     let passed: Env = env.iter().filter(|(name, _)| is_passed(name)).collect();
     let mut command = passed.command(locate(env)?);
     let limits = Limits {
@@ -148,14 +148,14 @@ pub fn run(
         output: Output::UpTo(MAX_OUTPUT),
         leftovers: Leftovers::Stop,
     };
-    process::run(command.args(argv).current_dir(cwd), &[], limits, cancel).map(Outcome::from)
+    process::run(command.args(argv).current_dir(cwd), &[], limits, cancel).map(CliResult::from)
 }
 
 fn is_passed(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
     name.starts_with("MAESTRI_")
         || name.starts_with("LC_")
-        || PASSED.split(' ').any(|passed| passed == name)
+        || PASSED_VARIABLES.split(' ').any(|passed| passed == name)
 }
 
 /// A relative path would let the repository that the agent works in supply the program.

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::asks::{self, Id, MAX_WAIT_SECONDS, Store};
-use super::{canonical, is_sha256};
+use super::{canonical_json, is_sha256};
 use crate::untrusted::{head, one_line};
 use crate::{Env, files};
 
@@ -141,9 +141,9 @@ impl From<asks::Error> for Failure {
 /// The answer to the handshake on `input`.
 pub fn handshake(input: impl Read) -> Result<String, Failure> {
     let bytes = files::read_limited(input, MAX_MESSAGE).map_err(Failure::invalid)?;
-    let hello: Handshake = object(&bytes)?;
-    let capability: Capability = object(hello.capability.get().as_bytes())?;
-    expect(&[
+    let hello: Handshake = parse_object(&bytes)?;
+    let capability: Capability = parse_object(hello.capability.get().as_bytes())?;
+    require(&[
         (
             "schema",
             hello.schema == "firstmate.extension-handshake-request.v1",
@@ -159,7 +159,7 @@ pub fn handshake(input: impl Read) -> Result<String, Failure> {
         ),
         ("adapter_names", capability.adapter_names == [ADAPTER]),
     ])?;
-    Ok(canonical(json!({
+    Ok(canonical_json(json!({
         "schema": "firstmate.extension-handshake-response.v1",
         "request_id": hello.request_id,
         "extension_id": EXTENSION_ID,
@@ -174,16 +174,19 @@ pub fn handshake(input: impl Read) -> Result<String, Failure> {
 /// The response to the request on `input`, which may be an error response.
 pub fn invoke(env: &Env, input: impl Read) -> String {
     let bytes = files::read_limited(input, MAX_MESSAGE).map_err(Failure::invalid);
-    let loose: Option<Value> = bytes.as_ref().ok().and_then(|bytes| object(bytes).ok());
+    let loose: Option<Value> = bytes
+        .as_ref()
+        .ok()
+        .and_then(|bytes| parse_object(bytes).ok());
     let id = loose
         .as_ref()
         .and_then(|request| request["request_id"].as_str());
     let no_id = format!("sha256:{:064}", 0);
-    let result = bytes.and_then(|bytes| perform(env, &object(&bytes)?));
+    let result = bytes.and_then(|bytes| perform(env, &parse_object(&bytes)?));
     let error = result.as_ref().err().map(|Failure { code, diagnostic }| {
         json!({"code": code, "retryable": *code == "internal", "diagnostic": diagnostic})
     });
-    canonical(json!({
+    canonical_json(json!({
         "schema": "firstmate.extension-response.v1",
         "request_id": id.filter(|id| is_digest(id)).unwrap_or(&no_id),
         "ok": result.is_ok(),
@@ -193,7 +196,7 @@ pub fn invoke(env: &Env, input: impl Read) -> String {
 }
 
 fn perform(env: &Env, request: &Request) -> Result<Value, Failure> {
-    expect(&[
+    require(&[
         ("schema", request.schema == "firstmate.extension-request.v1"),
         ("request_id", is_digest(&request.id)),
         ("host_protocol", request.host_protocol == 1),
@@ -207,15 +210,19 @@ fn perform(env: &Env, request: &Request) -> Result<Value, Failure> {
         ("adapter", request.adapter == ADAPTER),
     ])?;
     let input = request.input.get().as_bytes();
-    let content = || object(input).map(|captured: Captured| captured.content);
+    let content = || parse_object(input).map(|captured: Captured| captured.content);
     Ok(match request.operation.as_str() {
-        "source.poll" => poll(env, &object::<Poll>(input)?.config_ref)?,
+        "source.poll" => poll(env, &parse_object::<Poll>(input)?.config_ref)?,
         "result.classify" if asks::is_event(&content()?) => {
             json!({"classification": "maestri-ask-terminal"})
         }
         "result.classify" => json!({"classification": "maestri-ask-error"}),
         "result.terminal" => json!({"value": is_final(&content()?)}),
-        "result.silent" => content().map(|_| json!({"value": false}))?,
+        "result.silent" => {
+            // No result is silent, but the input must still be valid.
+            content()?;
+            json!({"value": false})
+        }
         _ => return Err(Failure::invalid("unknown operation")),
     })
 }
@@ -283,15 +290,15 @@ impl Source {
     }
 }
 
-/// Serde would also fill a struct from an array.
-fn object<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Failure> {
+/// Refuses anything but an object, since serde would also fill a struct from an array.
+fn parse_object<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Failure> {
     if !json.trim_ascii_start().starts_with(b"{") {
         return Err(Failure::invalid("expected a JSON object"));
     }
     serde_json::from_slice(json).map_err(Failure::invalid)
 }
 
-fn expect(checks: &[(&str, bool)]) -> Result<(), Failure> {
+fn require(checks: &[(&str, bool)]) -> Result<(), Failure> {
     match checks.iter().find(|(_, holds)| !holds) {
         Some((field, _)) => Err(Failure::invalid(format!(
             "`{field}` does not suit {EXTENSION_ID} {VERSION}: bind the package again"

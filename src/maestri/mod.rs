@@ -49,7 +49,7 @@ fn is_sha256(text: &str) -> bool {
 }
 
 /// Compact JSON with sorted keys, whichever features `serde_json` was built with.
-fn canonical(mut value: serde_json::Value) -> String {
+fn canonical_json(mut value: serde_json::Value) -> String {
     value.sort_all_objects();
     value.to_string()
 }

@@ -15,10 +15,10 @@ use crate::untrusted::clean;
 const LEVEL: &str = "• (?:off|minimal|low|medium|high|xhigh|max|thinking off)$";
 
 /// The share of the context in use, which the footer shows for any model.
-static GAUGE: LazyLock<Regex> =
+static CONTEXT_USAGE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:^| )(?:[0-9]+\.[0-9]%|\?)/[0-9.]+[kM]?(?: |$)"));
 static OLD_FOOTER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i)[^ ] {LEVEL}")));
-/// With no composer to go by, only the models that were shown without one are believed.
+/// With no composer to go by, only the models that were shown without one are trusted.
 static BARE_FOOTER: LazyLock<Regex> = LazyLock::new(|| {
     let model = r"gpt-5\.6(?:-| +)(?:luna|terra|sol)|gpt-6(?:-| +)astra|claude-opus-5";
     pattern(&format!("(?i)(?:^|[ /])(?:{model}) {LEVEL}"))
@@ -81,8 +81,8 @@ impl Readiness {
             .map_or_else(|| is_footer(last), |layout| !layout.has_status);
         match layout {
             _ if !ends_with_footer && PROMPT.is_match(last) => Self::Shell,
-            Some(layout) if GAUGE.is_match(layout.footer) => layout.judge(),
-            layout => judge_old(&lines, layout),
+            Some(layout) if CONTEXT_USAGE.is_match(layout.footer) => layout.readiness(),
+            layout => readiness_of_old_layout(&lines, layout),
         }
     }
 }
@@ -113,16 +113,19 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     fn find(lines: &'a [&'a str]) -> Option<Self> {
-        Self::ending(lines, false).or_else(|| Self::ending(lines.split_last()?.1, true))
+        Self::at_end(lines, false).or_else(|| Self::at_end(lines.split_last()?.1, true))
     }
 
-    fn ending(lines: &'a [&'a str], has_status: bool) -> Option<Self> {
+    fn at_end(lines: &'a [&'a str], has_status: bool) -> Option<Self> {
         let [rest @ .., bottom_rule, directory, footer] = lines else {
             return None;
         };
         let top = rest.iter().rposition(|line| line.starts_with("──"))?;
         let is_directory = directory.trim_start().starts_with(['~', '/']);
-        (is_rule(bottom_rule) && is_directory && is_footer(footer)).then(|| Self {
+        if !(is_rule(bottom_rule) && is_directory && is_footer(footer)) {
+            return None;
+        }
+        Some(Self {
             above: &rest[..top],
             top_rule: rest[top],
             composer: &rest[top + 1..],
@@ -132,7 +135,7 @@ impl<'a> Layout<'a> {
         })
     }
 
-    fn judge(&self) -> Readiness {
+    fn readiness(&self) -> Readiness {
         let mut nearby = self.above.iter().rev().take(5);
         if !is_rule(self.top_rule) || nearby.any(|line| PROGRESS.is_match(line)) {
             Readiness::Busy
@@ -148,12 +151,12 @@ impl<'a> Layout<'a> {
     /// Older layouts pad the composer. In today's, a second row means that a newline was typed.
     fn is_empty(&self) -> bool {
         self.composer.iter().all(|line| line.is_empty())
-            && (self.composer.len() == 1 || !GAUGE.is_match(self.footer))
+            && (self.composer.len() == 1 || !CONTEXT_USAGE.is_match(self.footer))
     }
 }
 
 /// Older layouts show their progress among the conversation, and some have no composer.
-fn judge_old(lines: &[&str], layout: Option<Layout>) -> Readiness {
+fn readiness_of_old_layout(lines: &[&str], layout: Option<Layout>) -> Readiness {
     let filled = lines.iter().rev().filter(|line| !line.is_empty());
     let is_progress = |line: &&str| PROGRESS.is_match(line) || PROGRESS_WORDS.is_match(line);
     let footers = lines.iter().filter(|line| is_footer(line)).count();
@@ -161,7 +164,7 @@ fn judge_old(lines: &[&str], layout: Option<Layout>) -> Readiness {
         _ if footers > 1 => Readiness::Ambiguous,
         (None, _) if lines.iter().any(|line| is_rule(line)) => Readiness::Unsupported,
         _ if filled.take(12).any(is_progress) => Readiness::Busy,
-        (Some(layout), _) => layout.judge(),
+        (Some(layout), _) => layout.readiness(),
         (None, [.., last]) if BARE_FOOTER.is_match(last) => {
             if last.contains("$ ") || lines.iter().any(|line| ends_like_prompt(line)) {
                 Readiness::Ambiguous
@@ -178,7 +181,7 @@ fn is_rule(line: &str) -> bool {
 }
 
 fn is_footer(line: &str) -> bool {
-    GAUGE.is_match(line) || OLD_FOOTER.is_match(line)
+    CONTEXT_USAGE.is_match(line) || OLD_FOOTER.is_match(line)
 }
 
 fn ends_like_prompt(line: &str) -> bool {

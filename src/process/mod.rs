@@ -58,7 +58,7 @@ pub enum Ending {
     TimedOut,
     Cancelled,
     OutputLimit,
-    /// The system would not say how the child is doing.
+    /// Waiting for the child failed, so its status is unknown.
     Lost,
 }
 

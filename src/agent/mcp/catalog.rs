@@ -11,42 +11,43 @@ use super::output::output;
 use super::pool::Lease;
 use crate::agent::{Agent, Error, Tool, Tools};
 
-/// The providers' limit.
+/// The longest tool name that providers take.
 const MAX_NAME_CHARS: usize = 64;
 const HASH_BYTES: usize = 4;
 
-/// A server that is up, and what it has listed.
-pub struct Offer {
+/// A connected server, and the tools that it has listed.
+pub struct ServerTools {
     pub lease: Arc<Lease>,
     pub tools: Arc<[Listed]>,
 }
 
 /// Each tool holds its server's lease, so the server is busy for as long as `tools` lives.
-pub fn register(agent: &Agent, offers: &[Offer], tools: &mut Tools) -> Result<(), Error> {
+pub fn register(agent: &Agent, servers: &[ServerTools], tools: &mut Tools) -> Result<(), Error> {
     let all = || {
-        offers
+        servers
             .iter()
-            .flat_map(|offer| offer.tools.iter().map(move |tool| (&offer.lease, tool)))
+            .flat_map(|server| server.tools.iter().map(move |tool| (&server.lease, tool)))
     };
-    let spelled = |lease: &Lease, tool: &Listed| format!("mcp__{}__{}", lease.name(), tool.name);
-    let exact: HashSet<_> = all().map(|(lease, tool)| spelled(lease, tool)).collect();
+    let raw_name = |lease: &Lease, tool: &Listed| format!("mcp__{}__{}", lease.name(), tool.name);
+    let raw_names: HashSet<_> = all().map(|(lease, tool)| raw_name(lease, tool)).collect();
     for (lease, listed) in all() {
-        let spelled = spelled(lease, listed);
-        let plain = spelled.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let raw_name = raw_name(lease, listed);
+        let sanitized = raw_name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         // A name that had to be changed yields to one that had not, whichever is listed first.
-        let clashes = tools.is_taken(&plain) || (plain != spelled && exact.contains(&plain));
-        let name = if clashes || plain.len() > MAX_NAME_CHARS {
-            hashed(&plain, lease.name(), &listed.name)
+        let clashes =
+            tools.is_taken(&sanitized) || (sanitized != raw_name && raw_names.contains(&sanitized));
+        let name = if clashes || sanitized.len() > MAX_NAME_CHARS {
+            hashed(&sanitized, lease.name(), &listed.name)
         } else {
-            plain.clone()
+            sanitized.clone()
         };
         // A hash must not get a tool past the deny list.
-        let is_denied = name != plain && agent.disallowed.contains(&plain);
+        let is_denied = name != sanitized && agent.disallowed.contains(&sanitized);
         if is_denied || tools.is_taken(&name) {
             continue;
         }
         let tool = tool(name, lease, listed);
-        if agent.mcp.defers {
+        if agent.mcp.defers_tools {
             tools.defer(tool)?;
         } else {
             tools.add(tool)?;
@@ -55,10 +56,10 @@ pub fn register(agent: &Agent, offers: &[Offer], tools: &mut Tools) -> Result<()
     Ok(())
 }
 
-fn hashed(plain: &str, server: &str, tool: &str) -> String {
+fn hashed(sanitized: &str, server: &str, tool: &str) -> String {
     let hash = Sha256::digest(format!("{server}\0{tool}"));
     let room = MAX_NAME_CHARS - 1 - 2 * HASH_BYTES;
-    format!("{plain:.room$}_{}", hex::encode(&hash[..HASH_BYTES]))
+    format!("{sanitized:.room$}_{}", hex::encode(&hash[..HASH_BYTES]))
 }
 
 fn tool(name: String, lease: &Arc<Lease>, listed: &Listed) -> Tool {

@@ -1,6 +1,6 @@
 //! The process of a stdio server.
 //!
-//! rmcp's own takes up to nine seconds to stop, and kills from a task that may never run.
+//! rmcp's own child transport takes up to nine seconds to stop, and kills from a task that may never run.
 
 use std::collections::VecDeque;
 use std::io;
@@ -114,13 +114,16 @@ impl Drop for Child {
 
 /// `stdout` with U+FFFD for half a surrogate pair, which JavaScript writes when it cuts a string.
 /// rmcp would pass over the whole answer, and the call would wait for its timeout.
-pub fn mended(stdout: ChildStdout) -> impl AsyncRead + Send + Unpin {
+pub fn repair_json_lines(stdout: ChildStdout) -> impl AsyncRead + Send + Unpin {
     let lines = futures::stream::unfold(BufReader::new(stdout), |mut reader| async {
         tokio::task::coop::consume_budget().await;
         let mut line = Vec::new();
         let mut limited = (&mut reader).take(DEFAULT_MAX_LINE_LENGTH as u64);
         let read = limited.read_until(b'\n', &mut line).await.unwrap_or(0);
-        (read > 0).then(|| (io::Result::Ok(io::Cursor::new(mend_json(&line))), reader))
+        if read == 0 {
+            return None;
+        }
+        Some((io::Result::Ok(io::Cursor::new(mend_json(&line))), reader))
     });
     StreamReader::new(lines.fuse().boxed())
 }
@@ -161,6 +164,7 @@ fn keep(lines: &mut VecDeque<String>, line: String) {
     lines.push_back(line);
 }
 
+/// Reads one line to its end, and returns its first [`MAX_LINE_BYTES`].
 async fn start_of_line(reader: &mut BufReader<ChildStderr>) -> Option<String> {
     let (mut start, mut piece) = (None, Vec::new());
     loop {

@@ -10,15 +10,15 @@ use rmcp::model::{
 use rmcp::service::{ClientCacheConfig, ServiceError};
 
 use super::child::Child;
-use super::fault::Fault;
+use super::error::ServerError;
 use super::launch::{Launch, Service};
 use crate::agent::task::lock;
 
 const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 5000;
 const MAX_LIST_BYTES: usize = 16 << 20;
-/// How long a server gets to take note that the session is over.
-const FAREWELL: Duration = Duration::from_secs(2);
+/// How long a server gets to acknowledge the end of the session.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Client {
     launch: Arc<Launch>,
@@ -26,16 +26,17 @@ pub struct Client {
     service: tokio::sync::Mutex<Service>,
     child: Option<Child>,
     tools: Mutex<Arc<[Tool]>>,
-    /// An HTTP server can die, and any server can hang, without a sign on the connection.
-    doubted: AtomicBool,
+    /// Set after a failure or an idle spell, since an HTTP server can die, and any server can hang,
+    /// without a sign on the connection.
+    needs_check: AtomicBool,
 }
 
 impl Client {
     pub async fn start(launch: Arc<Launch>) -> Result<Self, String> {
         let mut child = None;
-        let started = within(launch.server.startup_timeout, async {
+        let started = with_timeout(launch.server.startup_timeout, async {
             let service = launch.connect(&mut child).await?;
-            // A listing must show that the server is there.
+            // Listing the tools is the health check, so its answer must not come from a cache.
             service
                 .set_response_cache_config(ClientCacheConfig::disabled())
                 .await;
@@ -48,9 +49,9 @@ impl Client {
                 service: service.into(),
                 child,
                 tools: Mutex::new(tools),
-                doubted: AtomicBool::new(false),
+                needs_check: AtomicBool::new(false),
             }),
-            Err(fault) => Err(fault.explain(child.as_ref(), &launch.redactor).await),
+            Err(error) => Err(error.explain(child.as_ref(), &launch.redactor).await),
         }
     }
 
@@ -58,25 +59,25 @@ impl Client {
         Arc::clone(&lock(&self.tools))
     }
 
-    /// Makes the next [`is_fit`](Self::is_fit) ask the server.
-    pub fn doubt(&self) {
-        self.doubted.store(true, Ordering::Relaxed);
+    /// Makes the next [`is_healthy`](Self::is_healthy) ask the server.
+    pub fn mark_for_check(&self) {
+        self.needs_check.store(true, Ordering::Relaxed);
     }
 
     pub fn is_dead(&self) -> bool {
         self.peer.is_transport_closed() || self.child.as_ref().is_some_and(Child::has_exited)
     }
 
-    /// When in doubt, lists the tools again.
-    pub async fn is_fit(&self) -> bool {
-        if !self.is_dead() && self.doubted.load(Ordering::Relaxed) {
+    /// If it is marked for a check, the server must list its tools again.
+    pub async fn is_healthy(&self) -> bool {
+        if !self.is_dead() && self.needs_check.load(Ordering::Relaxed) {
             let Ok(tools) =
-                within(self.launch.server.startup_timeout, list_tools(&self.peer)).await
+                with_timeout(self.launch.server.startup_timeout, list_tools(&self.peer)).await
             else {
                 return false;
             };
             *lock(&self.tools) = tools;
-            self.doubted.store(false, Ordering::Relaxed);
+            self.needs_check.store(false, Ordering::Relaxed);
         }
         !self.is_dead()
     }
@@ -89,11 +90,11 @@ impl Client {
     ) -> Result<CallToolResult, String> {
         let request = CallToolRequestParams::new(tool).with_arguments(arguments);
         let call = async { Ok(self.peer.call_tool(request).await?) };
-        match within(self.launch.server.timeout, call).await {
+        match with_timeout(self.launch.server.timeout, call).await {
             Ok(result) => Ok(result),
-            Err(fault) => {
-                self.doubt();
-                Err(fault
+            Err(error) => {
+                self.mark_for_check();
+                Err(error
                     .explain(self.child.as_ref(), &self.launch.redactor)
                     .await)
             }
@@ -101,28 +102,28 @@ impl Client {
     }
 
     pub async fn close(&self) {
-        let hang_up = async { self.service.lock().await.close().await };
+        let close = async { self.service.lock().await.close().await };
         match &self.child {
             // Closing may be stuck on a full pipe, until the process is gone.
             Some(child) => drop(tokio::join!(
-                tokio::time::timeout(FAREWELL, hang_up),
+                tokio::time::timeout(CLOSE_TIMEOUT, close),
                 child.stop()
             )),
-            None => drop(tokio::time::timeout(FAREWELL, hang_up).await),
+            None => drop(tokio::time::timeout(CLOSE_TIMEOUT, close).await),
         }
     }
 }
 
-async fn within<T>(
+async fn with_timeout<T>(
     limit: Duration,
-    work: impl Future<Output = Result<T, Fault>>,
-) -> Result<T, Fault> {
+    work: impl Future<Output = Result<T, ServerError>>,
+) -> Result<T, ServerError> {
     tokio::time::timeout(limit, work)
         .await
-        .unwrap_or(Err(Fault::Silent(limit)))
+        .unwrap_or(Err(ServerError::Timeout(limit)))
 }
 
-async fn list_tools(peer: &rmcp::Peer<rmcp::RoleClient>) -> Result<Arc<[Tool]>, Fault> {
+async fn list_tools(peer: &rmcp::Peer<rmcp::RoleClient>) -> Result<Arc<[Tool]>, ServerError> {
     let (mut tools, mut bytes, mut cursor) = (Vec::new(), 0, None);
     for _ in 0..MAX_PAGES {
         let page = match peer

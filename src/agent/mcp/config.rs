@@ -108,7 +108,8 @@ fn read_entry(entry: &Value, env: &Env) -> Result<Option<McpServer>, String> {
     server.startup_timeout = entry
         .startup_timeout
         .map_or(server.startup_timeout, Duration::from_millis);
-    server.check().map(|()| Some(server))
+    server.check()?;
+    Ok(Some(server))
 }
 
 fn address(entry: &Entry, env: &Env) -> Result<McpServer, String> {

@@ -15,11 +15,11 @@ use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
 use super::McpServer;
-use super::child::{Child, mended};
-use super::fault::Fault;
-use super::ledger::Ledger;
+use super::child::{Child, repair_json_lines};
+use super::error::ServerError;
 use super::server::Address;
 use super::sse::SseTransport;
+use super::tracker::RequestTracker;
 use crate::Env;
 use crate::agent::http::{describe, web_url};
 use crate::agent::options::Logger;
@@ -59,14 +59,14 @@ impl Launch {
     }
 
     /// Leaves the process in `child`, so that a failure can be explained by what it printed.
-    pub async fn connect(&self, child: &mut Option<Child>) -> Result<Service, Fault> {
+    pub async fn connect(&self, child: &mut Option<Child>) -> Result<Service, ServerError> {
         self.server.check()?;
-        // The newer greeting comes second, because some older servers exit on it or ignore it.
+        // The newer handshake comes second, because some older servers exit on it or ignore it.
         match self.open(ClientLifecycleMode::Initialize, child).await {
-            Err(refusal @ Fault::Refused(_)) => {
+            Err(refusal @ ServerError::Refused(_)) => {
                 let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-                let greeting = ClientLifecycleMode::Discover { preferred_versions };
-                self.open(greeting, child).await.map_err(|_| refusal)
+                let handshake = ClientLifecycleMode::Discover { preferred_versions };
+                self.open(handshake, child).await.map_err(|_| refusal)
             }
             outcome => outcome,
         }
@@ -74,25 +74,25 @@ impl Launch {
 
     async fn open(
         &self,
-        greeting: ClientLifecycleMode,
+        handshake: ClientLifecycleMode,
         child: &mut Option<Child>,
-    ) -> Result<Service, Fault> {
+    ) -> Result<Service, ServerError> {
         let service = match &self.server.address {
             Address::Stdio(command) => {
                 *child = None;
                 let transport = self.spawn(command, child)?;
-                greet(transport, greeting).await
+                initialize(transport, handshake).await
             }
             Address::Sse(url) => {
                 let (client, url) = self.http_client(url)?;
-                greet(SseTransport::open(client, url).await?, greeting).await
+                initialize(SseTransport::open(client, url).await?, handshake).await
             }
             Address::Http(url) => {
                 let (client, url) = self.http_client(url)?;
-                greet(streamable(client, &url), greeting).await
+                initialize(streamable(client, &url), handshake).await
             }
         };
-        service.map_err(Fault::from)
+        service.map_err(ServerError::from)
     }
 
     fn spawn(
@@ -119,7 +119,7 @@ impl Launch {
             )
         })?;
         *child = Some(process);
-        Ok(AsyncRwTransport::new(mended(stdout), stdin))
+        Ok(AsyncRwTransport::new(repair_json_lines(stdout), stdin))
     }
 
     /// The client follows no redirect, which is what keeps the headers with their host.
@@ -169,13 +169,14 @@ fn streamable(client: reqwest::Client, url: &Url) -> impl Transport<RoleClient> 
     StreamableHttpClientTransport::with_client(client, config)
 }
 
-async fn greet(
+async fn initialize(
     transport: impl Transport<RoleClient> + 'static,
-    greeting: ClientLifecycleMode,
+    handshake: ClientLifecycleMode,
 ) -> Result<Service, Box<ClientInitializeError>> {
     let us = Implementation::new("maestro", env!("CARGO_PKG_VERSION"));
     let config = ClientConfig::new(ClientCapabilities::default(), us)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    let greeting = Box::pin(config.serve_with_lifecycle(Ledger::new(transport), greeting));
-    greeting.await.map_err(Box::new)
+    let handshake =
+        Box::pin(config.serve_with_lifecycle(RequestTracker::new(transport), handshake));
+    handshake.await.map_err(Box::new)
 }

@@ -8,18 +8,18 @@ mod catalog;
 mod child;
 mod client;
 mod config;
-mod fault;
+mod error;
 mod launch;
-mod ledger;
 mod output;
 mod pool;
 mod server;
 mod sse;
+mod tracker;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use catalog::Offer;
+use catalog::ServerTools;
 use futures::future::join_all;
 use launch::Launch;
 use pool::{Limits, Pool};
@@ -39,7 +39,7 @@ const MAX_SERVERS: usize = 200;
 pub(super) struct Mcp {
     servers: McpServers,
     resolver: Option<Callback<SessionInfo, McpServers>>,
-    defers: bool,
+    defers_tools: bool,
     pool: Pool,
 }
 
@@ -78,7 +78,7 @@ impl Agent {
     /// ToolSearch.
     #[must_use]
     pub fn tool_search(mut self, enabled: bool) -> Self {
-        self.mcp.defers = enabled;
+        self.mcp.defers_tools = enabled;
         self
     }
 
@@ -127,7 +127,7 @@ impl Agent {
             .mcp
             .pool
             .lease(&context.session, launches.collect(), limits);
-        let offers = join_all(leases.into_iter().map(|lease| async move {
+        let listings = join_all(leases.into_iter().map(|lease| async move {
             let skipped = |cause: &String| {
                 context.status(format!(
                     "MCP server {} is skipped: {cause}",
@@ -135,13 +135,13 @@ impl Agent {
                 ));
             };
             let tools = lease.client().await.inspect_err(skipped).ok()?.tools();
-            Some(Offer {
+            Some(ServerTools {
                 lease: Arc::new(lease),
                 tools,
             })
         }));
-        let offers: Vec<_> = offers.await.into_iter().flatten().collect();
-        catalog::register(self, &offers, tools)
+        let listings: Vec<_> = listings.await.into_iter().flatten().collect();
+        catalog::register(self, &listings, tools)
     }
 
     async fn resolve(&self, session: &SessionInfo) -> Result<McpServers, Error> {

@@ -21,11 +21,14 @@ pub fn output(result: CallToolResult) -> ToolOutput {
     if lines.is_empty() {
         lines.extend(result.structured_content.map(|json| json.to_string()));
     }
-    let text = match lines.join("\n") {
-        text if !text.is_empty() => Some(text),
-        _ => images.is_empty().then(|| "(no output)".into()),
-    };
-    let content: Vec<_> = text.map(Block::text).into_iter().chain(images).collect();
+    let text = lines.join("\n");
+    let mut content = Vec::new();
+    if !text.is_empty() {
+        content.push(Block::text(text));
+    } else if images.is_empty() {
+        content.push(Block::text("(no output)"));
+    }
+    content.extend(images);
     let mut output = ToolOutput::from(content);
     output.is_error = result.is_error == Some(true);
     output
@@ -33,13 +36,11 @@ pub fn output(result: CallToolResult) -> ToolOutput {
 
 /// An image that a provider refuses would fail every later request of the session.
 fn image(part: &ImageContent) -> Option<Block> {
-    let bytes = BASE64_STANDARD
-        .decode(&part.data)
-        .ok()
-        .filter(|bytes| !bytes.is_empty())?;
-    IMAGE_TYPES
-        .contains(&&*part.mime_type)
-        .then(|| Block::image(&part.mime_type, &bytes))
+    let bytes = BASE64_STANDARD.decode(&part.data).ok()?;
+    if bytes.is_empty() || !IMAGE_TYPES.contains(&&*part.mime_type) {
+        return None;
+    }
+    Some(Block::image(&part.mime_type, &bytes))
 }
 
 /// Without Base64, which would fill the window and tell the model nothing.

@@ -42,47 +42,50 @@ impl Key {
             .env
             .iter()
             .map(|(name, value)| (name.into(), value.into()));
-        let is_local = matches!(launch.server.address, Address::Stdio(_));
+        let inherited = match launch.server.address {
+            Address::Stdio(_) => Some((launch.cwd.clone(), env.collect())),
+            Address::Sse(_) | Address::Http(_) => None,
+        };
         Self {
             scope: [&session.user_id, &session.topic, &session.group_id].map(Clone::clone),
             name: launch.name.clone(),
             server: launch.server.clone(),
-            inherited: is_local.then(|| (launch.cwd.clone(), env.collect())),
+            inherited,
         }
     }
 }
 
-type Outcome = Result<Arc<Client>, String>;
+type ConnectResult = Result<Arc<Client>, String>;
 
 /// One attempt to connect, for all who wait for it. It ends when the last of them is dropped.
 #[derive(Clone)]
-struct Start {
-    outcome: Shared<BoxFuture<'static, Outcome>>,
+struct Connection {
+    result: Shared<BoxFuture<'static, ConnectResult>>,
     task: AbortHandle,
 }
 
-impl Start {
+impl Connection {
     fn new(launch: &Arc<Launch>) -> Self {
         // A task, because the query that began it may not be polled for a while.
         let mut tasks = JoinSet::new();
         let task = tasks.spawn(Client::start(Arc::clone(launch)));
-        let outcome = async move {
+        let result = async move {
             let ended = tasks.join_next().await.and_then(Result::ok);
             ended.unwrap_or_else(|| Err(SHUT_DOWN.into())).map(Arc::new)
         };
         Self {
-            outcome: outcome.boxed().shared(),
+            result: result.boxed().shared(),
             task,
         }
     }
 
     fn client(&self) -> Option<&Arc<Client>> {
-        self.outcome.peek()?.as_ref().ok()
+        self.result.peek()?.as_ref().ok()
     }
 
     async fn close(self) {
         self.task.abort();
-        if let Ok(client) = self.outcome.await {
+        if let Ok(client) = self.result.await {
             client.close().await;
         }
     }
@@ -91,7 +94,7 @@ impl Start {
 struct Entry {
     /// Tells this entry from one that takes its key after a shutdown.
     id: u64,
-    start: Start,
+    connection: Connection,
     leases: usize,
     idle: Option<Idle>,
 }
@@ -99,7 +102,7 @@ struct Entry {
 struct Idle {
     since: Instant,
     ttl: Duration,
-    /// Sweeps the pool when the time is up, unless it is dropped.
+    /// Closes the server when the time is up, unless it is dropped.
     _timer: JoinSet<()>,
 }
 
@@ -112,24 +115,25 @@ struct State {
 
 impl State {
     /// Counts one more lease, and returns the entry's id.
-    fn take(&mut self, key: &Key, launch: &Arc<Launch>) -> u64 {
+    fn add_lease(&mut self, key: &Key, launch: &Arc<Launch>) -> u64 {
         self.next_id += 1;
         let fresh = || Entry {
             id: self.next_id,
-            start: Start::new(launch),
+            connection: Connection::new(launch),
             leases: 0,
             idle: None,
         };
         let entry = self.entries.entry(key.clone()).or_insert_with(fresh);
         entry.leases += 1;
-        if let (Some(_), Some(client)) = (entry.idle.take(), entry.start.client()) {
-            client.doubt();
+        let was_idle = entry.idle.take().is_some();
+        if was_idle && let Some(client) = entry.connection.client() {
+            client.mark_for_check();
         }
         entry.id
     }
 
     /// Closes the idle servers whose time is up, and then the longest idle ones past `max`.
-    fn sweep(&mut self, max: usize) {
+    fn evict(&mut self, max: usize) {
         let now = Instant::now();
         let rank = |idle: &Idle| (now - idle.since < idle.ttl, idle.since);
         loop {
@@ -150,7 +154,7 @@ impl State {
     fn close(&mut self, key: &Key) {
         if let (Some(entry), Ok(runtime)) = (self.entries.remove(key), Handle::try_current()) {
             while self.closing.try_join_next().is_some() {}
-            self.closing.spawn_on(entry.start.close(), &runtime);
+            self.closing.spawn_on(entry.connection.close(), &runtime);
         }
     }
 }
@@ -169,7 +173,7 @@ impl Pool {
     ) -> Vec<Lease> {
         let leases = launches.into_iter().map(|launch| {
             let (key, launch) = (Key::new(session, &launch), Arc::new(launch));
-            let id = lock(&self.0).take(&key, &launch);
+            let id = lock(&self.0).add_lease(&key, &launch);
             Lease {
                 pool: self.clone(),
                 key,
@@ -179,7 +183,7 @@ impl Pool {
             }
         });
         let leases = leases.collect();
-        lock(&self.0).sweep(limits.max);
+        lock(&self.0).evict(limits.max);
         leases
     }
 
@@ -191,7 +195,7 @@ impl Pool {
                 std::mem::take(&mut state.closing),
             )
         };
-        join_all(entries.into_values().map(|entry| entry.start.close())).await;
+        join_all(entries.into_values().map(|entry| entry.connection.close())).await;
         while closing.join_next().await.is_some() {}
     }
 }
@@ -211,27 +215,34 @@ impl Lease {
     }
 
     /// The connection. One that has failed or died since the last use is replaced, once.
-    pub async fn client(&self) -> Outcome {
-        let start = self.start(|start| matches!(start.outcome.peek(), Some(Err(_))))?;
-        let is_new = start.client().is_none();
-        let client = start.outcome.await?;
-        if is_new || client.is_fit().await {
+    pub async fn client(&self) -> ConnectResult {
+        let connection =
+            self.connection(|connection| matches!(connection.result.peek(), Some(Err(_))))?;
+        let is_new = connection.client().is_none();
+        let client = connection.result.await?;
+        if is_new || client.is_healthy().await {
             return Ok(client);
         }
         // Another query may have replaced it already.
-        let start =
-            self.start(|start| start.client().is_some_and(|now| Arc::ptr_eq(now, &client)))?;
+        let connection = self.connection(|connection| {
+            connection
+                .client()
+                .is_some_and(|now| Arc::ptr_eq(now, &client))
+        })?;
         drop(client);
-        start.outcome.await
+        connection.result.await
     }
 
-    fn start(&self, is_spent: impl Fn(&Start) -> bool) -> Result<Start, String> {
+    fn connection(
+        &self,
+        needs_replacing: impl Fn(&Connection) -> bool,
+    ) -> Result<Connection, String> {
         let mut state = lock(&self.pool.0);
         let entry = self.entry(&mut state).ok_or(SHUT_DOWN)?;
-        if is_spent(&entry.start) {
-            entry.start = Start::new(&self.launch);
+        if needs_replacing(&entry.connection) {
+            entry.connection = Connection::new(&self.launch);
         }
-        Ok(entry.start.clone())
+        Ok(entry.connection.clone())
     }
 
     fn entry<'a>(&self, state: &'a mut State) -> Option<&'a mut Entry> {
@@ -245,7 +256,7 @@ impl Lease {
         let (since, mut timer) = (Instant::now(), JoinSet::new());
         if let Ok(runtime) = Handle::try_current() {
             timer.spawn_on(
-                sweep_later(Arc::downgrade(&self.pool.0), self.limits),
+                evict_later(Arc::downgrade(&self.pool.0), self.limits),
                 &runtime,
             );
         }
@@ -267,18 +278,22 @@ impl Drop for Lease {
         if entry.leases > 0 {
             return;
         }
-        if entry.start.client().is_some_and(|client| !client.is_dead()) {
+        if entry
+            .connection
+            .client()
+            .is_some_and(|client| !client.is_dead())
+        {
             entry.idle = Some(self.idle());
         } else {
             state.close(&self.key);
         }
-        state.sweep(self.limits.max);
+        state.evict(self.limits.max);
     }
 }
 
-async fn sweep_later(pool: Weak<Mutex<State>>, limits: Limits) {
+async fn evict_later(pool: Weak<Mutex<State>>, limits: Limits) {
     tokio::time::sleep(limits.idle_ttl).await;
     if let Some(state) = pool.upgrade() {
-        lock(&state).sweep(limits.max);
+        lock(&state).evict(limits.max);
     }
 }

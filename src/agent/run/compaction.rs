@@ -3,12 +3,12 @@
 //! The middle is summarised, or left out if that fails. If more must go, the largest results are
 //! cut. Only a summary changes what a resumed session sees.
 
-use super::conversation::{Entry, Part, is_head};
+use super::conversation::{Entry, EntryKind, is_pinned};
 use super::rounds::starts_round;
 use super::{Conversation, Run, estimate, summary};
 use crate::agent::message::{replace_text, text_of};
 use crate::agent::tools::shorten;
-use crate::agent::{Block, Error, ErrorKind, Message};
+use crate::agent::{Block, Error, ErrorKind};
 
 /// The newest tokens that are kept beside a summary, and without one.
 const TAIL_TOKENS: usize = 64_000;
@@ -17,22 +17,24 @@ const MAX_WASTED_SUMMARIES: u32 = 2;
 /// A result is never cut below this many bytes.
 const SMALLEST_CUT: usize = 400;
 
-/// Why the conversation is looked at.
+/// Why compaction is considered.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pressure {
+pub(super) enum Trigger {
+    /// A request is about to be sent. It is compacted only if it is near the window.
     Normal,
+    /// The host asked for it.
     Forced,
     /// The provider found it too long, whatever the estimate says.
     Overflow,
 }
 
-/// What came of trying for a summary.
-enum Outcome {
+/// The result of an attempt to summarise.
+enum SummaryResult {
     Compacted,
     /// The middle is too small to be worth one.
     Skipped,
     /// It saved too little, now or too often before.
-    Useless,
+    Ineffective,
 }
 
 pub(super) struct Compactor {
@@ -40,8 +42,10 @@ pub(super) struct Compactor {
     max_tokens: usize,
     /// The system prompt and the tools.
     pub overhead: usize,
-    /// For the last call: the provider's count of the input, and our estimate of it.
-    measured: (usize, usize),
+    /// The provider's count of the last call's input.
+    reported: usize,
+    /// Our estimate of the same input.
+    estimated: usize,
     /// How many summaries in a row failed or were discarded.
     wasted_summaries: u32,
     fits: bool,
@@ -53,7 +57,8 @@ impl Compactor {
             window,
             max_tokens,
             overhead: 0,
-            measured: (0, 0),
+            reported: 0,
+            estimated: 0,
             wasted_summaries: 0,
             fits: true,
         }
@@ -66,7 +71,8 @@ impl Compactor {
 
     pub fn calibrate(&mut self, conversation: &Conversation, reported: u64) {
         if let Ok(reported @ 1..) = usize::try_from(reported) {
-            self.measured = (reported, self.overhead + conversation.tokens());
+            self.reported = reported;
+            self.estimated = self.overhead + conversation.tokens();
         }
     }
 
@@ -77,21 +83,19 @@ impl Compactor {
     }
 
     fn size(&self, conversation: &Conversation) -> usize {
-        let (reported, estimated) = self.measured;
         let now = self.overhead + conversation.tokens();
-        match now.checked_sub(estimated) {
-            Some(growth) => reported.saturating_add(growth),
+        match now.checked_sub(self.estimated) {
+            Some(growth) => self.reported.saturating_add(growth),
             // After a cut, the rest is taken to be as dense as the whole was.
-            None => reported.saturating_mul(now) / estimated,
+            None => self.reported.saturating_mul(now) / self.estimated,
         }
     }
 
     /// What our estimate would be for text in which the provider counts `tokens`.
     fn as_estimated(&self, tokens: usize) -> usize {
-        let (reported, estimated) = self.measured;
         tokens
-            .saturating_mul(estimated)
-            .checked_div(reported)
+            .saturating_mul(self.estimated)
+            .checked_div(self.reported)
             .unwrap_or(tokens)
     }
 
@@ -99,6 +103,7 @@ impl Compactor {
         self.window.saturating_mul(share) / 100
     }
 
+    /// The largest input that still leaves room for the reply.
     fn ceiling(&self) -> usize {
         self.percent(95)
             .saturating_sub(self.max_tokens)
@@ -107,19 +112,19 @@ impl Compactor {
 }
 
 impl Run<'_> {
-    pub(super) async fn fit(&mut self, pressure: Pressure) -> Result<(), Error> {
+    pub(super) async fn fit(&mut self, trigger: Trigger) -> Result<(), Error> {
         let (before, ceiling) = (self.size(), self.compactor.ceiling());
-        if pressure == Pressure::Normal && before < ceiling.min(self.compactor.percent(90)) {
+        if trigger == Trigger::Normal && before < ceiling.min(self.compactor.percent(90)) {
             return Ok(());
         }
         let mut target = ceiling;
-        if pressure == Pressure::Overflow {
+        if trigger == Trigger::Overflow {
             target = ceiling.min(before / 4 * 3);
             // A cap that takes all the room left has no margin for a low estimate.
             self.compactor.max_tokens = self.compactor.percent(95).saturating_sub(ceiling);
         }
         match self.summarise().await {
-            Ok(Outcome::Useless) if self.size() > target => {
+            Ok(SummaryResult::Ineffective) if self.size() > target => {
                 self.leave_out_middle(target, "Summaries are not helping");
             }
             Ok(_) => {}
@@ -145,7 +150,7 @@ impl Run<'_> {
         self.compactor.size(&self.conversation)
     }
 
-    async fn summarise(&mut self) -> Result<Outcome, Error> {
+    async fn summarise(&mut self) -> Result<SummaryResult, Error> {
         let (before, total) = (self.size(), self.conversation.tokens());
         let entries = &self.conversation.entries;
         let cut = tail_start(
@@ -156,15 +161,15 @@ impl Run<'_> {
             entries[..cut]
                 .iter()
                 .enumerate()
-                .filter(|(at, entry)| !is_head(*at, entry))
+                .filter(|(at, entry)| !is_pinned(*at, entry))
         };
         let replaced: usize = middle().map(|(_, entry)| entry.tokens()).sum();
         let saves_enough = |summary: usize| replaced.saturating_sub(summary) * 10 >= total;
-        if !saves_enough(0) || middle().all(|(_, entry)| entry.part != Part::Plain) {
-            return Ok(Outcome::Skipped);
+        if !saves_enough(0) || middle().all(|(_, entry)| entry.kind != EntryKind::Plain) {
+            return Ok(SummaryResult::Skipped);
         }
         if self.compactor.wasted_summaries >= MAX_WASTED_SUMMARIES {
-            return Ok(Outcome::Useless);
+            return Ok(SummaryResult::Ineffective);
         }
         self.context.status(format!(
             "Compacting the conversation (about {before} tokens)."
@@ -175,17 +180,18 @@ impl Run<'_> {
         if !saves_enough(summary.tokens()) {
             self.context
                 .status("The summary saved too little, and was discarded.".into());
-            return Ok(Outcome::Useless);
+            return Ok(SummaryResult::Ineffective);
         }
         self.compactor.wasted_summaries = 0;
         self.conversation.compact(cut, summary);
         self.context
             .status(format!("Compacted to about {} tokens.", self.size()));
-        Ok(Outcome::Compacted)
+        Ok(SummaryResult::Compacted)
     }
 
     fn leave_out_middle(&mut self, target: usize, why: &str) {
-        let is_kept = |at: usize, entry: &Entry| is_head(at, entry) || entry.part != Part::Plain;
+        let is_kept =
+            |at: usize, entry: &Entry| is_pinned(at, entry) || entry.kind != EntryKind::Plain;
         let entries = self.conversation.entries.iter().enumerate();
         let head: usize = entries
             .filter(|(at, e)| is_kept(*at, e))
@@ -232,7 +238,7 @@ fn tail_start(entries: &[Entry], budget: usize) -> usize {
     let (mut start, mut tokens) = (None, 0);
     for (at, entry) in entries.iter().enumerate().rev() {
         tokens += entry.tokens();
-        let is_earlier_cut = entry.sent().is_none() || matches!(entry.part, Part::Summary(_));
+        let is_earlier_cut = entry.sent().is_none() || matches!(entry.kind, EntryKind::Summary(_));
         if is_earlier_cut || (tokens > budget && start.is_some()) {
             break;
         }
@@ -280,18 +286,20 @@ fn halve_largest_result(entries: &mut [Entry]) -> bool {
 
 /// A session's first prompt is always sent, so one that never fitted would fail every later query.
 fn halve_old_prompt(entries: &mut [Entry]) -> bool {
-    let Some(first) = entries
-        .first_mut()
-        .filter(|first| first.part == Part::Plain && is_head(0, first))
-    else {
+    let Some(first) = entries.first_mut() else {
         return false;
     };
-    let is_long = |message: &Message| message.text().len() > 2 * SMALLEST_CUT;
-    let Some(mut message) = first.sent().filter(|message| is_long(message)).cloned() else {
+    if first.kind != EntryKind::Plain || !is_pinned(0, first) {
+        return false;
+    }
+    let Some(mut message) = first.sent().cloned() else {
         return false;
     };
-    let half = halve(&message.text());
-    replace_text(&mut message.content, half);
+    let text = message.text();
+    if text.len() <= 2 * SMALLEST_CUT {
+        return false;
+    }
+    replace_text(&mut message.content, halve(&text));
     first.send_as(Some(message));
     true
 }
@@ -306,9 +314,7 @@ fn halve(text: &str) -> String {
 }
 
 fn can_be_cut(content: &[Block]) -> bool {
-    let bytes: Option<usize> = content
-        .iter()
-        .map(|block| Some(block.as_text()?.len()))
-        .sum();
-    bytes.is_none_or(|bytes| bytes > 2 * SMALLEST_CUT)
+    let has_image = content.iter().any(|block| block.as_text().is_none());
+    let texts = content.iter().filter_map(Block::as_text);
+    has_image || texts.map(str::len).sum::<usize>() > 2 * SMALLEST_CUT
 }

@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use super::rounds::{answers_only, mend, results_for, starts_round};
+use super::rounds::{answers_only, repair, results_for, starts_round};
 use super::{estimate, strip};
-use crate::agent::sessions::{Log, Origin, Record, Resumed, Stamp, Summary};
+use crate::agent::sessions::{Item, Origin, Record, RecordMeta, Resumed, SessionLog, Summary};
 use crate::agent::{Block, Error, ErrorKind, Message, Role, ToolOutput, ToolReport, Tools, Usage};
 
-const UNJUDGED: &str = "[Withheld: the query ended before a guardrail had judged this.]";
+const UNCHECKED: &str = "[Withheld: the query ended before a guardrail had judged this.]";
 
 /// Where finished messages go.
 enum Store<'a> {
-    Session(Box<Log>),
+    Session(Box<SessionLog>),
     Host(&'a mut Vec<Message>),
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum Part {
+pub(super) enum EntryKind {
     Plain,
     /// The query's first user message.
-    Anchor,
+    Prompt,
     Summary(String),
 }
 
 pub(super) struct Entry {
     pub record: Record,
-    pub part: Part,
+    pub kind: EntryKind,
     /// What goes on the wire for it, if anything.
     sent: Option<Arc<Message>>,
     tokens: usize,
@@ -37,7 +37,7 @@ impl Entry {
         Self {
             tokens: estimate::message(&sent),
             sent: Some(sent),
-            part: Part::Plain,
+            kind: EntryKind::Plain,
             record,
         }
     }
@@ -49,7 +49,7 @@ impl Entry {
             strip::CLOSE
         ));
         Self {
-            part: Part::Summary(text),
+            kind: EntryKind::Summary(text),
             ..Self::new(Record::bare(0, message))
         }
     }
@@ -74,14 +74,14 @@ impl Entry {
 pub struct Conversation<'a> {
     pub(super) entries: Vec<Entry>,
     store: Store<'a>,
-    /// Sent with the anchor, and never stored.
+    /// Sent with the query's prompt, and never stored.
     instructions: Option<String>,
     /// The results so far of the last reply's calls.
     results: Vec<Block>,
     /// How many blocks at the end of the newest user message are the loop's reminders.
     reminders: usize,
-    /// Whether user messages wait for [`save`](Self::save), because a hook may replace them.
-    is_judged: bool,
+    /// If so, a user message is not stored before [`save`](Self::save), since a hook may replace it.
+    has_guardrails: bool,
     has_unsaved_message: bool,
     has_unsaved_summary: bool,
 }
@@ -89,18 +89,18 @@ pub struct Conversation<'a> {
 impl<'a> Conversation<'a> {
     fn new(store: Store<'a>, records: Vec<Record>) -> Self {
         Self {
-            entries: mend(records).into_iter().map(Entry::new).collect(),
+            entries: repair(records).into_iter().map(Entry::new).collect(),
             store,
             instructions: None,
             results: Vec::new(),
             reminders: 0,
-            is_judged: false,
+            has_guardrails: false,
             has_unsaved_message: false,
             has_unsaved_summary: false,
         }
     }
 
-    pub fn resuming(log: Log, resumed: Resumed) -> Result<Self, Error> {
+    pub fn resuming(log: SessionLog, resumed: Resumed) -> Result<Self, Error> {
         let mut conversation = Self::new(Store::Session(Box::new(log)), resumed.records);
         conversation.answer_calls(None)?;
         if let Some(Summary { at, text }) = resumed.summary {
@@ -121,7 +121,7 @@ impl<'a> Conversation<'a> {
                 "the last message has a result for no call of the one before it: put a round's results in one message",
             ));
         }
-        let opening = messages
+        let prompt = messages
             .pop_if(|message| message.role == Role::User)
             .ok_or_else(|| {
                 ErrorKind::Config.because("the messages must end with one of the user's")
@@ -130,16 +130,20 @@ impl<'a> Conversation<'a> {
             .iter()
             .map(|message| Record::bare(0, message.clone()))
             .collect();
-        Ok((Self::new(Store::Host(messages), records), opening))
+        Ok((Self::new(Store::Host(messages), records), prompt))
     }
 
     /// Adds messages that were said elsewhere.
     pub fn import(&mut self, messages: Vec<Message>) -> Result<(), Error> {
-        messages.into_iter().try_for_each(|message| {
-            let origin = (message.role == Role::User).then_some(Origin::Human);
-            self.push(message, Stamp::now(origin, None))?;
-            self.save()
-        })
+        for message in messages {
+            let origin = match message.role {
+                Role::User => Some(Origin::Human),
+                Role::Assistant => None,
+            };
+            self.push(message, RecordMeta::now(origin, None))?;
+            self.save()?;
+        }
+        Ok(())
     }
 
     /// Starts a query with `message`.
@@ -148,17 +152,17 @@ impl<'a> Conversation<'a> {
         mut message: Message,
         reminders: Vec<Block>,
         instructions: Option<String>,
-        is_judged: bool,
+        has_guardrails: bool,
     ) -> Result<(), Error> {
         if message.has_results() && self.has_open_calls() {
             // A host that ran the last calls itself goes on from their results.
             (self.results, message.content) = message
                 .content
                 .into_iter()
-                .partition(|block| block.answers().is_some());
+                .partition(|block| block.result_id().is_some());
         }
-        message.content.retain(|block| block.answers().is_none());
-        (self.instructions, self.is_judged) = (instructions, is_judged);
+        message.content.retain(|block| block.result_id().is_none());
+        (self.instructions, self.has_guardrails) = (instructions, has_guardrails);
         if message.content.is_empty() {
             self.answer_calls(reminders)?;
         } else {
@@ -170,7 +174,7 @@ impl<'a> Conversation<'a> {
         };
         let at = self.entries.iter().rposition(is_prompt);
         let at = at.ok_or_else(|| ErrorKind::Config.because("the messages hold no prompt"))?;
-        self.entries[at].part = Part::Anchor;
+        self.entries[at].kind = EntryKind::Prompt;
         self.refresh(at);
         Ok(())
     }
@@ -183,8 +187,12 @@ impl<'a> Conversation<'a> {
     ) -> Result<(), Error> {
         self.reminders = reminders.len();
         message.content.extend(reminders);
-        self.push(message, Stamp::now(Some(origin), None))?;
-        if self.is_judged { Ok(()) } else { self.save() }
+        self.push(message, RecordMeta::now(Some(origin), None))?;
+        if self.has_guardrails {
+            Ok(())
+        } else {
+            self.save()
+        }
     }
 
     pub(super) fn add_reply(
@@ -192,14 +200,14 @@ impl<'a> Conversation<'a> {
         message: Message,
         usage: Option<Usage>,
     ) -> Result<(), Error> {
-        self.push(message, Stamp::now(None, usage))?;
+        self.push(message, RecordMeta::now(None, usage))?;
         self.save()
     }
 
     pub(super) fn add_result(&mut self, name: &str, output: ToolOutput, report: &ToolReport) {
         self.results.push(output.into_result(&report.tool_use_id));
         if let Store::Session(log) = &mut self.store {
-            log.trace(name, report);
+            log.append_step(name, report);
         }
     }
 
@@ -209,7 +217,7 @@ impl<'a> Conversation<'a> {
         tools: &Tools,
     ) -> Result<(), Error> {
         if let Store::Session(log) = &mut self.store {
-            log.note_active_tools(tools.activated())?;
+            log.save_active_tools(tools.activated())?;
         }
         self.answer_calls(reminder)
     }
@@ -229,7 +237,7 @@ impl<'a> Conversation<'a> {
         };
         let content = &mut Arc::make_mut(&mut entry.record.message).content;
         let reminders = content.split_off(content.len().saturating_sub(self.reminders));
-        let ids = content.iter().filter_map(Block::answers);
+        let ids = content.iter().filter_map(Block::result_id);
         *content = ids
             .map(|id| ToolOutput::from(text).into_result(id))
             .collect();
@@ -243,9 +251,11 @@ impl<'a> Conversation<'a> {
     /// Replaces the entries before `cut`, but for those that are always kept, with `summary`.
     pub(super) fn compact(&mut self, cut: usize, summary: Entry) {
         let tail = self.entries.split_off(cut);
-        let mut index = 0..;
-        self.entries
-            .retain(|entry| index.next().is_some_and(|index| is_head(index, entry)));
+        for (index, entry) in std::mem::take(&mut self.entries).into_iter().enumerate() {
+            if is_pinned(index, &entry) {
+                self.entries.push(entry);
+            }
+        }
         self.entries.push(summary);
         self.entries.extend(tail);
         self.has_unsaved_summary = true;
@@ -253,32 +263,35 @@ impl<'a> Conversation<'a> {
 
     /// Whether the newest message has yet to pass the hooks.
     pub(super) fn awaits_verdict(&self) -> bool {
-        self.is_judged && self.has_unsaved_message
+        self.has_guardrails && self.has_unsaved_message
     }
 
     /// Ends the query: open calls get their results, and all is saved.
     pub(super) fn close(&mut self) -> Result<(), Error> {
         self.answer_calls(None)?;
-        // A later query's hooks could not replace it. A host's list still ends with it, so can.
+        // In a session, a later query would send it without any hook having checked it. A host's
+        // list still ends with it, so the next run checks it.
         if self.awaits_verdict() && matches!(self.store, Store::Session(_)) {
-            self.replace_newest(UNJUDGED);
+            self.replace_newest(UNCHECKED);
         }
         self.save()
     }
 
     pub(super) fn save(&mut self) -> Result<(), Error> {
-        let unsaved = std::mem::take(&mut self.has_unsaved_message);
-        match (&mut self.store, self.entries.last_mut().filter(|_| unsaved)) {
-            (Store::Session(log), Some(entry)) => log.append(&mut entry.record)?,
-            (Store::Host(list), Some(entry)) => list.push((*entry.record.message).clone()),
-            (_, None) => {}
+        if std::mem::take(&mut self.has_unsaved_message)
+            && let Some(entry) = self.entries.last_mut()
+        {
+            match &mut self.store {
+                Store::Session(log) => log.append(&mut entry.record)?,
+                Store::Host(list) => list.push((*entry.record.message).clone()),
+            }
         }
         if let Store::Session(log) = &self.store
             && std::mem::take(&mut self.has_unsaved_summary)
         {
-            log.replace_active(self.entries.iter().map(|entry| match &entry.part {
-                Part::Summary(text) => Err(text.as_str()),
-                _ => Ok(&entry.record),
+            log.replace_active(self.entries.iter().map(|entry| match &entry.kind {
+                EntryKind::Summary(text) => Item::Summary(text),
+                _ => Item::Record(&entry.record),
             }))?;
         }
         Ok(())
@@ -302,10 +315,10 @@ impl<'a> Conversation<'a> {
         self.entries.iter().map(Entry::tokens).sum()
     }
 
-    fn push(&mut self, message: Message, stamp: Stamp) -> Result<(), Error> {
+    fn push(&mut self, message: Message, meta: RecordMeta) -> Result<(), Error> {
         self.save()?;
         self.entries.push(Entry::new(Record {
-            stamp,
+            meta,
             message: Arc::new(message),
         }));
         self.has_unsaved_message = true;
@@ -315,13 +328,14 @@ impl<'a> Conversation<'a> {
     fn has_open_calls(&self) -> bool {
         self.entries
             .last()
-            .is_some_and(|entry| entry.record.message.calls().next().is_some())
+            .is_some_and(|entry| entry.record.message.has_calls())
     }
 
     fn answer_calls(&mut self, reminders: impl IntoIterator<Item = Block>) -> Result<(), Error> {
-        let Some(reply) = self.entries.last().filter(|_| self.has_open_calls()) else {
+        if !self.has_open_calls() {
             return Ok(());
-        };
+        }
+        let reply = &self.entries[self.entries.len() - 1];
         let results = results_for(&reply.record.message, std::mem::take(&mut self.results));
         let reminders = reminders.into_iter().collect();
         self.add_user(Message::new(Role::User, results), reminders, Origin::Tool)
@@ -331,7 +345,7 @@ impl<'a> Conversation<'a> {
     fn refresh(&mut self, at: usize) {
         let entry = &mut self.entries[at];
         let mut message = (*entry.record.message).clone();
-        if entry.part == Part::Anchor {
+        if entry.kind == EntryKind::Prompt {
             message
                 .content
                 .extend(self.instructions.iter().map(Block::text));
@@ -342,16 +356,16 @@ impl<'a> Conversation<'a> {
 
 impl Drop for Conversation<'_> {
     fn drop(&mut self) {
-        // What cannot be written now is mended when the session is next opened.
+        // What cannot be written now is repaired when the session is next opened.
         let _ = self.close();
     }
 }
 
 /// Whether compaction keeps this entry however old it is.
-pub(super) fn is_head(index: usize, entry: &Entry) -> bool {
-    match entry.part {
-        Part::Plain => index == 0 && entry.record.message.role == Role::User,
-        Part::Anchor => true,
-        Part::Summary(_) => false,
+pub(super) fn is_pinned(index: usize, entry: &Entry) -> bool {
+    match entry.kind {
+        EntryKind::Plain => index == 0 && entry.record.message.role == Role::User,
+        EntryKind::Prompt => true,
+        EntryKind::Summary(_) => false,
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::reply::Asked;
+use super::reply::RequestedCall;
 use super::rounds::INTERRUPTED;
 use super::{Context, Run};
 use crate::Cancel;
@@ -16,9 +16,9 @@ use crate::agent::{Error, Event, Tool, ToolCall, ToolOutput, ToolReport, ToolVer
 const MAX_PARALLEL: usize = 10;
 const PREVIEW_CHARS: usize = 200;
 /// How long a blocking tool gets to stop after a cancel.
-const WIND_DOWN: Duration = Duration::from_secs(10);
+const CANCEL_GRACE: Duration = Duration::from_secs(10);
 
-/// A call that has been past the hooks.
+/// A call on its way to being run.
 struct Planned {
     call: ToolCall,
     /// The tool to run, or the error to answer with.
@@ -37,25 +37,28 @@ impl Run<'_> {
     /// Gives every call a result, even after a cancel.
     pub(super) async fn dispatch(
         &mut self,
-        calls: Vec<Asked>,
+        calls: Vec<RequestedCall>,
         offered: &[Tool],
     ) -> Result<(), Error> {
         let mut batch = Vec::new();
-        for asked in calls {
-            let planned = self.plan(asked, offered);
+        for requested in calls {
+            let planned = self.plan(requested, offered);
             self.enqueue(planned, &mut batch).await;
         }
         self.run_batch(&mut batch).await;
         self.context.unless_cancelled(async {}).await
     }
 
-    /// Takes a call past its hooks, and adds it to `batch` or runs it after those.
+    /// Runs the hooks of a call. Then it joins `batch` if it is parallel-safe, or else runs alone.
     async fn enqueue(&mut self, mut planned: Planned, batch: &mut Vec<Planned>) {
         // Its hooks must see the world as the calls before it have left it.
         if planned.runs_alone() {
             self.run_batch(batch).await;
         }
-        planned.tool = judge(self.context, &mut planned).await.and(planned.tool);
+        if let Err(error) = run_before_tool_hooks(self.context, &mut planned).await {
+            planned.tool = Err(error);
+        }
+        // Asked again, since a hook may have changed the input.
         if planned.runs_alone() {
             self.run_batch(batch).await;
             self.run_batch(&mut vec![planned]).await;
@@ -64,15 +67,25 @@ impl Run<'_> {
         }
     }
 
-    fn plan(&self, Asked { mut call, fault }: Asked, offered: &[Tool]) -> Planned {
-        let tool = match (offered.iter().find(|tool| tool.name() == call.name), fault) {
+    fn plan(
+        &self,
+        RequestedCall {
+            mut call,
+            argument_error,
+        }: RequestedCall,
+        offered: &[Tool],
+    ) -> Planned {
+        let tool = match (
+            offered.iter().find(|tool| tool.name() == call.name),
+            argument_error,
+        ) {
             (Some(tool), None) => {
-                tool.fold_paths(&mut call.input);
+                tool.normalize_paths(&mut call.input);
                 Ok(tool.clone())
             }
-            (Some(_), Some(fault)) => Err(fault),
+            (Some(_), Some(argument_error)) => Err(argument_error),
             (None, _) if offered.is_empty() => Err("tools are off: give your answer".into()),
-            (None, _) => Err(self.tools.why_not(&call.name)),
+            (None, _) => Err(self.tools.why_unavailable(&call.name)),
         };
         Planned { call, tool }
     }
@@ -81,7 +94,7 @@ impl Run<'_> {
         let context = self.context;
         let runs: Vec<_> = batch
             .drain(..)
-            .map(|planned| complete(context, planned))
+            .map(|planned| run_call(context, planned))
             .collect();
         let mut results = stream::iter(runs).buffered(MAX_PARALLEL);
         while let Some((name, output, report)) = results.next().await {
@@ -91,7 +104,7 @@ impl Run<'_> {
     }
 }
 
-async fn judge(context: &Context, planned: &mut Planned) -> Result<(), String> {
+async fn run_before_tool_hooks(context: &Context, planned: &mut Planned) -> Result<(), String> {
     let Ok(tool) = &planned.tool else {
         return Ok(());
     };
@@ -102,7 +115,7 @@ async fn judge(context: &Context, planned: &mut Planned) -> Result<(), String> {
             ToolVerdict::Allow => {}
             ToolVerdict::Modify(input) => {
                 planned.call.input = input;
-                tool.fold_paths(&mut planned.call.input);
+                tool.normalize_paths(&mut planned.call.input);
             }
             ToolVerdict::Block(error) => return Err(error),
         }
@@ -111,7 +124,7 @@ async fn judge(context: &Context, planned: &mut Planned) -> Result<(), String> {
 }
 
 /// Runs one call, and takes its output through the hooks and truncation.
-async fn complete(context: &Context, planned: Planned) -> (String, ToolOutput, ToolReport) {
+async fn run_call(context: &Context, planned: Planned) -> (String, ToolOutput, ToolReport) {
     let Planned { call, tool } = planned;
     let (started_at, start) = (Timestamp::now().as_millisecond(), Instant::now());
     let ran = match tool {
@@ -120,7 +133,7 @@ async fn complete(context: &Context, planned: Planned) -> (String, ToolOutput, T
     };
     let duration_ms = start.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     let reviewed = match ran {
-        Ok(output) => review(context, &call, output).await,
+        Ok(output) => run_after_tool_hooks(context, &call, output).await,
         Err(error) => Err(error),
     };
     let mut output = reviewed.unwrap_or_else(ToolOutput::error);
@@ -146,30 +159,30 @@ async fn execute(context: &Context, tool: &Tool, call: &ToolCall) -> Result<Tool
         return Ok(output);
     }
     token.cancel();
-    let patience = if tool.is_blocking() {
-        WIND_DOWN
+    let grace = if tool.is_blocking() {
+        CANCEL_GRACE
     } else {
         Duration::ZERO
     };
-    tokio::time::timeout(patience, body)
+    tokio::time::timeout(grace, body)
         .await
         .map_err(|_| INTERRUPTED.into())
 }
 
-async fn review(
+async fn run_after_tool_hooks(
     context: &Context,
     call: &ToolCall,
     mut output: ToolOutput,
 ) -> Result<ToolOutput, String> {
     for hook in &context.agent.hooks.after_tool {
-        let review = hook.call((call.clone(), output.clone()));
-        let review = unless_cancelled(&context.cancel, review)
+        let replacement = hook.call((call.clone(), output.clone()));
+        let replacement = unless_cancelled(&context.cancel, replacement)
             .await
             .ok_or(INTERRUPTED)?;
         let withheld = |cause| {
             format!("the tool ran, but its output is withheld, because a hook failed: {cause}")
         };
-        output = review.map_err(withheld)?.unwrap_or(output);
+        output = replacement.map_err(withheld)?.unwrap_or(output);
     }
     Ok(output)
 }

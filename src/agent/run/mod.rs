@@ -1,13 +1,13 @@
 //! The loop.
 //!
-//! A [`Run`] asks the model for a [`Reply`], runs the calls in it, and repeats. What is said goes
-//! into a [`Conversation`], and all else that a query has is in its [`Context`].
+//! A [`Run`] asks the model for a [`Reply`], runs the calls in it, and repeats. The messages go
+//! into a [`Conversation`]. The [`Context`] holds the query's options, events and usage.
 
 mod compaction;
 mod conversation;
 mod dispatch;
 mod estimate;
-mod guard;
+mod guardrails;
 mod prompts;
 mod reply;
 mod rounds;
@@ -17,11 +17,11 @@ mod summary;
 use std::path::Path;
 use std::sync::Mutex;
 
-use compaction::{Compactor, Pressure};
+use compaction::{Compactor, Trigger};
 pub(super) use conversation::Conversation;
-use prompts::Budget;
+use prompts::CallBudget;
 use reply::{Reply, Streaming};
-pub(super) use rounds::{close, starts_round};
+pub(super) use rounds::{repair_and_close, starts_round};
 
 use super::events::Emitter;
 use super::providers::Endpoints;
@@ -66,7 +66,7 @@ pub(super) struct Run<'a> {
     system: String,
     tools: Tools,
     conversation: Conversation<'a>,
-    budget: Budget,
+    budget: CallBudget,
     compactor: Compactor,
     continuations: u32,
 }
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
         let tools = tools.disallow(&agent.disallowed).with_search();
         Self {
             system: prompts::system(agent, &endpoints.main.model, &tools),
-            budget: Budget::new(agent.max_iterations),
+            budget: CallBudget::new(agent.max_iterations),
             compactor: Compactor::new(endpoints.main.model.window, endpoints.max_tokens),
             continuations: 0,
             context,
@@ -92,8 +92,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub async fn answer(mut self, opening: Message) -> Result<Answer, Error> {
-        self.open(opening)?;
+    pub async fn answer(mut self, prompt: Message) -> Result<Answer, Error> {
+        self.open(prompt)?;
         let mut text = String::new();
         while !self.budget.is_spent() {
             // A provider and tools that never wait must not keep the host from reading or dropping.
@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
             };
             let reply = self.context.unless_cancelled(self.ask(&offered)).await??;
             self.budget.spend();
-            self.announce(&reply);
+            self.emit_reply(&reply);
             self.conversation.add_reply(reply.message(), reply.usage)?;
             if !reply.calls.is_empty() {
                 self.dispatch(reply.calls, &offered).await?;
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
                     .close_round(self.budget.reminder(), &self.tools)?;
             } else if let Some(reason) = self
                 .context
-                .unless_cancelled(self.judge_stop(&reply))
+                .unless_cancelled(self.run_stop_hooks(&reply))
                 .await??
             {
                 self.send_back(reason)?;
@@ -126,37 +126,37 @@ impl<'a> Run<'a> {
         self.finish(text, StopReason::MaxIterations, false)
     }
 
-    fn open(&mut self, opening: Message) -> Result<(), Error> {
-        let restored = prompts::tools_are_back(&self.conversation.history());
+    fn open(&mut self, prompt: Message) -> Result<(), Error> {
+        let restored = prompts::tools_restored_reminder(&self.conversation.history());
         let reminders = restored.into_iter().chain(self.budget.reminder()).collect();
         let instructions = prompts::instructions(&self.tools, &self.context.ephemeral);
-        let is_judged = !self.context.agent.hooks.before_model.is_empty();
+        let has_guardrails = !self.context.agent.hooks.before_model.is_empty();
         self.conversation
-            .open(opening, reminders, instructions, is_judged)
+            .open(prompt, reminders, instructions, has_guardrails)
     }
 
-    /// One reply, with the hooks on both sides of it.
+    /// Gets one reply, with the model hooks before and after it. If the provider finds the request
+    /// too long, it is compacted and sent once more.
     async fn ask(&mut self, tools: &[Tool]) -> Result<Reply, Error> {
-        let forced = self.context.compact && self.budget.is_untouched();
-        let pressure = if forced {
-            Pressure::Forced
+        let trigger = if self.context.compact && self.budget.is_first_call() {
+            Trigger::Forced
         } else {
-            Pressure::Normal
+            Trigger::Normal
         };
-        let reply = match self.request(tools, pressure).await {
+        let reply = match self.request(tools, trigger).await {
             Err(error) if error.kind == ErrorKind::ContextOverflow && self.compactor.fits() => {
-                self.request(tools, Pressure::Overflow).await
+                self.request(tools, Trigger::Overflow).await
             }
             other => other,
         };
-        self.judge_reply(reply?).await
+        self.run_after_model_hooks(reply?).await
     }
 
-    async fn request(&mut self, tools: &[Tool], pressure: Pressure) -> Result<Reply, Error> {
+    async fn request(&mut self, tools: &[Tool], trigger: Trigger) -> Result<Reply, Error> {
         self.compactor.overhead = estimate::overhead(&self.system, tools);
-        self.fit(pressure).await?;
+        self.fit(trigger).await?;
         if self.conversation.awaits_verdict() {
-            self.judge_request().await?;
+            self.run_before_model_hooks().await?;
         }
         self.conversation.save()?;
         let main = &self.endpoints.main;
@@ -188,7 +188,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn announce(&self, reply: &Reply) {
+    fn emit_reply(&self, reply: &Reply) {
         if !reply.text.trim().is_empty() {
             let content = reply.text.clone();
             if self.streaming() != Streaming::Everything {
@@ -205,8 +205,8 @@ impl<'a> Run<'a> {
                 origin: "tag".into(),
             });
         }
-        for asked in &reply.calls {
-            self.context.emit(Event::ToolUse(asked.call.clone()));
+        for requested in &reply.calls {
+            self.context.emit(Event::ToolUse(requested.call.clone()));
         }
     }
 

@@ -39,7 +39,7 @@ pub(super) fn system(agent: &Agent, model: &Model, tools: &Tools) -> String {
         .to_owned()
 }
 
-/// The block that goes with the query's first message, on the wire only.
+/// Text that is sent with the query's prompt, and never stored.
 pub(super) fn instructions(tools: &Tools, ephemeral: &str) -> Option<String> {
     let mut body = String::new();
     for tool in tools.searchable() {
@@ -58,7 +58,12 @@ pub(super) fn instructions(tools: &Tools, ephemeral: &str) -> Option<String> {
     }
     let body = format!("{body}\n{ephemeral}");
     let body = body.trim();
-    (!body.is_empty()).then(|| format!("<system-instructions>\n{body}\n</system-instructions>"))
+    if body.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "<system-instructions>\n{body}\n</system-instructions>"
+    ))
 }
 
 pub(super) fn is_reminder(text: &str) -> bool {
@@ -66,15 +71,18 @@ pub(super) fn is_reminder(text: &str) -> bool {
 }
 
 /// Undoes the last query's wrap-up, which the model would otherwise go on obeying.
-pub(super) fn tools_are_back(history: &[Arc<Message>]) -> Option<Block> {
+pub(super) fn tools_restored_reminder(history: &[Arc<Message>]) -> Option<Block> {
     let texts = history
         .iter()
         .flat_map(|message| &message.content)
         .filter_map(Block::as_text);
     let newest = texts.rev().find(|text| is_reminder(text))?;
-    newest
-        .contains(WRAP_UP)
-        .then(|| reminder("This is a new request, and tools are available again."))
+    if !newest.contains(WRAP_UP) {
+        return None;
+    }
+    Some(reminder(
+        "This is a new request, and tools are available again.",
+    ))
 }
 
 fn reminder(text: &str) -> Block {
@@ -82,12 +90,12 @@ fn reminder(text: &str) -> Block {
 }
 
 /// The model calls that a query has made and may make.
-pub(super) struct Budget {
+pub(super) struct CallBudget {
     cap: Option<u32>,
     used: u32,
 }
 
-impl Budget {
+impl CallBudget {
     pub fn new(cap: Option<u32>) -> Self {
         Self { cap, used: 0 }
     }
@@ -96,11 +104,11 @@ impl Budget {
         self.used = self.used.saturating_add(1);
     }
 
-    pub fn is_untouched(&self) -> bool {
+    pub fn is_first_call(&self) -> bool {
         self.used == 0
     }
 
-    pub fn is_last(&self) -> bool {
+    pub fn is_last_call(&self) -> bool {
         self.cap.is_some_and(|cap| cap - self.used == 1)
     }
 
@@ -115,7 +123,10 @@ impl Budget {
 
     /// What the next call is told about the cap.
     pub fn reminder(&self) -> Option<Block> {
-        let cap = self.cap.filter(|_| !self.is_spent())?;
+        if self.is_spent() {
+            return None;
+        }
+        let cap = self.cap?;
         let left = cap - self.used;
         let advice = match u64::from(left) * 100 / u64::from(cap) {
             _ if self.is_wrapping_up() => WRAP_UP,

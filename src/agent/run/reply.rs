@@ -11,7 +11,7 @@ use super::Context;
 use super::strip::Stripper;
 use crate::agent::opaque::Opaque;
 use crate::agent::providers::Endpoint;
-use crate::agent::task::{catching, lock};
+use crate::agent::task::{catch_panic, lock};
 use crate::agent::{
     Block, Chunk, Error, ErrorKind, Event, Message, ProviderError, Request, Role, StopReason,
     ToolCall, Usage,
@@ -36,16 +36,16 @@ pub(super) enum Streaming {
 pub(super) struct Reply {
     pub thinking: String,
     pub text: String,
-    pub calls: Vec<Asked>,
+    pub calls: Vec<RequestedCall>,
     pub opaque: Option<Opaque>,
     pub stop_reason: StopReason,
     pub usage: Option<Usage>,
 }
 
 /// A call, and what is wrong with its arguments if they cannot be used.
-pub(super) struct Asked {
+pub(super) struct RequestedCall {
     pub call: ToolCall,
-    pub fault: Option<String>,
+    pub argument_error: Option<String>,
 }
 
 impl Reply {
@@ -59,7 +59,8 @@ impl Reply {
         let model = &endpoint.model.id;
         let mut retries = 0;
         loop {
-            let attempt = catching(Draft::new(context, streaming).read(endpoint, request)).await;
+            let attempt =
+                catch_panic(PartialReply::new(context, streaming).read(endpoint, request)).await;
             let (cause, wait) = match attempt
                 .unwrap_or_else(|panic| Err(ProviderError::Final(panic)))
             {
@@ -98,8 +99,8 @@ impl Reply {
         if !self.text.is_empty() {
             content.push(Block::text(&self.text));
         }
-        for asked in &self.calls {
-            content.push(Block::ToolUse(asked.call.clone()));
+        for requested in &self.calls {
+            content.push(Block::ToolUse(requested.call.clone()));
         }
         Message::new(Role::Assistant, content).with_opaque(self.opaque.clone())
     }
@@ -114,8 +115,8 @@ fn backoff(first: Duration, retries: u32) -> Duration {
     doubled.mul_f64(0.75 + random / 2.0)
 }
 
-/// One attempt, while it arrives.
-struct Draft<'a> {
+/// The reply of one attempt, while it is streamed.
+struct PartialReply<'a> {
     context: &'a Context,
     streaming: Streaming,
     stripper: Stripper,
@@ -128,7 +129,7 @@ struct Draft<'a> {
     usage: Option<Usage>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> PartialReply<'a> {
     fn new(context: &'a Context, streaming: Streaming) -> Self {
         Self {
             context,
@@ -150,15 +151,15 @@ impl<'a> Draft<'a> {
     ) -> Result<Reply, ProviderError> {
         let mut chunks = endpoint.provider.stream(request);
         while let Some(chunk) = chunks.try_next().await? {
-            self.take(chunk);
+            self.add_chunk(chunk);
         }
         let rest = self.stripper.finish();
-        self.say(rest);
+        self.add_text(rest);
         lock(&self.context.usage).add(self.usage.unwrap_or_default());
-        let stop_reason = self.check()?;
+        let stop_reason = self.validate()?;
         Ok(Reply {
             opaque: self.take_opaque(request),
-            calls: settle(self.calls, request, stop_reason == StopReason::MaxTokens),
+            calls: prepare_calls(self.calls, request, stop_reason == StopReason::MaxTokens),
             thinking: self.thinking,
             text: self.text,
             stop_reason,
@@ -166,13 +167,13 @@ impl<'a> Draft<'a> {
         })
     }
 
-    fn take(&mut self, chunk: Chunk) {
+    fn add_chunk(&mut self, chunk: Chunk) {
         match chunk {
             // A summary may well come wrapped in the tags that are stripped from replies.
-            Chunk::Text(piece) if self.streaming == Streaming::Nothing => self.say(piece),
+            Chunk::Text(piece) if self.streaming == Streaming::Nothing => self.add_text(piece),
             Chunk::Text(piece) => {
-                let clear = self.stripper.push(&piece);
-                self.say(clear);
+                let stripped = self.stripper.push(&piece);
+                self.add_text(stripped);
             }
             Chunk::Thinking(content) => {
                 self.thinking.push_str(&content);
@@ -210,15 +211,15 @@ impl<'a> Draft<'a> {
         })
     }
 
-    fn say(&mut self, content: String) {
+    fn add_text(&mut self, content: String) {
         self.text.push_str(&content);
         if self.streaming == Streaming::Everything && !content.is_empty() {
             self.context.emit(Event::TextDelta { content });
         }
     }
 
-    /// Finds the failures that come with HTTP 200.
-    fn check(&mut self) -> Result<StopReason, ProviderError> {
+    /// Fails for a reply that arrived without an error but is unusable, so that it is retried.
+    fn validate(&mut self) -> Result<StopReason, ProviderError> {
         let is_markup = |line: &str| line.trim_start().starts_with(TOOL_MARKUP);
         let cause = match self.stop_reason.take() {
             None => "the reply was cut off",
@@ -234,25 +235,37 @@ impl<'a> Draft<'a> {
 }
 
 /// Gives each call its input, and an id that no other call in the conversation has.
-fn settle(calls: Vec<(ToolCall, String)>, request: Request<'_>, hit_cap: bool) -> Vec<Asked> {
+fn prepare_calls(
+    calls: Vec<(ToolCall, String)>,
+    request: Request<'_>,
+    hit_cap: bool,
+) -> Vec<RequestedCall> {
     let earlier = request.messages.iter().flat_map(|message| message.calls());
     let mut taken: HashSet<_> = earlier.map(|call| call.id.clone()).collect();
     let count = calls.len();
-    let settle = |(index, (mut call, arguments)): (usize, (ToolCall, String))| {
+    let mut prepared = Vec::new();
+    for (index, (mut call, arguments)) in calls.into_iter().enumerate() {
         if call.id.is_empty() || !taken.insert(call.id.clone()) {
             call.id = format!("call_{}", Uuid::new_v4().simple());
         }
         if call.name.is_empty() {
             call.name = "unnamed".into();
         }
-        let input = parse(&arguments, hit_cap && index + 1 == count);
-        let fault = input.map(|input| call.input = input).err();
-        Asked { call, fault }
-    };
-    calls.into_iter().enumerate().map(settle).collect()
+        let may_be_cut = hit_cap && index + 1 == count;
+        let mut argument_error = None;
+        match parse_arguments(&arguments, may_be_cut) {
+            Ok(input) => call.input = input,
+            Err(error) => argument_error = Some(error),
+        }
+        prepared.push(RequestedCall {
+            call,
+            argument_error,
+        });
+    }
+    prepared
 }
 
-fn parse(arguments: &str, may_be_cut: bool) -> Result<Value, String> {
+fn parse_arguments(arguments: &str, may_be_cut: bool) -> Result<Value, String> {
     match from_json(arguments.as_bytes()) {
         Ok(input) if depth(&input) > MAX_DEPTH => {
             Err(format!("not run: the arguments nest over {MAX_DEPTH} deep"))

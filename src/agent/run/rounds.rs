@@ -1,4 +1,4 @@
-//! Keeping each call with its result, which providers insist on.
+//! Keeping each call with its result, as providers require.
 
 use std::sync::Arc;
 
@@ -24,18 +24,19 @@ pub(super) fn answers_only(reply: Option<&Message>, message: &Message) -> bool {
     message
         .content
         .iter()
-        .filter_map(Block::answers)
+        .filter_map(Block::result_id)
         .all(is_called)
 }
 
-/// [`mend`], with results for the last message's calls too.
-pub fn close(records: Vec<Record>) -> Vec<Record> {
-    let mut records = mend(records);
-    let open = records
-        .last()
-        .filter(|last| last.message.calls().next().is_some());
-    let answer = open.map(|reply| answer(reply, &mut std::iter::empty().peekable()));
-    records.extend(answer);
+/// [`repair`], with results for the last message's calls too.
+pub fn repair_and_close(records: Vec<Record>) -> Vec<Record> {
+    let mut records = repair(records);
+    if let Some(last) = records.last()
+        && last.message.has_calls()
+    {
+        let results = collect_results(last, &mut std::iter::empty().peekable());
+        records.push(results);
+    }
     records
 }
 
@@ -44,7 +45,7 @@ pub(super) fn results_for(reply: &Message, mut given: Vec<Block>) -> Vec<Block> 
     let results = reply.calls().map(|call| {
         match given
             .iter()
-            .position(|block| block.answers() == Some(&call.id))
+            .position(|block| block.result_id() == Some(&call.id))
         {
             Some(at) => given.remove(at),
             None => ToolOutput::error(INTERRUPTED).into_result(&call.id),
@@ -53,40 +54,46 @@ pub(super) fn results_for(reply: &Message, mut given: Vec<Block>) -> Vec<Block> 
     results.collect()
 }
 
-/// Mends a history that lost a line, or that a host built: calls get results, and results without
-/// a call go. Only the last message may be left with open calls.
-pub(super) fn mend(records: Vec<Record>) -> Vec<Record> {
-    let mut mended: Vec<Record> = Vec::with_capacity(records.len());
+/// Repairs a history that lost a line, or that a host built: calls get results, and results without
+/// a call are dropped. Only the last message may be left with open calls.
+pub(super) fn repair(records: Vec<Record>) -> Vec<Record> {
+    let mut repaired: Vec<Record> = Vec::with_capacity(records.len());
     let mut records = records.into_iter().peekable();
     while let Some(mut record) = records.next() {
         if record.message.has_results() {
             Arc::make_mut(&mut record.message)
                 .content
-                .retain(|block| block.answers().is_none());
+                .retain(|block| block.result_id().is_none());
         }
         if record.message.content.is_empty() {
             continue;
         }
-        let is_answered = record.message.calls().next().is_some() && records.peek().is_some();
-        let answer = is_answered.then(|| answer(&record, &mut records));
-        mended.push(record);
-        mended.extend(answer);
+        if record.message.has_calls() && records.peek().is_some() {
+            let results = collect_results(&record, &mut records);
+            repaired.extend([record, results]);
+        } else {
+            repaired.push(record);
+        }
     }
-    mended
+    repaired
 }
 
 /// The one message that answers `reply`, made of the results that follow it.
-fn answer(reply: &Record, rest: &mut std::iter::Peekable<impl Iterator<Item = Record>>) -> Record {
-    let (mut stamp, mut blocks) = (reply.stamp.number_alone(), Vec::new());
+fn collect_results(
+    reply: &Record,
+    rest: &mut std::iter::Peekable<impl Iterator<Item = Record>>,
+) -> Record {
+    let (mut meta, mut blocks) = (reply.meta.only_seq(), Vec::new());
     while let Some(next) = rest.next_if(|next| next.message.has_results()) {
-        stamp = next.stamp;
+        meta = next.meta;
         blocks.extend(Arc::unwrap_or_clone(next.message).content);
     }
-    let (given, others): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|b| b.answers().is_some());
+    let (given, others): (Vec<_>, Vec<_>) =
+        blocks.into_iter().partition(|b| b.result_id().is_some());
     let mut content = results_for(&reply.message, given);
     content.extend(others);
     Record {
-        stamp,
+        meta,
         message: Arc::new(Message::new(Role::User, content)),
     }
 }

@@ -6,37 +6,37 @@ pub(super) const CLOSE: &str = "</compacted-history>";
 #[derive(Default)]
 pub(super) struct Stripper {
     /// The start of what may be an opening tag, or a block that is not closed yet.
-    held: String,
+    pending: String,
 }
 
 impl Stripper {
     /// The text that is now known to be outside any block.
     pub fn push(&mut self, piece: &str) -> String {
         let mut searched = self
-            .held
-            .floor_char_boundary(self.held.len().saturating_sub(CLOSE.len()));
-        self.held.push_str(piece);
-        let (mut clear, mut from) = (String::new(), 0);
-        while let Some(open) = self.held[from..].find(OPEN).map(|at| from + at) {
-            clear.push_str(&self.held[from..open]);
+            .pending
+            .floor_char_boundary(self.pending.len().saturating_sub(CLOSE.len()));
+        self.pending.push_str(piece);
+        let (mut outside, mut from) = (String::new(), 0);
+        while let Some(open) = self.pending[from..].find(OPEN).map(|at| from + at) {
+            outside.push_str(&self.pending[from..open]);
             searched = searched.max(open);
-            let Some(close) = self.held[searched..].find(CLOSE) else {
-                self.held.drain(..open);
-                return clear;
+            let Some(close) = self.pending[searched..].find(CLOSE) else {
+                self.pending.drain(..open);
+                return outside;
             };
             from = searched + close + CLOSE.len();
         }
-        let rest = &self.held[from..];
+        let rest = &self.pending[from..];
         let partial = rest.rfind('<').filter(|&at| OPEN.starts_with(&rest[at..]));
         let end = from + partial.unwrap_or(rest.len());
-        clear.push_str(&self.held[from..end]);
-        self.held.drain(..end);
-        clear
+        outside.push_str(&self.pending[from..end]);
+        self.pending.drain(..end);
+        outside
     }
 
-    /// What is still held. A tag that was never closed was only mentioned.
+    /// What is still pending. A tag that was never closed was only mentioned.
     pub fn finish(&mut self) -> String {
-        std::mem::take(&mut self.held)
+        std::mem::take(&mut self.pending)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::conversation::{Entry, Part};
+use super::conversation::{Entry, EntryKind};
 use super::reply::{Reply, Streaming};
 use super::{Context, estimate, prompts, strip};
 use crate::agent::message::text_of;
@@ -14,7 +14,7 @@ const PIECE_CHARS: usize = 400_000;
 /// Room for the summary, and for the reasoning of a model that cannot turn it off.
 const MAX_TOKENS: usize = 16_384;
 /// Results and arguments are old once this many user messages have followed them.
-const OLD: usize = 10;
+const OLD_AFTER: usize = 10;
 const RESULT_STUB_CHARS: usize = 200;
 const ARGUMENT_STUB_CHARS: usize = 800;
 
@@ -43,12 +43,12 @@ pub(super) async fn write(
     entries: &[Entry],
     cut: usize,
 ) -> Result<String, Error> {
-    let previous = entries.iter().find_map(|entry| match &entry.part {
-        Part::Summary(text) => Some(text.clone()),
+    let previous = entries.iter().find_map(|entry| match &entry.kind {
+        EntryKind::Summary(text) => Some(text.clone()),
         _ => None,
     });
     let mut summary = previous.unwrap_or_else(|| "(none)".into());
-    let record = flatten(entries, cut);
+    let record = as_text(entries, cut);
     let mut rest = record.as_str();
     while !rest.is_empty() {
         let piece;
@@ -92,16 +92,18 @@ fn piece_end(text: &str, max_tokens: usize) -> usize {
 }
 
 /// The entries before `cut` as text. It goes newest first, so that of equal results the last stays.
-fn flatten(entries: &[Entry], cut: usize) -> String {
+fn as_text(entries: &[Entry], cut: usize) -> String {
     let (mut lines, mut seen, mut users_after) = (Vec::new(), HashSet::new(), 0);
     for (at, entry) in entries.iter().enumerate().rev() {
         let message = &entry.record.message;
-        if at < cut && !matches!(entry.part, Part::Summary(_)) {
+        if at < cut && !matches!(entry.kind, EntryKind::Summary(_)) {
             let blocks = message.content.iter().rev();
-            let is_old = users_after >= OLD;
+            let is_old = users_after >= OLD_AFTER;
             lines.extend(blocks.filter_map(|block| line(message.role, block, is_old, &mut seen)));
         }
-        users_after += usize::from(message.role == Role::User);
+        if message.role == Role::User {
+            users_after += 1;
+        }
     }
     lines.reverse();
     lines.join("\n\n")
@@ -115,18 +117,18 @@ fn line(role: Role, block: &Block, is_old: bool, seen: &mut HashSet<String>) -> 
         Block::Text { text } => format!("Agent: {text}"),
         Block::Image { .. } => "[image]".into(),
         Block::ToolUse(call) => {
-            let arguments = stub_if(is_old, call.input.to_string(), ARGUMENT_STUB_CHARS);
+            let arguments = shorten_if(is_old, call.input.to_string(), ARGUMENT_STUB_CHARS);
             format!("Call of {}: {arguments}", call.name)
         }
         Block::ToolResult { content, .. } => {
             let text = text_of(content);
             let is_stale = is_old || !seen.insert(text.clone());
-            format!("Result: {}", stub_if(is_stale, text, RESULT_STUB_CHARS))
+            format!("Result: {}", shorten_if(is_stale, text, RESULT_STUB_CHARS))
         }
     })
 }
 
-fn stub_if(is_stale: bool, text: String, max_chars: usize) -> String {
+fn shorten_if(is_stale: bool, text: String, max_chars: usize) -> String {
     match text.char_indices().nth(max_chars) {
         Some((end, _)) if is_stale => format!("{} [{} more bytes]", &text[..end], text.len() - end),
         _ => text,

@@ -70,7 +70,7 @@ impl SessionMeta {
     }
 
     /// This query's facts, with the stored ones that it does not replace.
-    pub(super) fn over(self, stored: Self) -> Self {
+    pub(super) fn merged_over(self, stored: Self) -> Self {
         Self {
             version: self.version,
             cwd: self.cwd,
@@ -106,10 +106,10 @@ pub enum Origin {
     Tool,
 }
 
-/// What stands beside a message on its line.
+/// The keys that are stored beside a message.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Stamp {
+pub struct RecordMeta {
     #[serde(rename = "_seq")]
     pub(super) seq: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,7 +123,7 @@ pub struct Stamp {
     pub(super) seen: BTreeMap<String, String>,
 }
 
-impl Stamp {
+impl RecordMeta {
     pub fn now(origin: Option<Origin>, usage: Option<Usage>) -> Self {
         Self {
             ts: Some(now()),
@@ -133,7 +133,8 @@ impl Stamp {
         }
     }
 
-    pub fn number_alone(&self) -> Self {
+    /// For a message that is made up to repair the history, and so has no time or origin.
+    pub fn only_seq(&self) -> Self {
         Self {
             seq: self.seq,
             ..Self::default()
@@ -142,7 +143,7 @@ impl Stamp {
 }
 
 pub struct Record {
-    pub stamp: Stamp,
+    pub meta: RecordMeta,
     pub message: Arc<Message>,
 }
 
@@ -150,7 +151,7 @@ pub struct Record {
 #[derive(Serialize, Deserialize)]
 struct MessageLine<M, O> {
     #[serde(flatten)]
-    stamp: Stamp,
+    meta: RecordMeta,
     #[serde(rename = "m")]
     message: M,
     /// Beside the message, since an older reader skips a message with a block that it does not know.
@@ -165,7 +166,7 @@ impl From<MessageLine<Message, Value>> for Record {
             .opaque
             .and_then(|json| serde_json::from_value::<Opaque>(json).ok());
         Self {
-            stamp: line.stamp,
+            meta: line.meta,
             message: Arc::new(line.message.with_opaque(opaque)),
         }
     }
@@ -180,9 +181,9 @@ struct Header {
 impl Record {
     pub fn bare(seq: u64, message: Message) -> Self {
         Self {
-            stamp: Stamp {
+            meta: RecordMeta {
                 seq,
-                ..Stamp::default()
+                ..RecordMeta::default()
             },
             message: Arc::new(message),
         }
@@ -190,19 +191,29 @@ impl Record {
 
     pub(super) fn line(&self) -> io::Result<Vec<u8>> {
         line(&MessageLine {
-            stamp: self.stamp.clone(),
+            meta: self.meta.clone(),
             message: &*self.message,
             opaque: self.message.opaque(),
         })
     }
 }
 
-pub(super) fn summary_lines(text: &str) -> io::Result<Vec<u8>> {
-    Ok([
-        line(&Message::user(MARKER))?,
-        line(&Message::assistant(text))?,
-    ]
-    .concat())
+/// What a session file holds after its metadata.
+pub enum Item<'a> {
+    Record(&'a Record),
+    Summary(&'a str),
+}
+
+impl Item<'_> {
+    pub(super) fn lines(&self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Record(record) => record.line(),
+            Self::Summary(text) => {
+                let marker = line(&Message::user(MARKER))?;
+                Ok([marker, line(&Message::assistant(*text))?].concat())
+            }
+        }
+    }
 }
 
 pub(super) fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -244,7 +255,7 @@ impl Contents {
             }
             Ok(())
         })?;
-        Ok(exists.then_some(contents))
+        if exists { Ok(Some(contents)) } else { Ok(None) }
     }
 
     fn add_bare(&mut self, message: Message, first: u64) {
@@ -262,9 +273,9 @@ impl Contents {
 
     fn add(&mut self, record: Record, first: u64) {
         self.expects_summary = false;
-        self.next_seq = self.next_seq.max(record.stamp.seq.saturating_add(1));
-        self.seen.extend(record.stamp.seen.clone());
-        if record.stamp.seq >= first {
+        self.next_seq = self.next_seq.max(record.meta.seq.saturating_add(1));
+        self.seen.extend(record.meta.seen.clone());
+        if record.meta.seq >= first {
             self.records.push(record);
         }
     }

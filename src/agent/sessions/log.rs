@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 
 use super::format::Contents;
-use super::{Paths, Record, SessionMeta, Sessions, Step, failed, hold, write_whole};
+use super::{Item, Paths, Record, SessionMeta, Sessions, Step, failed, lock_session, write_whole};
 use crate::agent::options::Logger;
-use crate::agent::tools::Seen;
+use crate::agent::tools::SeenFiles;
 use crate::agent::{Error, ErrorKind, Level, ToolReport};
 use crate::files::{self, Lock};
 
-/// The conversation that a session goes on from.
+/// The conversation from which a session resumes.
 pub struct Resumed {
     pub records: Vec<Record>,
     pub summary: Option<Summary>,
@@ -22,12 +22,12 @@ pub struct Summary {
     pub text: String,
 }
 
-pub struct Log {
+pub struct SessionLog {
     paths: Paths,
     meta: SessionMeta,
     next_seq: u64,
     next_step: u64,
-    seen: Seen,
+    seen: SeenFiles,
     logger: Logger,
     _lock: Lock,
 }
@@ -38,35 +38,35 @@ impl Sessions {
         &self,
         id: &str,
         meta: SessionMeta,
-        seen: Seen,
+        seen: SeenFiles,
         logger: Logger,
-    ) -> Result<(Log, Resumed), Error> {
+    ) -> Result<(SessionLog, Resumed), Error> {
         let paths = self.paths(id)?;
         files::create_private_dir(&self.dir).map_err(failed("create", &self.dir))?;
-        let lock = hold(id, &paths.log)?;
+        let lock = lock_session(id, &paths.log)?;
         let active = Contents::read(&paths.active, 0)?;
         let mut active = active
             .filter(|active| active.summary.is_some())
             .unwrap_or_default();
-        let whole = Contents::read(&paths.log, active.next_seq)?.unwrap_or_default();
-        if whole.skipped_lines > 0 {
-            report_damage(&paths.log, &whole, &logger)?;
+        let history = Contents::read(&paths.log, active.next_seq)?.unwrap_or_default();
+        if history.skipped_lines > 0 {
+            report_damage(&paths.log, &history, &logger)?;
         }
-        active.records.extend(whole.records);
-        seen.restore(whole.seen);
-        let log = Log {
-            meta: match whole.meta.clone() {
-                Some(stored) => meta.over(stored),
+        active.records.extend(history.records);
+        seen.restore(history.seen);
+        let log = SessionLog {
+            meta: match history.meta.clone() {
+                Some(stored) => meta.merged_over(stored),
                 None => meta,
             },
-            next_seq: whole.next_seq.max(active.next_seq),
+            next_seq: history.next_seq.max(active.next_seq),
             next_step: 0,
             paths,
             seen,
             logger,
             _lock: lock,
         };
-        if whole.meta.as_ref() != Some(&log.meta) {
+        if history.meta.as_ref() != Some(&log.meta) {
             log.write(log.meta.line())?;
         }
         Ok((
@@ -79,7 +79,8 @@ impl Sessions {
     }
 }
 
-/// A crash tears one line. A file of nothing but bad lines is somebody else's.
+/// A crash leaves one torn line, which is only worth a warning. A file that has nothing but bad
+/// lines was written by another program, and must not be appended to.
 fn report_damage(path: &Path, contents: &Contents, logger: &Logger) -> Result<(), Error> {
     let (path, count) = (path.display(), contents.skipped_lines);
     if count > 1 && contents.meta.is_none() && contents.next_seq == 0 {
@@ -93,20 +94,17 @@ fn report_damage(path: &Path, contents: &Contents, logger: &Logger) -> Result<()
     Ok(())
 }
 
-impl Log {
+impl SessionLog {
     /// Numbers a message and writes it.
     pub fn append(&mut self, record: &mut Record) -> Result<(), Error> {
-        record.stamp.seq = self.next_seq;
-        record.stamp.seen = self.seen.take_news();
+        record.meta.seq = self.next_seq;
+        record.meta.seen = self.seen.take_unsaved();
         self.next_seq = self.next_seq.saturating_add(1);
         self.write(record.line())
     }
 
-    /// Stores the conversation as compaction has left it. An `Err` item is the summary.
-    pub fn replace_active<'a>(
-        &self,
-        items: impl Iterator<Item = Result<&'a Record, &'a str>>,
-    ) -> Result<(), Error> {
+    /// Stores the conversation as compaction has left it.
+    pub fn replace_active<'a>(&self, items: impl Iterator<Item = Item<'a>>) -> Result<(), Error> {
         write_whole(&self.paths.active, &self.meta, items)
     }
 
@@ -114,7 +112,7 @@ impl Log {
         &self.meta.active_deferred_tools
     }
 
-    pub fn note_active_tools(&mut self, names: Vec<String>) -> Result<(), Error> {
+    pub fn save_active_tools(&mut self, names: Vec<String>) -> Result<(), Error> {
         if self.meta.active_deferred_tools == names {
             return Ok(());
         }
@@ -122,8 +120,8 @@ impl Log {
         self.write(self.meta.line())
     }
 
-    /// Adds to the trajectory, which is not worth ending a query for.
-    pub fn trace(&mut self, name: &str, report: &ToolReport) {
+    /// Adds to the trajectory. A failure is only logged, since a resume does not need that file.
+    pub fn append_step(&mut self, name: &str, report: &ToolReport) {
         let step = Step {
             seq: self.next_step,
             call_id: report.tool_use_id.clone(),

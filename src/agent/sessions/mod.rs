@@ -1,6 +1,6 @@
 //! Sessions on disk.
 //!
-//! [`Sessions`] is the folder. A running query holds a [`Log`], and hosts read a [`Session`] and
+//! [`Sessions`] is the folder. A running query holds a [`SessionLog`], and hosts read a [`Session`] and
 //! its [`Step`]s.
 
 mod format;
@@ -14,17 +14,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use format::SessionMeta;
-pub(super) use format::{Origin, Record, Stamp};
-pub(super) use log::{Log, Resumed, Summary};
+pub(super) use format::{Item, Origin, Record, RecordMeta};
+pub(super) use log::{Resumed, SessionLog, Summary};
 pub use trajectory::Step;
 
-use super::run::{close, starts_round};
+use super::run::{repair_and_close, starts_round};
 use super::{Error, ErrorKind, Message};
 use crate::files::{self, Durability, Lock};
 use format::Contents;
 
-/// Long enough for a query that was just dropped to let go.
-const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+/// Long enough for a query that was just dropped to release its lock.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// A folder of sessions. Its methods block.
 #[derive(Clone, Debug)]
@@ -72,7 +72,7 @@ impl Sessions {
     /// When its file cannot be read, or is from a newer version.
     pub fn load(&self, id: &str) -> Result<Option<Session>, Error> {
         Ok(Contents::read(&self.path(id)?, 0)?.map(|contents| {
-            let records = close(contents.records).into_iter();
+            let records = repair_and_close(contents.records).into_iter();
             Session {
                 meta: contents.meta.unwrap_or_default(),
                 messages: records
@@ -96,15 +96,16 @@ impl Sessions {
     /// When a query holds it, or a file cannot be deleted.
     pub fn delete(&self, id: &str) -> Result<bool, Error> {
         let paths = self.paths(id)?;
-        let held = paths
-            .log
-            .exists()
-            .then(|| hold(id, &paths.log))
-            .transpose()?;
+        // Taking the lock would create the log of a session that does not exist.
+        let lock = if paths.log.exists() {
+            Some(lock_session(id, &paths.log)?)
+        } else {
+            None
+        };
         for path in [&paths.active, &paths.trajectory, &paths.log] {
             files::if_present(fs::remove_file(path)).map_err(failed("delete", path))?;
         }
-        Ok(held.is_some())
+        Ok(lock.is_some())
     }
 
     /// Copies the messages before `index` into a new session, and returns its id. An index that
@@ -117,7 +118,7 @@ impl Sessions {
         let Some(Contents { meta, records, .. }) = contents else {
             return Err(ErrorKind::Config.because(format!("there is no session {id}")));
         };
-        let mut records = close(records);
+        let mut records = repair_and_close(records);
         if index > records.len() {
             let message = format!("session {id} has only {} messages", records.len());
             return Err(ErrorKind::Config.because(message));
@@ -129,11 +130,11 @@ impl Sessions {
         };
         records.truncate((0..=index).rfind(is_whole).unwrap_or(0));
         for (record, seq) in records.iter_mut().zip(0..) {
-            record.stamp.seq = seq;
+            record.meta.seq = seq;
         }
         let meta = meta.unwrap_or_default().forked(id, records.len());
         let fork = uuid::Uuid::new_v4().to_string();
-        write_whole(&self.path(&fork)?, &meta, records.iter().map(Ok))?;
+        write_whole(&self.path(&fork)?, &meta, records.iter().map(Item::Record))?;
         Ok(fork)
     }
 
@@ -146,22 +147,21 @@ impl Sessions {
         files::prune_temp_files(&self.dir);
         let listing =
             files::if_present(fs::read_dir(&self.dir)).map_err(failed("list", &self.dir))?;
-        let sweep = |entry: fs::DirEntry| {
-            let id = entry
-                .file_name()
-                .to_str()?
-                .strip_suffix(".jsonl")?
-                .to_owned();
-            let age = entry.metadata().ok()?.modified().ok()?.elapsed().ok()?;
-            let is_due = age > max_age && format::is_ours(&self.path(&id).ok()?);
-            (is_due && self.delete(&id).ok()?).then_some(id)
-        };
-        Ok(listing
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(sweep)
-            .collect())
+        let mut deleted = Vec::new();
+        for entry in listing.into_iter().flatten().flatten() {
+            let (name, path) = (entry.file_name(), entry.path());
+            let Some(id) = name.to_str().and_then(|name| name.strip_suffix(".jsonl")) else {
+                continue;
+            };
+            // A name such as `ID.active` is no id, so a session's other files are passed over.
+            let is_expired = self.paths(id).is_ok()
+                && files::is_older_than(&path, max_age)
+                && format::is_ours(&path);
+            if is_expired && self.delete(id) == Ok(true) {
+                deleted.push(id.to_owned());
+            }
+        }
+        Ok(deleted)
     }
 
     fn paths(&self, id: &str) -> Result<Paths, Error> {
@@ -181,8 +181,8 @@ impl Sessions {
 }
 
 /// Locks a session by its log, which is only ever appended to, and so stays the same file.
-fn hold(id: &str, log: &Path) -> Result<Lock, Error> {
-    Lock::acquire(log, LOCK_PATIENCE).map_err(|error| match error.kind() {
+fn lock_session(id: &str, log: &Path) -> Result<Lock, Error> {
+    Lock::acquire(log, LOCK_TIMEOUT).map_err(|error| match error.kind() {
         io::ErrorKind::TimedOut => ErrorKind::SessionBusy.because(format!(
             "session {id} is in use by another query: wait for that to end"
         )),
@@ -190,11 +190,11 @@ fn hold(id: &str, log: &Path) -> Result<Lock, Error> {
     })
 }
 
-/// Atomically writes a session file. An `Err` item is the summary.
+/// Atomically writes a session file.
 fn write_whole<'a>(
     path: &Path,
     meta: &SessionMeta,
-    items: impl Iterator<Item = Result<&'a Record, &'a str>>,
+    items: impl Iterator<Item = Item<'a>>,
 ) -> Result<(), Error> {
     // Pruning here, and not whenever a session opens, keeps a listing out of each query's start.
     if let Some(dir) = path.parent() {
@@ -203,7 +203,7 @@ fn write_whole<'a>(
     let write = || {
         let mut bytes = meta.line()?;
         for item in items {
-            bytes.extend(item.map_or_else(format::summary_lines, Record::line)?);
+            bytes.extend(item.lines()?);
         }
         files::write_private(path, &bytes, Durability::Cached)
     };

@@ -52,11 +52,11 @@ struct Report {
     stderr: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     truncated: bool,
-    output_stats: BothStats,
+    output_stats: OutputStats,
 }
 
 #[derive(Serialize)]
-struct BothStats {
+struct OutputStats {
     stdout: Stats,
     stderr: Stats,
 }
@@ -135,7 +135,7 @@ fn run(input: Input, shell: &Shell, cancel: &Cancel) -> Result<ToolOutput, BoxEr
         _ => format!("cannot start bash: {error}"),
     })?;
     let group = job.id();
-    let report = Report::of(job.wait(cancel), timeout);
+    let report = Report::new(job.wait(cancel), timeout);
     background.track(group);
     let mut output = ToolOutput::from(serde_json::to_string(&report)?);
     output.is_error = report.error.is_some();
@@ -143,7 +143,7 @@ fn run(input: Input, shell: &Shell, cancel: &Cancel) -> Result<ToolOutput, BoxEr
 }
 
 impl Report {
-    fn of(finished: Finished, timeout: u64) -> Self {
+    fn new(finished: Finished, timeout: u64) -> Self {
         let (exit_code, error) = match finished.ending {
             Ending::Exited(status) => (
                 status.code().or(status.signal().map(|signal| 128 + signal)),
@@ -158,14 +158,17 @@ impl Report {
                 (None, Some("lost track of it, and stopped it".into()))
             }
         };
-        let ((stdout, out), (stderr, err)) = (ends(finished.stdout), ends(finished.stderr));
+        let ((stdout, out), (stderr, err)) = (
+            text_and_stats(finished.stdout),
+            text_and_stats(finished.stderr),
+        );
         Self {
             error,
             exit_code,
             stdout,
             stderr,
             truncated: out.omitted > 0 || err.omitted > 0,
-            output_stats: BothStats {
+            output_stats: OutputStats {
                 stdout: out,
                 stderr: err,
             },
@@ -174,7 +177,7 @@ impl Report {
 }
 
 /// What was kept of a stream, without the halves of characters at its gap.
-fn ends(capture: Capture) -> (String, Stats) {
+fn text_and_stats(capture: Capture) -> (String, Stats) {
     let total = capture.total();
     if capture.omitted() == 0 {
         return (

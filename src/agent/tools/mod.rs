@@ -18,11 +18,11 @@ mod web;
 
 pub(super) use background::Background;
 pub use registry::Tools;
-pub(super) use seen::Seen;
+pub(super) use seen::SeenFiles;
 pub use tool::{Tool, ToolOutput};
 pub(super) use truncation::shorten;
 pub use truncation::{Truncated, Truncation};
-pub(super) use web::Web;
+pub(super) use web::WebOptions;
 #[cfg(fuzzing)]
 pub use web::page::{decode, markdown};
 
@@ -35,10 +35,10 @@ impl Agent {
     /// # Errors
     /// When two tools have one name, or an option of a tool is wrong.
     pub fn tools(&self) -> Result<Tools, Error> {
-        self.tools_with(&Seen::default())
+        self.tools_with(&SeenFiles::default())
     }
 
-    pub(super) fn tools_with(&self, seen: &Seen) -> Result<Tools, Error> {
+    pub(super) fn tools_with(&self, seen: &SeenFiles) -> Result<Tools, Error> {
         let always = [
             bash::tool(self),
             files::read::tool(seen.clone()),

@@ -16,7 +16,7 @@ const MAX_NAME_BYTES: usize = 64;
 pub struct Tools {
     entries: Vec<Entry>,
     denied: BTreeSet<String>,
-    loaded: Loaded,
+    loaded: LoadedTools,
 }
 
 #[derive(Clone, Debug)]
@@ -27,9 +27,9 @@ struct Entry {
 
 /// The names of the deferred tools that the model has loaded.
 #[derive(Debug, Default)]
-pub struct Loaded(Arc<Mutex<BTreeSet<String>>>);
+pub struct LoadedTools(Arc<Mutex<BTreeSet<String>>>);
 
-impl Loaded {
+impl LoadedTools {
     /// Returns whether the tool was not loaded before.
     pub fn insert(&self, name: &str) -> bool {
         lock(&self.0).insert(name.to_owned())
@@ -41,7 +41,7 @@ impl Loaded {
 }
 
 /// A clone shares nothing, so that queries on one registry do not load tools for each other.
-impl Clone for Loaded {
+impl Clone for LoadedTools {
     fn clone(&self) -> Self {
         Self(Arc::new(Mutex::new(lock(&self.0).clone())))
     }
@@ -95,13 +95,13 @@ impl Tools {
 
     /// What the next request lists.
     pub(in crate::agent) fn offered(&self) -> Vec<Tool> {
-        let offered = self.visible().filter(|entry| !self.is_waiting(entry));
+        let offered = self.visible().filter(|entry| !self.is_unloaded(entry));
         offered.map(|entry| entry.tool.clone()).collect()
     }
 
     /// The deferred tools that are not loaded yet.
     pub(in crate::agent) fn searchable(&self) -> impl Iterator<Item = &Tool> {
-        let waiting = self.visible().filter(|entry| self.is_waiting(entry));
+        let waiting = self.visible().filter(|entry| self.is_unloaded(entry));
         waiting.map(|entry| &entry.tool)
     }
 
@@ -112,8 +112,8 @@ impl Tools {
     }
 
     /// A handle through which a tool loads others into this registry, and into no clone of it.
-    pub(in crate::agent) fn loader(&self) -> Loaded {
-        Loaded(Arc::clone(&self.loaded.0))
+    pub(in crate::agent) fn loader(&self) -> LoadedTools {
+        LoadedTools(Arc::clone(&self.loaded.0))
     }
 
     pub(in crate::agent) fn activate(&mut self, names: &[String]) {
@@ -126,7 +126,7 @@ impl Tools {
     }
 
     /// Why a tool that was not on offer cannot be called.
-    pub(in crate::agent) fn why_not(&self, name: &str) -> String {
+    pub(in crate::agent) fn why_unavailable(&self, name: &str) -> String {
         if self.denied.contains(name) {
             format!("the tool {name} is not allowed here")
         } else if self.searchable().any(|tool| tool.name() == name) {
@@ -143,7 +143,7 @@ impl Tools {
         entries.filter(|entry| !self.denied.contains(entry.tool.name()))
     }
 
-    fn is_waiting(&self, entry: &Entry) -> bool {
+    fn is_unloaded(&self, entry: &Entry) -> bool {
         entry.is_deferred && !self.loaded.contains(entry.tool.name())
     }
 

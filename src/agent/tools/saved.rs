@@ -21,7 +21,7 @@ const SCHEME: &str = "maestro://tool-output/";
 const MAX_PAGE_BYTES: usize = 48 << 10;
 
 /// A directory of `YYYY-MM-DD/UUID.txt`.
-pub struct Saved {
+pub struct SavedOutputs {
     pub dir: PathBuf,
     pub retention_days: u32,
 }
@@ -37,8 +37,8 @@ struct Input {
     max_bytes: Option<usize>,
 }
 
-impl Saved {
-    /// Returns the reference.
+impl SavedOutputs {
+    /// Saves `text`, and returns the reference by which ReadToolOutput finds it.
     pub fn save(&self, text: &str) -> Result<String, String> {
         let (id, today) = (
             Uuid::new_v4(),

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::registry::Loaded;
+use super::registry::LoadedTools;
 use super::{Tool, Tools};
 use crate::agent::BoxError;
 
@@ -31,7 +31,7 @@ struct Catalog {
     deferred: Vec<Tool>,
     /// The names of the tools that need no loading.
     offered: BTreeSet<String>,
-    loaded: Loaded,
+    loaded: LoadedTools,
 }
 
 impl Tools {
@@ -71,7 +71,7 @@ impl Catalog {
                 .map(str::trim)
                 .filter(|name| !name.is_empty())
                 .collect(),
-            None => self.best(query, input.max_results.unwrap_or(DEFAULT_RESULTS)),
+            None => self.best_matches(query, input.max_results.unwrap_or(DEFAULT_RESULTS)),
         };
         if names.is_empty() {
             return Ok("No tool matches these keywords.".into());
@@ -94,16 +94,23 @@ impl Catalog {
         Ok((report + &schemas).trim_end().to_owned())
     }
 
-    fn best(&self, keywords: &str, count: usize) -> Vec<&str> {
+    fn best_matches(&self, keywords: &str, count: usize) -> Vec<&str> {
         let keywords = keywords.to_lowercase();
         let score = |tool: &Tool| -> usize {
-            let (name, about) = (
+            let (name, description) = (
                 tool.name().to_lowercase(),
                 tool.description().to_lowercase(),
             );
-            let points =
-                |word| 2 * usize::from(name.contains(word)) + usize::from(about.contains(word));
-            keywords.split_whitespace().map(points).sum()
+            let mut score = 0;
+            for word in keywords.split_whitespace() {
+                if name.contains(word) {
+                    score += 2;
+                }
+                if description.contains(word) {
+                    score += 1;
+                }
+            }
+            score
         };
         let mut scored: Vec<_> = self
             .deferred

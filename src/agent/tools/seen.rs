@@ -10,7 +10,7 @@ use crate::agent::task::lock;
 
 /// The hash of each file as it was last read or written, by its real path. Clones share it.
 #[derive(Clone, Default)]
-pub struct Seen(Arc<Mutex<Hashes>>);
+pub struct SeenFiles(Arc<Mutex<Hashes>>);
 
 #[derive(Default)]
 struct Hashes {
@@ -18,17 +18,17 @@ struct Hashes {
     unsaved: BTreeMap<String, String>,
 }
 
-impl Seen {
+impl SeenFiles {
     pub fn restore(&self, hashes: BTreeMap<String, String>) {
         lock(&self.0).all.extend(hashes);
     }
 
-    /// What has changed since the last call.
-    pub fn take_news(&self) -> BTreeMap<String, String> {
+    /// The hashes that have changed since the last call, for the session to store.
+    pub fn take_unsaved(&self) -> BTreeMap<String, String> {
         std::mem::take(&mut lock(&self.0).unsaved)
     }
 
-    pub(super) fn note(&self, real_path: &Path, bytes: &[u8]) {
+    pub(super) fn record(&self, real_path: &Path, bytes: &[u8]) {
         let (path, hash) = (real_path.to_string_lossy().into_owned(), hash(bytes));
         let mut hashes = lock(&self.0);
         if hashes.all.insert(path.clone(), hash.clone()).as_ref() != Some(&hash) {

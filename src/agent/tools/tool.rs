@@ -161,7 +161,7 @@ impl Tool {
 
     /// Runs it outside any query, and so without hooks or truncation.
     pub async fn call(&self, mut input: Value) -> ToolOutput {
-        self.fold_paths(&mut input);
+        self.normalize_paths(&mut input);
         self.call_with(input, Cancel::new()).await
     }
 
@@ -185,13 +185,13 @@ impl Tool {
         self
     }
 
-    /// Folds `.` and `..`, so that a hook that compares prefixes judges the path that is used.
-    pub(in crate::agent) fn fold_paths(&self, input: &mut Value) {
+    /// Resolves `.` and `..`, so that a hook that compares prefixes sees the path that is used.
+    pub(in crate::agent) fn normalize_paths(&self, input: &mut Value) {
         for argument in self.paths {
             if let Some(Value::String(path)) = input.get_mut(argument)
                 && path.starts_with('/')
             {
-                *path = fold(Path::new(path)).to_string_lossy().into_owned();
+                *path = normalize(Path::new(path)).to_string_lossy().into_owned();
             }
         }
     }
@@ -203,16 +203,16 @@ impl fmt::Debug for Tool {
     }
 }
 
-fn fold(path: &Path) -> PathBuf {
-    let mut folded = PathBuf::new();
+fn normalize(path: &Path) -> PathBuf {
+    let mut normalized = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {
-            folded.pop();
+            normalized.pop();
         } else {
-            folded.push(component);
+            normalized.push(component);
         }
     }
-    folded
+    normalized
 }
 
 fn parse<I: DeserializeOwned>(input: Value) -> Result<I, BoxError> {

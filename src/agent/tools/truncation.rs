@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::saved::{self, Saved};
+use super::saved::{self, SavedOutputs};
 use super::{Tool, ToolOutput};
 use crate::agent::message::replace_text;
 use crate::agent::{Agent, Error, Level, blocking};
@@ -99,6 +99,7 @@ impl Truncation {
         self
     }
 
+    /// The sizes of the head and the tail, scaled down to fit beside the notice.
     fn fitted_ends(&self) -> (usize, usize) {
         let room = self
             .max_bytes
@@ -141,7 +142,10 @@ impl Agent {
         if tool == saved::READER || rule.ignored.contains(tool) {
             return None;
         }
-        let text = Some(output.text()).filter(|text| text.len() > rule.max_bytes)?;
+        let text = output.text();
+        if text.len() <= rule.max_bytes {
+            return None;
+        }
         let store = self.saved_outputs();
         let (text, reference) = blocking(move |_| {
             let reference = match store {
@@ -169,19 +173,16 @@ impl Agent {
         Ok(parts.map(|(store, rule)| store.reader(rule.max_bytes / 2)))
     }
 
-    fn saved_outputs(&self) -> Result<Option<Saved>, Error> {
-        let Some(rule) = self
-            .truncation
-            .as_ref()
-            .filter(|rule| rule.save_full_output)
-        else {
-            return Ok(None);
+    fn saved_outputs(&self) -> Result<Option<SavedOutputs>, Error> {
+        let rule = match &self.truncation {
+            Some(rule) if rule.save_full_output => rule,
+            _ => return Ok(None),
         };
         let dir = match &rule.output_dir {
             Some(dir) => dir.clone(),
             None => self.data()?.join("tool-outputs"),
         };
-        Ok(Some(Saved {
+        Ok(Some(SavedOutputs {
             dir,
             retention_days: rule.retention_days,
         }))

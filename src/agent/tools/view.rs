@@ -1,4 +1,4 @@
-//! View, which lends Gemini's eyes to a model that has none.
+//! View, by which a model without vision asks Gemini about an image.
 
 use std::time::Duration;
 
@@ -96,7 +96,7 @@ async fn view(agent: Agent, url: Url, key: String, input: Input) -> Result<Strin
     let body = json!({"contents": [{"parts": [data, {"text": question}]}]});
     let post = agent.client(&url)?.post(url).header("x-goog-api-key", &key);
     let answer = ask(post.timeout(TIMEOUT).json(&body)).await;
-    // A server's words may quote the key.
+    // A server's message may quote the key.
     answer.map_err(|cause| {
         Redactor::default()
             .with_secret(&key)

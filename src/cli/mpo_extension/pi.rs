@@ -18,7 +18,7 @@ use crate::maestri::operator::{OPERATOR_COMMAND, operate};
 use crate::{files, untrusted};
 
 const MAX_INPUT: u64 = 4 * 1024 * 1024;
-const SCAN_EVERY: Duration = Duration::from_millis(250);
+const SCAN_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -88,17 +88,17 @@ fn notify(mut notifier: Notifier, once: bool) {
         let mut lines = stdin().lines().map_while(std::io::Result::ok);
         lines.try_for_each(|line| sender.send(line == "idle"))
     });
-    let mut session =
+    let mut exchange =
         |offer: &Value| print(&offer.to_string()).is_ok() && answers.recv().unwrap_or(false);
     if once {
         if notifier.is_first() {
-            notifier.scan(&mut session);
+            notifier.scan(&mut exchange);
         }
         return;
     }
-    while answers.recv_timeout(SCAN_EVERY) != Err(RecvTimeoutError::Disconnected) {
+    while answers.recv_timeout(SCAN_INTERVAL) != Err(RecvTimeoutError::Disconnected) {
         // A second session is told all the same, since the first may be suspended.
         notifier.is_first();
-        notifier.scan(&mut session);
+        notifier.scan(&mut exchange);
     }
 }

@@ -10,7 +10,7 @@ use crate::maestri::{self, Output, Tools};
 
 /// None outside a Maestri terminal.
 pub fn tools(env: &Env, cwd: &Path) -> impl Iterator<Item = Tool> + use<> {
-    // Without `/proc` this leaves the bare name, to be found on `PATH`.
+    // If the system cannot tell, this leaves the bare name, to be found on `PATH`.
     let own_path = std::env::current_exe().unwrap_or_default();
     let canvas = Tools::new(env, cwd, own_path.with_file_name("mpo-extension"));
     canvas.into_iter().flat_map(|canvas| {

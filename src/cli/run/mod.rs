@@ -22,7 +22,7 @@ use ending::Ending;
 use hooks::{Hooks, Settings};
 use judge::Judge;
 use reporter::Reporter;
-use setup::Session;
+use setup::RunSession;
 
 /// Do a task with Maestro's own agent, until the work is committed, pushed and green
 ///
@@ -97,8 +97,11 @@ impl Halt {
     }
 
     fn ending(&self) -> Option<Ending> {
-        let signalled = self.cancel.is_cancelled().then_some(Ending::Interrupted);
-        self.ending.get().cloned().or(signalled)
+        match self.ending.get() {
+            Some(ending) => Some(ending.clone()),
+            None if self.cancel.is_cancelled() => Some(Ending::Interrupted),
+            None => None,
+        }
     }
 }
 
@@ -106,7 +109,7 @@ impl Halt {
 #[derive(Clone)]
 struct Shared {
     env: Env,
-    session: Session,
+    session: RunSession,
     reporter: Arc<Reporter>,
     halt: Halt,
 }
@@ -117,7 +120,7 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     let reporter = Arc::new(Reporter::new(env, &cwd, args.json));
     let settings = Settings::read(&args.hooks, |note| reporter.note(note))?;
     let (agent, session) = setup::agent(args, env, &cwd, &reporter)?;
-    // Until this is read, Ctrl-C must keep its usual meaning.
+    // The task is read before signals are caught, so that Ctrl-C still ends a read of stdin.
     let task = prompt::task(args.prompt.as_deref(), session.is_resumed)?;
     let shared = Shared {
         env: env.clone(),
@@ -154,7 +157,7 @@ async fn work(
 ) -> (Ending, Option<Usage>) {
     let usage = Arc::new(OnceLock::new());
     let used = Arc::clone(&usage);
-    // Unlike the answer, this is there after a failure too.
+    // The answer has the usage too, but a query that fails has no answer.
     let agent = agent.on_session_end(move |end| {
         used.get_or_init(|| end.usage);
         async { Ok(()) }
@@ -164,13 +167,13 @@ async fn work(
         .session_id(&shared.session.id)
         .ephemeral_prompt(hooks.session_start().await)
         .cancel_on(shared.halt.cancel.clone());
-    let end = follow(query.stream(), shared).await;
+    let end = report_events(query.stream(), shared).await;
     let ending = judge.conclude(end).await;
     tokio::join!(hooks.session_end(), agent.shutdown());
     (ending, usage.get().copied())
 }
 
-async fn follow(mut events: Events<'_>, shared: &Shared) -> Result<Answer, Error> {
+async fn report_events(mut events: Events<'_>, shared: &Shared) -> Result<Answer, Error> {
     loop {
         let event = events.next().await;
         let event = event.expect("a query ends in a result or an error");

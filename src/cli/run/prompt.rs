@@ -18,7 +18,7 @@ unless the task says otherwise. Stage your own files by name. On the default bra
 new branch, unless the task says to push there. Do not wait for CI: when you stop, an automatic \
 check waits for it, and sends you back with anything that is left. A question needs no commit.";
 const WITHOUT_GATE: &str = "Commit and push only if the task asks you to.";
-const GO_ON: &str =
+const RESUME_PROMPT: &str =
     "Go on with the task from where you stopped. Check the state of the work first.";
 
 pub fn system(cwd: &Path, gated: bool, reporter: &Reporter) -> Result<String, String> {
@@ -26,7 +26,7 @@ pub fn system(cwd: &Path, gated: bool, reporter: &Reporter) -> Result<String, St
         "{}\n# Finishing\n{}\n\n# Where you are\nWorking directory: {}\nSystem: {}\n",
         include_str!("prompt.md"),
         if gated { WITH_GATE } else { WITHOUT_GATE },
-        shown(cwd),
+        display_path(cwd),
         std::env::consts::OS,
     );
     let is_root = |dir: &Path| dir.join(".git").exists();
@@ -35,9 +35,9 @@ pub fn system(cwd: &Path, gated: bool, reporter: &Reporter) -> Result<String, St
     for dir in dirs.iter().rev() {
         let file = dir.join("AGENTS.md");
         let text = instructions(&file, dirs[depth], reporter)
-            .map_err(|error| format!("cannot read {}: {error}", shown(&file)))?;
+            .map_err(|error| format!("cannot read {}: {error}", display_path(&file)))?;
         if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
-            let (file, text) = (shown(&file), text.trim());
+            let (file, text) = (display_path(&file), text.trim());
             let _ = write!(
                 prompt,
                 "\n# The project's instructions, from {file}\n{text}\n"
@@ -57,7 +57,7 @@ fn instructions(file: &Path, root: &Path, reporter: &Reporter) -> std::io::Resul
     };
     // Otherwise a checkout could have any file of this machine sent to the model.
     if !target.starts_with(root) || target.starts_with(root.join(".git")) {
-        let file = shown(file);
+        let file = display_path(file);
         reporter.note(&format!(
             "{file} is not read: it links outside the project."
         ));
@@ -76,7 +76,7 @@ pub fn task(argument: Option<&str>, is_resumed: bool) -> Result<String, String> 
         Some(task) => task.to_owned(),
     };
     match task.trim_start_matches('\u{feff}').trim() {
-        "" if is_resumed && argument.is_none() => Ok(GO_ON.into()),
+        "" if is_resumed && argument.is_none() => Ok(RESUME_PROMPT.into()),
         "" => Err("there is no task. Give one as an argument, or on stdin".into()),
         task => Ok(task.replace("\r\n", "\n")),
     }
@@ -88,6 +88,6 @@ fn from_stdin() -> Result<String, String> {
         .map_err(|_| "not UTF-8 text: save it as UTF-8".into())
 }
 
-fn shown(path: &Path) -> String {
+fn display_path(path: &Path) -> String {
     name(&path.to_string_lossy())
 }

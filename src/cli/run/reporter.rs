@@ -16,7 +16,7 @@ use indicatif::{HumanCount, ProgressBar};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Ending, Session};
+use super::{Ending, RunSession};
 use crate::Env;
 use crate::agent::{Event, ToolCall, ToolReport, Usage};
 use crate::cli::style::{BAD, BOLD, DIM, GOOD, UNSURE};
@@ -43,7 +43,7 @@ pub struct Reporter {
     cwd: String,
     redactor: Redactor,
     spinner: ProgressBar,
-    began: Instant,
+    started: Instant,
     pending: Mutex<Pending>,
 }
 
@@ -63,7 +63,7 @@ impl Reporter {
             cwd: cwd.join("").to_string_lossy().into_owned(),
             redactor: Redactor::new(env),
             spinner: ProgressBar::new_spinner(),
-            began: Instant::now(),
+            started: Instant::now(),
             pending: Mutex::default(),
         }
     }
@@ -79,7 +79,7 @@ impl Reporter {
             Event::ToolUse(_) | Event::UserMessage { .. } | Event::Error(_)
         ) && let Some(text) = pending.text.take()
         {
-            self.marked('│', Style::new(), &text);
+            self.print_marked('│', Style::new(), &text);
         }
         match event {
             Event::Text { content } => pending.text = Some(content.clone()),
@@ -91,7 +91,7 @@ impl Reporter {
                 let tool = pending.calls.remove(&report.tool_use_id);
                 self.result(&tool.unwrap_or_default(), report);
             }
-            Event::UserMessage { content } => self.marked('←', UNSURE, content),
+            Event::UserMessage { content } => self.print_marked('←', UNSURE, content),
             Event::Status { content } => self.note(content),
             Event::Result(answer) => return self.answer(&answer.content),
             _ => {}
@@ -102,51 +102,60 @@ impl Reporter {
     /// Something for the person, from the gate, a hook or the run itself.
     pub fn note(&self, text: &str) {
         if self.json {
-            // The next event meets the same failure.
+            // If stdout has failed, the next event reports that.
             let _ = self.json_line(json!({"type": "status", "content": text}));
         } else {
-            self.marked('·', DIM, text);
+            self.print_marked('·', DIM, text);
         }
     }
 
     /// `usage` is `None` if the session was never opened.
-    pub fn finish(&self, ending: &Ending, usage: Option<Usage>, session: &Session) {
+    pub fn finish(&self, ending: &Ending, usage: Option<Usage>, session: &RunSession) {
         self.spinner.finish_and_clear();
         if self.json {
+            let session_id = if usage.is_some() {
+                Some(&session.id)
+            } else {
+                None
+            };
             let _ = self.json_line(json!({
                 "type": "exit",
                 "schema": 1,
                 "code": ending.code(),
                 "outcome": ending.outcome(),
                 "message": ending.message(),
-                "sessionId": usage.map(|_| &session.id),
+                "sessionId": session_id,
                 "usage": usage.unwrap_or_default(),
                 "report": ending.report(),
             }));
         }
         let message = self.scrub(ending.message());
         match (ending, usage) {
-            (Ending::Misconfigured(_), _) | (_, None) => self.say(&format!("maestro: {message}")),
+            (Ending::Misconfigured(_), _) | (_, None) => {
+                self.print_progress(&format!("maestro: {message}"));
+            }
             _ if self.json => {}
-            (_, Some(usage)) => self.sum_up(ending, &message, usage, &session.id),
+            (_, Some(usage)) => self.print_summary(ending, &message, usage, &session.id),
         }
     }
 
-    fn sum_up(&self, ending: &Ending, message: &str, usage: Usage, id: &str) {
+    fn print_summary(&self, ending: &Ending, message: &str, usage: Usage, id: &str) {
         if let Some(report) = ending.report() {
             for finding in &report.findings {
-                self.marked('✗', BOLD, &finding.summary);
+                self.print_marked('✗', BOLD, &finding.summary);
             }
             report.notes.iter().for_each(|note| self.note(note));
         }
-        let cached = usage.cache_read_input_tokens.filter(|tokens| *tokens > 0);
-        let cached = cached.map(|tokens| format!(" ({} cached)", HumanCount(tokens)));
+        let cached = match usage.cache_read_input_tokens {
+            Some(tokens @ 1..) => format!(" ({} cached)", HumanCount(tokens)),
+            _ => String::new(),
+        };
         self.note(&format!(
             "Tokens: {} in{}, {} out. Time: {:.1} s.",
             HumanCount(usage.input_tokens),
-            cached.unwrap_or_default(),
+            cached,
             HumanCount(usage.output_tokens),
-            self.began.elapsed().as_secs_f64(),
+            self.started.elapsed().as_secs_f64(),
         ));
         let style = match ending.code() {
             0 => GOOD,
@@ -157,15 +166,15 @@ impl Reporter {
             }
         };
         let message = message.replace('\n', " ");
-        self.say(&format!("{style}{}{style:#}: {message}", ending.outcome()));
+        self.print_progress(&format!("{style}{}{style:#}: {message}", ending.outcome()));
     }
 
-    /// The session is open, and so can be resumed.
+    /// Prints the id of a session that has been opened, and so can be resumed.
     pub fn begin(&self, id: &str) {
         if self.json {
             return;
         }
-        self.say(&format!("{DIM}· Session {id}{DIM:#}"));
+        self.print_progress(&format!("{DIM}· Session {id}{DIM:#}"));
         if !self.spinner.is_hidden() {
             self.spinner.set_message("Working");
             self.spinner.enable_steady_tick(Duration::from_millis(100));
@@ -176,7 +185,7 @@ impl Reporter {
         let subject = SUBJECTS.iter().find_map(|key| call.input[key].as_str());
         let subject = subject.map_or_else(|| call.input.to_string(), str::to_owned);
         let subject = self.line(subject.strip_prefix(&self.cwd).unwrap_or(&subject));
-        self.say(&format!(
+        self.print_progress(&format!(
             "→ {BOLD}{}{BOLD:#} {subject}",
             self.line(&call.name)
         ));
@@ -190,7 +199,7 @@ impl Reporter {
             _ if !report.is_error => return,
             _ => self.line(&field(preview, "error").unwrap_or_else(|| preview.clone())),
         };
-        self.say(&format!("  {BAD}✗ {}: {cause}{BAD:#}", self.line(tool)));
+        self.print_progress(&format!("  {BAD}✗ {}: {cause}{BAD:#}", self.line(tool)));
     }
 
     fn answer(&self, answer: &str) -> io::Result<()> {
@@ -205,7 +214,7 @@ impl Reporter {
             return Ok(());
         }
         match self.spinner.suspend(|| writeln!(stdout(), "{text}")) {
-            // Whoever reads has seen enough.
+            // The reader has stopped reading, as `head` does.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             written => written,
         }
@@ -228,13 +237,13 @@ impl Reporter {
         }
     }
 
-    fn marked(&self, mark: char, style: Style, text: &str) {
+    fn print_marked(&self, mark: char, style: Style, text: &str) {
         let mut lines = String::new();
         for line in self.scrub(text).trim().lines() {
             let line = format!("{mark} {line}");
             let _ = writeln!(lines, "{style}{}{style:#}", line.trim_end());
         }
-        self.say(lines.trim_end());
+        self.print_progress(lines.trim_end());
     }
 
     fn scrub(&self, text: &str) -> String {
@@ -246,13 +255,13 @@ impl Reporter {
         one_line(&self.scrub(text).trim().replace('\n', " ⏎ "), LINE_CHARS)
     }
 
-    fn say(&self, lines: &str) {
+    fn print_progress(&self, lines: &str) {
         if !lines.is_empty() {
             // Styled in memory, so that it goes out in one write.
             let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&stderr()));
             let _ = writeln!(styled, "{lines}");
             let bytes = styled.into_inner();
-            // The work goes on when nobody reads about it.
+            // A closed stderr must not end the run.
             let _ = self.spinner.suspend(|| stderr().write_all(&bytes));
         }
     }
@@ -268,8 +277,11 @@ fn field<T: DeserializeOwned>(preview: &str, name: &str) -> Option<T> {
 /// A runner obeys `::command` at the start of a line, and `##[command]` anywhere.
 fn without_runner_commands(text: &str) -> String {
     let lines = text.split_inclusive(['\n', '\r']).map(|line| {
-        let is_command = line.trim_start().starts_with("::");
-        line.replacen("::", ": :", is_command.into())
+        if line.trim_start().starts_with("::") {
+            line.replacen("::", ": :", 1)
+        } else {
+            line.to_owned()
+        }
     });
     lines.collect::<String>().replace("##[", "## [")
 }

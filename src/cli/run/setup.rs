@@ -22,7 +22,7 @@ const READING_TOOLS: [&str; 7] = [
 
 /// The session that this run starts or continues.
 #[derive(Clone)]
-pub struct Session {
+pub struct RunSession {
     pub id: String,
     pub cwd: PathBuf,
     pub transcript: PathBuf,
@@ -34,7 +34,7 @@ pub fn agent(
     env: &Env,
     cwd: &Path,
     reporter: &Reporter,
-) -> Result<(Agent, Session), Box<dyn Error>> {
+) -> Result<(Agent, RunSession), Box<dyn Error>> {
     let system_prompt = prompt::system(cwd, !args.no_gate, reporter)?;
     let mut agent = Agent::new(system_prompt, cwd)
         .env(env.clone())
@@ -49,9 +49,17 @@ pub fn agent(
                 .ignore_tools(["Bash", "Read"]),
         );
     let sessions = agent.sessions()?;
-    let stored = args.resume.as_deref().map(|id| stored(&sessions, id, cwd));
+    let stored = args
+        .resume
+        .as_deref()
+        .map(|id| stored_meta(&sessions, id, cwd));
     let last_model = stored.transpose()?.and_then(|meta| meta.model);
-    if let Some(model) = args.model.clone().or(last_model).or(fallback(args, env)) {
+    if let Some(model) = args
+        .model
+        .clone()
+        .or(last_model)
+        .or(fallback_model(args, env))
+    {
         agent = agent.model(model);
     }
     if let Some(url) = &args.base_url {
@@ -62,7 +70,7 @@ pub fn agent(
     }
     let new_id = || uuid::Uuid::new_v4().to_string();
     let id = args.resume.clone().unwrap_or_else(new_id);
-    let session = Session {
+    let session = RunSession {
         transcript: sessions.path(&id)?,
         id,
         cwd: cwd.to_owned(),
@@ -72,14 +80,18 @@ pub fn agent(
 }
 
 /// The model for someone who has no key for the default one.
-fn fallback(args: &Args, env: &Env) -> Option<String> {
+fn fallback_model(args: &Args, env: &Env) -> Option<String> {
     let is_set = |variable| env.get(variable).is_some();
     let has_default =
         args.base_url.is_some() || is_set(vars::BASE_URL) || is_set(vars::DEEPSEEK_API_KEY);
-    (!has_default && is_set(vars::MOONSHOT_API_KEY)).then(|| "kimi".into())
+    if !has_default && is_set(vars::MOONSHOT_API_KEY) {
+        Some("kimi".into())
+    } else {
+        None
+    }
 }
 
-fn stored(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta, Box<dyn Error>> {
+fn stored_meta(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta, Box<dyn Error>> {
     let missing = || format!("there is no session {id}. To list them, run: maestro sessions");
     let meta = sessions.load(id)?.ok_or_else(missing)?.meta;
     // From anywhere else, the gate would not see the work that the session left.
@@ -90,14 +102,14 @@ fn stored(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta, Box<
     Ok(meta)
 }
 
-/// A name that matches no tool would withhold nothing, and without a word.
+/// Refuses a name that matches no tool, since it would silently withhold nothing.
 pub fn tool_name(text: &str) -> Result<String, String> {
     let text = text.trim();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    let is_servers = text.starts_with("mcp__") && text.matches("__").count() >= 2;
-    let is_plugins = (is_servers || text.starts_with("maestri_")) && text.chars().all(is_plain);
+    let is_mcp_tool = text.starts_with("mcp__") && text.matches("__").count() >= 2;
+    let is_external = (is_mcp_tool || text.starts_with("maestri_")) && text.chars().all(is_plain);
     let built_in = [&WRITING_TOOLS[..], &READING_TOOLS].concat();
-    if built_in.contains(&text) || is_plugins {
+    if built_in.contains(&text) || is_external {
         return Ok(text.to_owned());
     }
     Err(format!(

@@ -12,7 +12,7 @@ const PREFIX: &str = "<<<MAESTRI_REPLY_";
 
 /// Why a screen holds no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum EnvelopeError {
     Missing,
     /// The end marker is there, but the screen starts after the other.
     StartLost,
@@ -20,7 +20,7 @@ pub enum Flaw {
     Malformed,
 }
 
-impl Flaw {
+impl EnvelopeError {
     pub(super) fn reason(self) -> &'static str {
         match self {
             Self::Missing | Self::StartLost => "envelope-missing",
@@ -44,30 +44,36 @@ pub fn request(prompt: &str, id: Id) -> String {
 }
 
 /// The reply to request `id` on a cleaned screen.
-pub fn extract(screen: &str, id: Id) -> Result<String, Flaw> {
+pub fn extract(screen: &str, id: Id) -> Result<String, EnvelopeError> {
     let rows: Vec<_> = screen.lines().collect();
-    let joined = Joined::new(&rows);
+    let joined = JoinedRows::new(&rows);
     let [begin, end] = ["BEGIN", "END"].map(|side| format!("{PREFIX}{side}:{id}>>>"));
     let (begin, end) = match (joined.find(&begin), joined.find(&end)) {
-        (Err(Flaw::Missing), Ok(_)) if !joined.text.contains(&begin) => Err(Flaw::StartLost),
-        (Err(Flaw::Missing), _) | (_, Err(Flaw::Missing)) => Err(Flaw::Missing),
+        (Err(EnvelopeError::Missing), Ok(_)) if !joined.text.contains(&begin) => {
+            Err(EnvelopeError::StartLost)
+        }
+        (Err(EnvelopeError::Missing), _) | (_, Err(EnvelopeError::Missing)) => {
+            Err(EnvelopeError::Missing)
+        }
         (begin, end) => Ok((begin?, end?)),
     }?;
-    let body = rows.get(begin.end..end.start).ok_or(Flaw::Malformed)?;
-    let reply = tidy(body);
-    if reply.is_empty() || Joined::new(body).text.contains(PREFIX) {
-        return Err(Flaw::Malformed);
+    let body = rows
+        .get(begin.end..end.start)
+        .ok_or(EnvelopeError::Malformed)?;
+    let reply = strip_margins(body);
+    if reply.is_empty() || JoinedRows::new(body).text.contains(PREFIX) {
+        return Err(EnvelopeError::Malformed);
     }
     Ok(reply)
 }
 
-struct Joined {
+struct JoinedRows {
     text: String,
     /// The index of each row that has text, and where that lies in `text`.
     rows: Vec<(usize, Range<usize>)>,
 }
 
-impl Joined {
+impl JoinedRows {
     fn new(rows: &[&str]) -> Self {
         let mut joined = Self {
             text: String::new(),
@@ -83,7 +89,7 @@ impl Joined {
     }
 
     /// The rows that `marker` has to itself.
-    fn find(&self, marker: &str) -> Result<Range<usize>, Flaw> {
+    fn find(&self, marker: &str) -> Result<Range<usize>, EnvelopeError> {
         let whole_rows = |start: usize| {
             let end = start + marker.len();
             let first = self.rows.binary_search_by_key(&start, |(_, at)| at.start);
@@ -93,8 +99,8 @@ impl Joined {
         let mut starts = self.text.match_indices(marker).map(|(start, _)| start);
         let is_repeated = starts.clone().nth(1).is_some();
         match starts.find_map(whole_rows) {
-            None => Err(Flaw::Missing),
-            Some(_) if is_repeated => Err(Flaw::Duplicate),
+            None => Err(EnvelopeError::Missing),
+            Some(_) if is_repeated => Err(EnvelopeError::Duplicate),
             Some(rows) => Ok(rows),
         }
     }
@@ -105,7 +111,7 @@ fn is_decoration(c: char) -> bool {
 }
 
 /// The rows without the screen's margins, or the rule above an end marker that became a table row.
-fn tidy(rows: &[&str]) -> String {
+fn strip_margins(rows: &[&str]) -> String {
     let rows = match rows {
         [body @ .., last] if last.trim().starts_with('├') && last.trim().ends_with('┤') => body,
         _ => rows,

@@ -3,24 +3,24 @@
 use serde_json::{Value, json};
 
 use super::{Receipt, Reply};
-use crate::maestri::{canonical, sha256};
+use crate::maestri::{canonical_json, sha256};
 
 const EVENT_SCHEMA: &str = "mpo.ask-terminal.v1";
 
 impl Receipt {
     /// The event's digest, once the request is over.
     pub(super) fn digest(&self) -> Option<String> {
-        self.facts().map(digest_of)
+        self.fields().map(digest_of)
     }
 
     /// The event, as a line of canonical JSON, once the request is over.
     pub(super) fn event(&self) -> Option<String> {
-        let mut event = self.facts()?;
+        let mut event = self.fields()?;
         event["digest"] = self.digest().into();
-        Some(canonical(event))
+        Some(canonical_json(event))
     }
 
-    fn facts(&self) -> Option<Value> {
+    fn fields(&self) -> Option<Value> {
         let terminal = self.terminal.as_ref()?;
         Some(json!({
             "schema": EVENT_SCHEMA,
@@ -50,10 +50,10 @@ pub fn is_event(text: &str) -> bool {
         return false;
     };
     let digest = event.remove("digest").unwrap_or_default();
-    let facts = Value::Object(event);
-    facts["schema"] == EVENT_SCHEMA && digest == digest_of(facts)
+    let fields = Value::Object(event);
+    fields["schema"] == EVENT_SCHEMA && digest == digest_of(fields)
 }
 
-fn digest_of(facts: Value) -> String {
-    format!("sha256:{}", sha256(&canonical(facts)))
+fn digest_of(fields: Value) -> String {
+    format!("sha256:{}", sha256(&canonical_json(fields)))
 }

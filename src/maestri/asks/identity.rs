@@ -7,12 +7,12 @@ use crate::sys::Process;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Identity {
+pub struct ProcessIdentity {
     start_time: String,
     cmdline_hex: String,
 }
 
-impl Identity {
+impl ProcessIdentity {
     /// `None` once the process has ended.
     pub fn of(pid: i32) -> Option<Self> {
         let process = Process::find(Pid::from_raw(pid))?;

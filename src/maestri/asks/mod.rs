@@ -1,14 +1,13 @@
-//! Async asks: a prompt is sent at most once, and its fate can be read after any crash.
+//! Async asks: a prompt is sent at most once, and its state can be read after any crash.
 //!
 //! A [`Store`] holds one terminal's [`Receipt`]s. [`Store::send`] writes one and starts a detached
 //! runner, which moves it to `running` under its lock and only then types the prompt. No other
 //! path types a prompt and no receipt moves back, so none is typed twice. The runner records the
-//! ending; if it dies, whoever looks next does, in [`Store::reconcile`]. A [`Notifier`] tells the
+//! result; if it dies, the next process to read the receipt does, in [`Store::reconcile`]. A [`Notifier`] tells the
 //! asking agent, and [`Store::wait`] tells anyone else.
 //!
 //! The files are those of the Node package `maestri-pi-operator`, whose results stay readable.
 
-mod custody;
 pub mod envelope;
 mod error;
 mod event;
@@ -19,11 +18,12 @@ mod retention;
 mod runner;
 mod send;
 mod store;
+mod supervision;
 mod wait;
 
 pub use error::Error;
 pub use event::is_event;
-pub use notice::{Notifier, Session};
+pub use notice::Notifier;
 pub use receipt::{Id, MAX_AGENT_CHARS, MAX_KEY_BYTES, Receipt, Reply};
 pub use runner::{Launch, RUNNER_COMMAND, run_ask};
 pub use send::Ask;

@@ -10,15 +10,15 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::identity::Identity;
-use super::receipt::{Claim, Notice, Notification, Time};
+use super::identity::ProcessIdentity;
+use super::receipt::{Claim, NoticeState, Notification, Time};
 use super::{Error, Id, Receipt, Store};
 use crate::files::Lock;
-use crate::maestri::canonical;
+use crate::maestri::canonical_json;
 
 /// One exchange with the agent's session: it is shown a JSON object, and says whether it is idle.
 /// If it is, it has also delivered the object's `message`. It shows the person any `warning`.
-pub type Session<'a> = dyn FnMut(&Value) -> bool + 'a;
+pub type Exchange<'a> = dyn FnMut(&Value) -> bool + 'a;
 
 /// One session's view of a store.
 pub struct Notifier {
@@ -27,7 +27,7 @@ pub struct Notifier {
     done: BTreeSet<Id>,
     warned: BTreeSet<String>,
     /// Tells other notifiers that this terminal has a session.
-    presence: Option<Lock>,
+    session_lock: Option<Lock>,
 }
 
 impl Notifier {
@@ -37,15 +37,15 @@ impl Notifier {
             store,
             done: BTreeSet::new(),
             warned: BTreeSet::new(),
-            presence: None,
+            session_lock: None,
         }
     }
 
     /// Makes this session known in its terminal. Returns `false` if another one was there first.
     pub fn is_first(&mut self) -> bool {
-        if self.presence.is_none() {
+        if self.session_lock.is_none() {
             match Lock::acquire(&self.store.lock_path("session"), Duration::ZERO) {
-                Ok(lock) => self.presence = Some(lock),
+                Ok(lock) => self.session_lock = Some(lock),
                 // Until its first send, a terminal has no folder for locks.
                 Err(error) => return error.kind() != io::ErrorKind::TimedOut,
             }
@@ -54,11 +54,11 @@ impl Notifier {
     }
 
     /// Ends the requests whose runner has died, and announces each result that is unread.
-    pub fn scan(&mut self, session: &mut Session) {
+    pub fn scan(&mut self, exchange: &mut Exchange) {
         let errors = match self.store.ids("json") {
             Ok(ids) => ids
                 .into_iter()
-                .filter_map(|id| self.visit(id, session).err())
+                .filter_map(|id| self.visit(id, exchange).err())
                 .collect(),
             Err(error) => vec![error],
         };
@@ -66,27 +66,32 @@ impl Notifier {
             let warning = format!("Maestri: {error}.");
             // A request may be pruned between the listing and the reading.
             if !matches!(error, Error::Unknown(_)) && self.warned.insert(warning.clone()) {
-                session(&json!({"warning": warning}));
+                exchange(&json!({"warning": warning}));
             }
         }
     }
 
-    fn visit(&mut self, id: Id, session: &mut Session) -> Result<(), Error> {
+    fn visit(&mut self, id: Id, exchange: &mut Exchange) -> Result<(), Error> {
         if self.done.contains(&id) {
             return Ok(());
         }
         let receipt = self.store.reconcile(id)?;
-        let is_done = receipt.notification.state == Notice::Acked
-            || (receipt.is_due() && session(&json!({})) && self.announce(id, session)?);
-        if is_done {
+        if receipt.notification.state == NoticeState::Acked {
             self.done.insert(id);
+        } else if receipt.is_due() {
+            // An empty object only asks whether the session is idle.
+            let is_idle = exchange(&json!({}));
+            if is_idle && self.announce(id, exchange)? {
+                self.done.insert(id);
+            }
         }
         Ok(())
     }
 
-    fn announce(&self, id: Id, session: &mut Session) -> Result<bool, Error> {
+    /// Claims the notice and offers it. Returns whether it was delivered.
+    fn announce(&self, id: Id, exchange: &mut Exchange) -> Result<bool, Error> {
         let pid = std::process::id().cast_signed();
-        let claim = Identity::of(pid).map(|identity| Claim { pid, identity });
+        let claim = ProcessIdentity::of(pid).map(|identity| Claim { pid, identity });
         let mut is_ours = false;
         let receipt = self.store.update(id, |receipt| {
             is_ours = receipt.is_due();
@@ -98,9 +103,9 @@ impl Notifier {
         if !is_ours {
             return Ok(false);
         }
-        let was_sent = session(&json!({"message": message(&receipt)}));
+        let was_sent = exchange(&json!({"message": message(&receipt)}));
         self.store.update(id, |receipt| {
-            receipt.notification.conclude(was_sent);
+            receipt.notification.record_attempt(was_sent);
             Ok(())
         })?;
         Ok(was_sent)
@@ -111,7 +116,7 @@ impl Store {
     /// Records that the result has been read, which ends its notices.
     pub(crate) fn acknowledge(&self, id: Id) -> Result<(), Error> {
         let acknowledged = self.update(id, |receipt| {
-            receipt.notification.state = Notice::Acked;
+            receipt.notification.state = NoticeState::Acked;
             receipt.notification.claim = None;
             Ok(())
         });
@@ -125,22 +130,27 @@ impl Receipt {
         let is_claimed = claim
             .iter()
             .any(|claim| claim.identity.is_alive_as(claim.pid));
-        self.terminal.is_some() && *state != Notice::Acked && !is_claimed
+        self.terminal.is_some() && *state != NoticeState::Acked && !is_claimed
     }
 }
 
 impl Notification {
     fn dispatch(&mut self, claim: Option<Claim>) {
-        self.state = Notice::Dispatching;
+        self.state = NoticeState::Dispatching;
         self.attempts = self.attempts.saturating_add(1);
         self.claim = claim;
     }
 
-    fn conclude(&mut self, was_sent: bool) {
-        match self.state {
-            Notice::Acked => {}
-            _ if was_sent => (self.state, self.sent_at) = (Notice::Sent, Some(Time::now())),
-            _ => (self.state, self.claim) = (Notice::Pending, None),
+    fn record_attempt(&mut self, was_sent: bool) {
+        if self.state == NoticeState::Acked {
+            return;
+        }
+        if was_sent {
+            self.state = NoticeState::Sent;
+            self.sent_at = Some(Time::now());
+        } else {
+            self.state = NoticeState::Pending;
+            self.claim = None;
         }
     }
 }
@@ -155,7 +165,7 @@ fn message(receipt: &Receipt) -> Value {
     });
     json!({
         "customType": "mpo.ask-terminal",
-        "content": canonical(notice.clone()),
+        "content": canonical_json(notice.clone()),
         "display": true,
         "details": notice,
     })

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use uuid::{Uuid, Variant, Version};
 
 use super::Ask;
-use super::identity::Identity;
+use super::identity::ProcessIdentity;
 use crate::maestri::cli::Termination;
 use crate::maestri::{is_sha256, sha256};
 
@@ -33,11 +33,15 @@ impl FromStr for Id {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let uuid = text.parse().ok().map(uuid::fmt::Hyphenated::into_uuid);
-        uuid.filter(|id| id.get_version() == Some(Version::Random))
-            .filter(|id| id.get_variant() == Variant::RFC4122)
-            .map(Self)
-            .ok_or("not a request id, which is a UUID of version 4")
+        match text.parse().map(uuid::fmt::Hyphenated::into_uuid) {
+            Ok(id)
+                if id.get_version() == Some(Version::Random)
+                    && id.get_variant() == Variant::RFC4122 =>
+            {
+                Ok(Self(id))
+            }
+            _ => Err("not a request id, which is a UUID of version 4"),
+        }
     }
 }
 
@@ -82,9 +86,10 @@ pub struct Receipt {
     pub phase: Phase,
     pub delivery: Delivery,
     pub reply: Reply,
-    pub custody: Custody,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    custody_reason: Option<String>,
+    #[serde(rename = "custody")]
+    pub supervision: Supervision,
+    #[serde(rename = "custody_reason", skip_serializing_if = "Option::is_none")]
+    orphan_reason: Option<String>,
     /// When an orphan is given up, in milliseconds since the epoch.
     pub cleanup_deadline_ms: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,7 +98,7 @@ pub struct Receipt {
     pub runner: Option<Runner>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terminal: Option<Terminal>,
-    pub output: Captured,
+    pub output: OutputInfo,
     pub notification: Notification,
     pub state_version: u64,
 }
@@ -124,14 +129,17 @@ pub enum Reply {
     Cancelled,
 }
 
-/// Who answers for the request's processes.
+/// Whether a runner is watching the request's processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Custody {
+pub enum Supervision {
+    /// No runner has started yet.
     None,
+    /// A runner is watching them.
     Held,
-    /// The runner is gone, and something of its group is not.
+    /// The runner is gone, but a process of its group is still running.
     Orphan,
+    /// The request is over.
     Released,
 }
 
@@ -140,7 +148,7 @@ pub enum Custody {
 pub struct Runner {
     pub pid: i32,
     pub pgid: i32,
-    pub identity: Identity,
+    pub identity: ProcessIdentity,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,7 +162,7 @@ pub struct Terminal {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Captured {
+pub struct OutputInfo {
     pub raw_bytes: u64,
     pub truncated: bool,
 }
@@ -162,7 +170,7 @@ pub struct Captured {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Notification {
-    pub state: Notice,
+    pub state: NoticeState,
     pub digest: Option<String>,
     pub sent_at: Option<Time>,
     pub attempts: u64,
@@ -171,7 +179,7 @@ pub struct Notification {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Notice {
+pub enum NoticeState {
     #[default]
     None,
     Pending,
@@ -185,12 +193,12 @@ pub enum Notice {
 #[serde(deny_unknown_fields)]
 pub struct Claim {
     pub pid: i32,
-    pub identity: Identity,
+    pub identity: ProcessIdentity,
 }
 
 /// How a request ends.
 #[derive(Clone, Debug)]
-pub struct Ending {
+pub struct Completion {
     delivery: Delivery,
     reply: Reply,
     reason: String,
@@ -198,7 +206,7 @@ pub struct Ending {
     exit_code: Option<i32>,
 }
 
-impl Ending {
+impl Completion {
     /// The CLI ran to its end.
     pub fn exited(delivery: Delivery, reply: Reply, reason: &str, exit_code: Option<i32>) -> Self {
         Self {
@@ -211,7 +219,7 @@ impl Ending {
     }
 
     /// Nobody knows whether the prompt arrived.
-    pub fn in_doubt(reason: &str, termination: Termination) -> Self {
+    pub fn delivery_unknown(reason: &str, termination: Termination) -> Self {
         Self {
             termination: Some(termination),
             ..Self::exited(Delivery::Unknown, Reply::Unknown, reason, None)
@@ -227,13 +235,13 @@ impl Ending {
     }
 
     pub fn cancelled(phase: Phase) -> Self {
-        let ending = match phase {
+        let completion = match phase {
             Phase::Accepted => Self::unsent("cancelled-before-handshake", Termination::Abort),
-            _ => Self::in_doubt("cancelled", Termination::Abort),
+            _ => Self::delivery_unknown("cancelled", Termination::Abort),
         };
         Self {
             reply: Reply::Cancelled,
-            ..ending
+            ..completion
         }
     }
 }
@@ -253,46 +261,54 @@ impl Receipt {
             phase: Phase::Accepted,
             delivery: Delivery::NotAttempted,
             reply: Reply::None,
-            custody: Custody::None,
-            custody_reason: None,
+            supervision: Supervision::None,
+            orphan_reason: None,
             cleanup_deadline_ms: None,
             cancel_requested_at: None,
             runner: None,
             terminal: None,
-            output: Captured::default(),
+            output: OutputInfo::default(),
             notification: Notification::default(),
             state_version: 1,
         }
     }
 
     pub(super) fn start(&mut self, runner: Runner) {
-        (self.phase, self.custody) = (Phase::Running, Custody::Held);
-        (self.delivery, self.reply) = (Delivery::Unknown, Reply::Pending);
+        self.phase = Phase::Running;
+        self.supervision = Supervision::Held;
+        self.delivery = Delivery::Unknown;
+        self.reply = Reply::Pending;
         self.runner = Some(runner);
     }
 
-    pub(super) fn orphan(&mut self, deadline_ms: i64) {
-        self.custody = Custody::Orphan;
-        (self.delivery, self.reply) = (Delivery::Unknown, Reply::Unknown);
-        self.custody_reason
+    pub(super) fn mark_orphaned(&mut self, deadline_ms: i64) {
+        self.supervision = Supervision::Orphan;
+        self.delivery = Delivery::Unknown;
+        self.reply = Reply::Unknown;
+        self.orphan_reason
             .get_or_insert_with(|| "runner-gone-group-alive".into());
         self.cleanup_deadline_ms.get_or_insert(deadline_ms);
     }
 
-    /// A cancel that is on record beats any other ending, a late reply included.
-    pub(super) fn end(&mut self, ending: Ending) {
-        let ending = match self.cancel_requested_at {
-            Some(_) => Ending::cancelled(self.phase),
-            None => ending,
+    /// A recorded cancel takes precedence over any other completion, even a late reply.
+    pub(super) fn end(&mut self, completion: Completion) {
+        let completion = match self.cancel_requested_at {
+            Some(_) => Completion::cancelled(self.phase),
+            None => completion,
         };
-        (self.phase, self.custody) = (Phase::Terminal, Custody::Released);
-        (self.delivery, self.reply) = (ending.delivery, ending.reply);
-        (self.custody_reason, self.cleanup_deadline_ms) = (None, None);
-        self.output.truncated |= ending.termination.is_some();
+        self.phase = Phase::Terminal;
+        self.supervision = Supervision::Released;
+        self.delivery = completion.delivery;
+        self.reply = completion.reply;
+        self.orphan_reason = None;
+        self.cleanup_deadline_ms = None;
+        if completion.termination.is_some() {
+            self.output.truncated = true;
+        }
         self.terminal = Some(Terminal {
-            reason: ending.reason,
-            exit_code: ending.exit_code,
-            termination: ending.termination,
+            reason: completion.reason,
+            exit_code: completion.exit_code,
+            termination: completion.termination,
             completed_at: Time::now(),
         });
     }
@@ -313,7 +329,7 @@ impl Receipt {
             &self.runner_token_digest,
         ];
         self.schema == RECEIPT_VERSION
-            && self.is_coherent()
+            && self.is_consistent()
             && (self.phase == Phase::Terminal) == self.terminal.is_some()
             && digests.iter().all(|digest| is_sha256(digest))
             && (1..=MAX_AGENT_CHARS).contains(&self.agent.chars().count())
@@ -325,19 +341,19 @@ impl Receipt {
                 .all(|runner| runner.pid > 0 && runner.pgid > 0)
     }
 
-    fn is_coherent(&self) -> bool {
-        match (self.phase, self.custody, self.delivery, self.reply) {
-            (Phase::Accepted, Custody::None, Delivery::NotAttempted, Reply::None)
+    fn is_consistent(&self) -> bool {
+        match (self.phase, self.supervision, self.delivery, self.reply) {
+            (Phase::Accepted, Supervision::None, Delivery::NotAttempted, Reply::None)
             | (
                 Phase::Accepted | Phase::Running,
-                Custody::Orphan,
+                Supervision::Orphan,
                 Delivery::Unknown,
                 Reply::Unknown,
             ) => true,
-            (Phase::Running, Custody::Held, Delivery::Unknown, Reply::Pending) => {
+            (Phase::Running, Supervision::Held, Delivery::Unknown, Reply::Pending) => {
                 self.runner.is_some()
             }
-            (Phase::Terminal, Custody::Released, _, reply) => reply != Reply::Pending,
+            (Phase::Terminal, Supervision::Released, _, reply) => reply != Reply::Pending,
             _ => false,
         }
     }

@@ -1,4 +1,4 @@
-//! Forgetting old requests, and with them their keys.
+//! Deleting old requests, which frees their keys.
 
 use std::cmp::Reverse;
 use std::fs;
@@ -15,7 +15,7 @@ impl Store {
     /// The caller holds the `create` lock.
     pub(super) fn prune(&self) -> Result<(), Error> {
         for id in self.ids("prune")? {
-            self.erase(id)?;
+            self.finish_delete(id)?;
         }
         let receipts = self.receipts()?.flatten();
         let mut finished: Vec<_> = receipts
@@ -25,7 +25,7 @@ impl Store {
         for (rank, (completed_at, id)) in finished.into_iter().enumerate() {
             let age = Duration::try_from(completed_at.age()).unwrap_or_default();
             if rank >= MAX_FINISHED || age > MAX_AGE {
-                self.retire(id)?;
+                self.delete(id)?;
             }
         }
         files::prune_temp_files(&self.dir);
@@ -33,16 +33,17 @@ impl Store {
     }
 
     /// The rename comes first: a key that has lost its receipt would pass for an interrupted send.
-    fn retire(&self, id: Id) -> Result<(), Error> {
+    fn delete(&self, id: Id) -> Result<(), Error> {
         let _lock = self.lock(&id.to_string())?;
         let path = self.path(id, "json");
         fs::rename(&path, self.path(id, "prune")).map_err(Error::at(&path))?;
-        self.erase(id)
+        self.finish_delete(id)
     }
 
-    fn erase(&self, id: Id) -> Result<(), Error> {
-        let retired = self.path(id, "prune");
-        let Ok(Some(receipt)) = self.read_file(&retired) else {
+    /// Deletes the files of a request whose receipt has been renamed to `ID.prune`.
+    fn finish_delete(&self, id: Id) -> Result<(), Error> {
+        let renamed = self.path(id, "prune");
+        let Ok(Some(receipt)) = self.read_file(&renamed) else {
             return Ok(());
         };
         let key = &receipt.client_request_id;
@@ -51,7 +52,7 @@ impl Store {
         }
         remove(&self.path(id, "out"))?;
         remove(&self.lock_path(&id.to_string()))?;
-        remove(&retired)
+        remove(&renamed)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The detached process that types one prompt and records what came of it, and its launch.
+//! The detached process that types one prompt and records the result, and how it is launched.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::Identity;
-use super::receipt::{Custody, Delivery, Ending, Phase, Runner};
+use super::identity::ProcessIdentity;
+use super::receipt::{Completion, Delivery, Phase, Runner, Supervision};
 use super::{Error, Id, Receipt, Reply, Store, envelope};
-use crate::maestri::cli::{self, Expect, Outcome, Termination};
+use crate::maestri::cli::{self, CliResult, Expect, Termination};
 use crate::maestri::sha256;
 use crate::untrusted::{Redactor, tail};
 use crate::{Cancel, Env, files, vars};
@@ -19,7 +19,7 @@ use crate::{Cancel, Env, files, vars};
 /// The subcommand of `mpo-extension` that calls [`run_ask`].
 pub const RUNNER_COMMAND: &str = "run-ask";
 const MAX_JOB: u64 = 512 * 1024;
-const HANDSHAKE: Duration = Duration::from_secs(10);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// All that is needed to start a request's runner.
 pub struct Launch<'a> {
@@ -43,8 +43,8 @@ impl Store {
     /// Starts the runner of an accepted request, and waits until it has taken over.
     pub(super) fn launch(&self, launch: &Launch, token: String) -> Result<Receipt, Error> {
         let Ok(mut child) = spawn(launch, token) else {
-            let ending = Ending::unsent("runner-spawn-failed", Termination::LaunchUnknown);
-            return self.end_unless_started(launch.id, ending);
+            let completion = Completion::unsent("runner-spawn-failed", Termination::LaunchUnknown);
+            return self.end_unless_started(launch.id, completion);
         };
         let receipt = self.handshake(launch.id, &mut child);
         if receipt
@@ -59,26 +59,32 @@ impl Store {
 
     fn handshake(&self, id: Id, child: &mut Child) -> Result<Receipt, Error> {
         let start = Instant::now();
-        let ending = loop {
+        let completion = loop {
             let receipt = self.read(id)?;
             if receipt.phase != Phase::Accepted {
                 return Ok(receipt);
             }
             if !matches!(child.try_wait(), Ok(None)) {
-                break Ending::in_doubt("runner-startup-failed", Termination::ProcessError);
+                break Completion::delivery_unknown(
+                    "runner-startup-failed",
+                    Termination::ProcessError,
+                );
             }
-            if start.elapsed() > HANDSHAKE {
-                break Ending::in_doubt("runner-handshake-timeout", Termination::LaunchUnknown);
+            if start.elapsed() > HANDSHAKE_TIMEOUT {
+                break Completion::delivery_unknown(
+                    "runner-handshake-timeout",
+                    Termination::LaunchUnknown,
+                );
             }
             thread::sleep(Duration::from_millis(2));
         };
-        self.end_unless_started(id, ending)
+        self.end_unless_started(id, completion)
     }
 
-    fn end_unless_started(&self, id: Id, ending: Ending) -> Result<Receipt, Error> {
+    fn end_unless_started(&self, id: Id, completion: Completion) -> Result<Receipt, Error> {
         self.update(id, |receipt| {
             if receipt.phase == Phase::Accepted {
-                receipt.end(ending);
+                receipt.end(completion);
             }
             Ok(())
         })
@@ -88,9 +94,10 @@ impl Store {
     fn take_over(&self, job: &Job) -> Result<Receipt, Error> {
         // A session of its own outlives the terminal, and holds all that the CLI starts.
         let pid = nix::unistd::setsid().map_err(|_| Error::BadJob)?.as_raw();
-        let identity = Identity::of(pid).ok_or(Error::BadJob)?;
+        let identity = ProcessIdentity::of(pid).ok_or(Error::BadJob)?;
         self.update(job.id, |receipt| {
-            if receipt.custody != Custody::None || receipt.runner_token_digest != sha256(&job.token)
+            if receipt.supervision != Supervision::None
+                || receipt.runner_token_digest != sha256(&job.token)
             {
                 return Err(Error::BadJob);
             }
@@ -103,7 +110,13 @@ impl Store {
         })
     }
 
-    fn record(&self, id: Id, ending: &Ending, capture: &str, raw_bytes: u64) -> Result<(), Error> {
+    fn record(
+        &self,
+        id: Id,
+        completion: &Completion,
+        capture: &str,
+        raw_bytes: u64,
+    ) -> Result<(), Error> {
         let kept = tail(capture, cli::MAX_OUTPUT);
         let finish = |receipt: &mut Receipt| {
             if receipt.terminal.is_some() {
@@ -111,13 +124,13 @@ impl Store {
             }
             receipt.output.raw_bytes = raw_bytes;
             receipt.output.truncated = kept.len() < capture.len();
-            receipt.end(ending.clone());
+            receipt.end(completion.clone());
             if receipt.is_discarded() {
                 return Ok(());
             }
             self.write_capture(id, kept)
         };
-        // The reply exists nowhere else, so a busy lock is worth some minutes.
+        // The reply exists nowhere else, so a busy lock is retried for some minutes.
         let start = Instant::now();
         loop {
             match self.update(id, finish) {
@@ -162,38 +175,37 @@ pub fn run_ask(env: &Env, input: impl Read, cancel: &Cancel) -> Result<(), Error
 
     let argv = ["ask", &receipt.agent, &job.prompt];
     let Ok(outcome) = cli::run(env, Path::new("."), &argv, cli::ASK_TIMEOUT, cancel) else {
-        let ending = Ending::unsent("cli-spawn-failed", Termination::ProcessError);
-        return store.record(job.id, &ending, "", 0);
+        let completion = Completion::unsent("cli-spawn-failed", Termination::ProcessError);
+        return store.record(job.id, &completion, "", 0);
     };
     if outcome.termination == Some(Termination::CleanupUnknown) {
-        // Whoever looks next finds the survivors without a runner, and calls the request an orphan.
+        // The next reader finds these processes without a runner, and marks the request an orphan.
         return Ok(());
     }
     // The request's id is no secret: the markers hold it.
     let redactor = Redactor::new(&env.clone().with(vars::MAESTRI_OPERATOR_REQUEST, ""));
     let capture = redactor.redact(&outcome.body());
-    let ending = judge(&outcome, &capture, job.id);
-    store.record(job.id, &ending, &capture, outcome.raw_bytes)
+    let completion = completion_of(&outcome, &capture, job.id);
+    store.record(job.id, &completion, &capture, outcome.raw_bytes)
 }
 
-fn judge(outcome: &Outcome, capture: &str, id: Id) -> Ending {
+fn completion_of(outcome: &CliResult, capture: &str, id: Id) -> Completion {
     let exited =
-        |delivery, reply, reason| Ending::exited(delivery, reply, reason, outcome.exit_code);
-    // Leftovers that have been stopped take nothing from the reply.
-    if let Some(cause) = outcome
-        .termination
-        .filter(|cause| *cause != Termination::Descendant)
+        |delivery, reply, reason| Completion::exited(delivery, reply, reason, outcome.exit_code);
+    // Leftover processes that have been stopped do not make the reply less complete.
+    if let Some(cause) = outcome.termination
+        && cause != Termination::Descendant
     {
-        return Ending::in_doubt(&cause.to_string(), cause);
+        return Completion::delivery_unknown(&cause.to_string(), cause);
     }
     if outcome.exit_code != Some(0) {
         return exited(Delivery::Unknown, Reply::Unknown, "cli-exit");
     }
     match envelope::extract(capture, id) {
         Ok(_) => exited(Delivery::Confirmed, Reply::Received, "envelope-received"),
-        Err(_) if outcome.complains(Expect::Screen) => {
+        Err(_) if outcome.reports_error(Expect::Screen) => {
             exited(Delivery::Unknown, Reply::Unknown, "cli-error")
         }
-        Err(flaw) => exited(Delivery::Confirmed, Reply::Unknown, flaw.reason()),
+        Err(error) => exited(Delivery::Confirmed, Reply::Unknown, error.reason()),
     }
 }

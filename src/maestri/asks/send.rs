@@ -1,6 +1,6 @@
 //! Admitting a request: one for each key, and one at a time for each agent.
 
-use super::receipt::Ending;
+use super::receipt::Completion;
 use super::{Error, Id, Launch, Receipt, Store};
 use crate::maestri::cli::Termination;
 use crate::maestri::sha256;
@@ -17,14 +17,14 @@ impl Store {
     pub(crate) fn replay(&self, ask: &Ask) -> Result<Option<Receipt>, Error> {
         let _lock = self.lock("create")?;
         self.prune()?;
-        self.admit(ask)
+        self.find_earlier(ask)
     }
 
     /// Records the request and starts its runner, unless another process was first with the key.
     pub(crate) fn send(&self, ask: &Ask, launch: &Launch) -> Result<Receipt, Error> {
         let token = Id::random().to_string();
         let lock = self.lock("create")?;
-        if let Some(earlier) = self.admit(ask)? {
+        if let Some(earlier) = self.find_earlier(ask)? {
             return Ok(earlier);
         }
         self.insert(&Receipt::accept(&self.scope, launch.id, ask, &token))?;
@@ -32,17 +32,20 @@ impl Store {
         self.launch(launch, token)
     }
 
-    fn admit(&self, ask: &Ask) -> Result<Option<Receipt>, Error> {
+    /// The earlier request with this key. If there is none, fails unless the agent is free.
+    fn find_earlier(&self, ask: &Ask) -> Result<Option<Receipt>, Error> {
         let Some(first) = self.indexed(ask.key)? else {
-            return self.check_free(ask.agent).map(|()| None);
+            self.check_free(ask.agent)?;
+            return Ok(None);
         };
         if first.agent != ask.agent || first.prompt_digest != sha256(ask.prompt) {
             return Err(Error::KeyReused(first.request_id));
         }
         match self.reconcile(first.request_id) {
+            // The sender died after it took the key, and before it wrote the receipt.
             Err(Error::Unknown(_)) => {
                 let mut ended = first.clone();
-                ended.end(Ending::unsent(
+                ended.end(Completion::unsent(
                     "record-commit-interrupted",
                     Termination::LaunchUnknown,
                 ));
@@ -53,7 +56,8 @@ impl Store {
         .map(Some)
     }
 
-    /// A receipt that cannot be read holds no agent: the check of the screen still stands guard.
+    /// A receipt that cannot be read blocks no agent. The check of its screen still keeps a prompt
+    /// from a busy one.
     fn check_free(&self, agent: &str) -> Result<(), Error> {
         for receipt in self.receipts()?.flatten() {
             let is_open = receipt.agent == agent && receipt.terminal.is_none();

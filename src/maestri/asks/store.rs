@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::receipt::{Notice, RECEIPT_VERSION};
+use super::receipt::{NoticeState, RECEIPT_VERSION};
 use super::{Error, Id, Receipt};
 use crate::files::{self, Durability, Lock};
 use crate::maestri::{cli, sha256};
@@ -23,7 +23,7 @@ use crate::untrusted::from_json;
 use crate::{Env, vars};
 
 const MAX_RECEIPT: u64 = 64 * 1024;
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const INDEX: &str = "by-client";
 const LOCKS: &str = "locks";
 
@@ -148,7 +148,7 @@ impl Store {
         write(&self.path(id, "out"), text.as_bytes())
     }
 
-    /// Takes the lock `name`, unless an older release's marker stands for it.
+    /// Takes the lock `name`, unless an older release's lock file is present.
     pub(super) fn lock(&self, name: &str) -> Result<Lock, Error> {
         let markers = ["create", name].map(|name| self.dir.join(format!("{name}.lock")));
         let refuse_markers = || match markers.iter().find(|marker| exists(marker)) {
@@ -160,8 +160,9 @@ impl Store {
             files::create_private_dir(&dir).map_err(Error::at(&dir))?;
         }
         let path = self.lock_path(name);
-        let lock = Lock::acquire(&path, LOCK_PATIENCE).map_err(Error::at(&path))?;
-        refuse_markers().map(|()| lock)
+        let lock = Lock::acquire(&path, LOCK_TIMEOUT).map_err(Error::at(&path))?;
+        refuse_markers()?;
+        Ok(lock)
     }
 
     /// Writes a new receipt. Its key is taken first, so that no crash frees the key of a request
@@ -194,20 +195,21 @@ impl Store {
         self.save(&before, after)
     }
 
-    /// Writes `after`, with all that follows from its difference to `before`.
+    /// Writes `after` as the next version of `before`. If that ends the request, a notice falls due.
     pub(super) fn save(&self, before: &Receipt, mut after: Receipt) -> Result<Receipt, Error> {
         // Only the notification changes once a request is over, and the version does not count it.
         if before.terminal.is_none() {
             after.state_version = before.state_version.saturating_add(1);
             after.notification.digest = after.digest();
             if after.terminal.is_some() {
-                after.notification.state = Notice::Pending;
+                after.notification.state = NoticeState::Pending;
             }
             if after.is_discarded() {
                 self.write_capture(after.request_id, "")?;
             }
         }
-        write_receipt(&self.path(after.request_id, "json"), &after).map(|()| after)
+        write_receipt(&self.path(after.request_id, "json"), &after)?;
+        Ok(after)
     }
 }
 

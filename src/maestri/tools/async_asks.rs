@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::params::{Args, MAX_BYTES};
 use super::{Call, Output, Tools, catalog};
 use crate::Cancel;
-use crate::maestri::asks::envelope::{self, Flaw};
+use crate::maestri::asks::envelope::{self, EnvelopeError};
 use crate::maestri::asks::{self, Ask, Id, Launch, Receipt, Reply, Store};
 use crate::maestri::{Readiness, cli};
 use crate::untrusted::{Keep, Redactor, name};
@@ -23,7 +23,7 @@ impl Tools {
             key: args.text("client_request_id"),
         };
         if let Some(earlier) = store.replay(&ask)? {
-            return Ok(answer(status(&earlier)));
+            return Ok(status_output(status(&earlier)));
         }
         let id = Id::random();
         let launch = Launch {
@@ -44,7 +44,7 @@ impl Tools {
             .flatten()
             .filter_map(Result::err);
         let warnings: Vec<_> = unreadable.map(|error| error.to_string()).collect();
-        Ok(answer(status(&receipt)).with_details(json!({"warnings": warnings})))
+        Ok(status_output(status(&receipt)).with_details(json!({"warnings": warnings})))
     }
 
     fn preflight(&self, args: &Args, cancel: &Cancel) -> Result<(), Output> {
@@ -79,7 +79,7 @@ impl Tools {
                     Err(refusal) => Err(refusal.into()),
                 }
             }
-            _ => Ok(answer(status(&receipt))),
+            _ => Ok(status_output(status(&receipt))),
         }
     }
 
@@ -89,13 +89,13 @@ impl Tools {
         let (kind, note, body) = match extracted {
             _ if receipt.is_discarded() => ("discarded", "", None),
             Ok(reply) if receipt.reply == Reply::Received => ("extracted-reply", "", Some(reply)),
-            Err(Flaw::StartLost) => ("full-capture-evidence", START_LOST, Some(capture)),
+            Err(EnvelopeError::StartLost) => ("full-capture-evidence", START_LOST, Some(capture)),
             _ => ("full-capture-evidence", NO_REPLY, Some(capture)),
         };
         let mut status = status(receipt);
         status["output"] = kind.into();
         let lead = format!("{status}{note}");
-        Output::quoting(&lead, body.as_deref(), Keep::End).with_details(status)
+        Output::with_peer_output(&lead, body.as_deref(), Keep::End).with_details(status)
     }
 }
 
@@ -141,9 +141,9 @@ fn cancelled(receipt: &Receipt) -> Output {
     if receipt.terminal.is_none() {
         status["refusal"] = "what is left could not be verified as ours, or would not end".into();
     }
-    answer(status)
+    status_output(status)
 }
 
-fn answer(status: Value) -> Output {
-    Output::saying(status.to_string()).with_details(status)
+fn status_output(status: Value) -> Output {
+    Output::from_text(status.to_string()).with_details(status)
 }

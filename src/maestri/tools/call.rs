@@ -1,4 +1,4 @@
-//! One call of the CLI: its command line, and the judgement of what came back.
+//! One call of the CLI: its command line, and how its result is reported.
 
 use std::time::Duration;
 
@@ -7,18 +7,18 @@ use serde_json::json;
 use super::params::Args;
 use super::{Output, Tools, screenshot};
 use crate::Cancel;
-use crate::maestri::cli::{self, Expect, Outcome, Termination};
+use crate::maestri::cli::{self, CliResult, Expect, Termination};
 use crate::untrusted::{Keep, Redactor};
 
 const UNKNOWN_OUTCOME: &str =
     " The outcome is unknown: it may have taken effect. Inspect first, and do not repeat the call.";
 
-/// A place on a command line.
+/// A position on a command line, and where its words come from.
 #[derive(Clone, Copy)]
 pub enum Slot {
     Word(&'static str),
-    Need(&'static str),
-    Maybe(&'static str),
+    Required(&'static str),
+    Optional(&'static str),
     /// An argument, or else this default.
     Or(&'static str, &'static str),
     /// A flag and an argument, if that is given.
@@ -31,9 +31,10 @@ impl Slot {
     pub fn takes(self, argument: &str) -> bool {
         match self {
             Self::Word(_) => false,
-            Self::Need(name) | Self::Maybe(name) | Self::Or(name, _) | Self::Flag(_, name) => {
-                name == argument
-            }
+            Self::Required(name)
+            | Self::Optional(name)
+            | Self::Or(name, _)
+            | Self::Flag(_, name) => name == argument,
             Self::Size => matches!(argument, "width" | "height"),
         }
     }
@@ -42,8 +43,8 @@ impl Slot {
         let need = |name| args.word(name).ok_or(format!("`{name}` is required"));
         Ok(match self {
             Self::Word(word) => vec![word.into()],
-            Self::Need(name) => vec![need(name)?],
-            Self::Maybe(name) => args.word(name).into_iter().collect(),
+            Self::Required(name) => vec![need(name)?],
+            Self::Optional(name) => args.word(name).into_iter().collect(),
             Self::Or(name, default) => vec![args.word(name).unwrap_or_else(|| default.into())],
             Self::Flag(flag, name) if args.has(name) => vec![flag.into(), need(name)?],
             Self::Size if args.has("width") || args.has("height") => {
@@ -61,7 +62,7 @@ pub struct Call {
     pub expect: Expect,
     pub timeout: Duration,
     pub keep: Keep,
-    /// Whether a failure leaves the canvas in doubt.
+    /// Whether it may change the canvas, so that its effect is unknown after a failure.
     pub mutates: bool,
 }
 
@@ -96,11 +97,11 @@ impl Call {
         })
     }
 
-    fn failure(&self, outcome: &Outcome) -> Option<String> {
+    fn failure(&self, outcome: &CliResult) -> Option<String> {
         let cause = match (outcome.termination, outcome.exit_code) {
             (Some(termination), _) => format!("{} ({termination})", self.explain(termination)),
             (None, Some(code)) if code != 0 => format!("ended with exit code {code}"),
-            _ if outcome.complains(self.expect) => "reported an error, with exit code 0".into(),
+            _ if outcome.reports_error(self.expect) => "reported an error, with exit code 0".into(),
             _ => return None,
         };
         let advice = if self.mutates { UNKNOWN_OUTCOME } else { "" };
@@ -139,7 +140,7 @@ impl Tools {
     }
 
     /// The outcome of a call that has worked.
-    pub(super) fn execute(&self, call: &Call, cancel: &Cancel) -> Result<Outcome, Output> {
+    pub(super) fn execute(&self, call: &Call, cancel: &Cancel) -> Result<CliResult, Output> {
         let outcome =
             cli::run(&self.env, &self.cwd, &call.argv, call.timeout, cancel).map_err(|error| {
                 Output::refusal(format!("The Maestri CLI was not started: {error}"))
@@ -150,11 +151,13 @@ impl Tools {
         }
     }
 
-    fn report(&self, call: &Call, outcome: &Outcome, lead: &str) -> Output {
+    fn report(&self, call: &Call, outcome: &CliResult, lead: &str) -> Output {
         // What a stopped process printed may end in the middle of a secret.
-        let body = outcome.termination.is_none().then(|| outcome.body());
-        let body = body.map(|body| Redactor::new(&self.env).redact(&body));
-        Output::quoting(lead, body.as_deref(), call.keep).with_details(json!({
+        let body = match outcome.termination {
+            Some(_) => None,
+            None => Some(Redactor::new(&self.env).redact(&outcome.body())),
+        };
+        Output::with_peer_output(lead, body.as_deref(), call.keep).with_details(json!({
             "action": call.action,
             "exitCode": outcome.exit_code,
             "killed": outcome.termination.is_some(),

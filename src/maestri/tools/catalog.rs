@@ -1,7 +1,7 @@
 //! What each tool is called, what it takes, and what it runs.
 
 use super::call::Call;
-use super::call::Slot::{Flag, Maybe, Need, Or, Word};
+use super::call::Slot::{Flag, Optional, Or, Required, Word};
 use super::params::{Args, Kind, MAX_BYTES, Param};
 use super::portal;
 use crate::maestri::cli::{ASK_TIMEOUT, Expect};
@@ -13,11 +13,11 @@ pub struct Spec {
     pub required: &'static [Param],
     pub optional: &'static [Param],
     pub read_only: bool,
-    pub work: Work,
+    pub handler: Handler,
 }
 
 #[derive(Clone, Copy)]
-pub enum Work {
+pub enum Handler {
     Cli(fn(&Args) -> Result<Call, String>),
     AskAsync,
     AskRequest,
@@ -41,7 +41,7 @@ pub static CATALOG: [Spec; 14] = [
         required: &[],
         optional: &[],
         read_only: true,
-        work: Work::Cli(|args| Call::read("list", &[Word("list")], args, Expect::Status)),
+        handler: Handler::Cli(|args| Call::read("list", &[Word("list")], args, Expect::Status)),
     },
     Spec {
         name: "maestri_check",
@@ -49,7 +49,7 @@ pub static CATALOG: [Spec; 14] = [
         required: &[AGENT],
         optional: &[],
         read_only: true,
-        work: Work::Cli(check),
+        handler: Handler::Cli(check),
     },
     Spec {
         name: "maestri_ask",
@@ -59,8 +59,8 @@ pub static CATALOG: [Spec; 14] = [
         required: &[AGENT, PROMPT],
         optional: &[],
         read_only: false,
-        work: Work::Cli(|args| {
-            let slots = [Word("ask"), Need("agent"), Need("prompt")];
+        handler: Handler::Cli(|args| {
+            let slots = [Word("ask"), Required("agent"), Required("prompt")];
             Ok(Call {
                 timeout: ASK_TIMEOUT,
                 ..Call::change("ask", &slots, args, Expect::Screen)?
@@ -84,7 +84,7 @@ pub static CATALOG: [Spec; 14] = [
         ],
         optional: &[],
         read_only: false,
-        work: Work::AskAsync,
+        handler: Handler::AskAsync,
     },
     Spec {
         name: "maestri_ask_request",
@@ -100,7 +100,7 @@ pub static CATALOG: [Spec; 14] = [
         ],
         optional: &[],
         read_only: false,
-        work: Work::AskRequest,
+        handler: Handler::AskRequest,
     },
     Spec {
         name: "maestri_role_list",
@@ -108,7 +108,7 @@ pub static CATALOG: [Spec; 14] = [
         required: &[],
         optional: &[],
         read_only: true,
-        work: Work::Cli(|args| {
+        handler: Handler::Cli(|args| {
             let slots = [Word("role"), Word("list")];
             Call::read("role_list", &slots, args, Expect::Status)
         }),
@@ -119,8 +119,8 @@ pub static CATALOG: [Spec; 14] = [
         required: &[ROLE],
         optional: &[],
         read_only: true,
-        work: Work::Cli(|args| {
-            let slots = [Word("role"), Word("show"), Need("name")];
+        handler: Handler::Cli(|args| {
+            let slots = [Word("role"), Word("show"), Required("name")];
             Call::read("role_show", &slots, args, Expect::Screen)
         }),
     },
@@ -130,8 +130,13 @@ pub static CATALOG: [Spec; 14] = [
         required: &[ROLE, PROMPT],
         optional: &[],
         read_only: false,
-        work: Work::Cli(|args| {
-            let role = [Word("role"), Word("create"), Need("name"), Need("prompt")];
+        handler: Handler::Cli(|args| {
+            let role = [
+                Word("role"),
+                Word("create"),
+                Required("name"),
+                Required("prompt"),
+            ];
             let slots = [&role[..], &[Word("--scope"), Word("current")]].concat();
             Call::change("role_create", &slots, args, Expect::Status)
         }),
@@ -146,7 +151,7 @@ pub static CATALOG: [Spec; 14] = [
             Param("limit", COUNT, "How many lines to read"),
         ],
         read_only: true,
-        work: Work::Cli(note_read),
+        handler: Handler::Cli(note_read),
     },
     Spec {
         name: "maestri_note_create",
@@ -154,7 +159,7 @@ pub static CATALOG: [Spec; 14] = [
         required: &[NOTE],
         optional: &[Param("content", TEXT, "Markdown; empty by default"), STACK],
         read_only: false,
-        work: Work::Cli(note_create),
+        handler: Handler::Cli(note_create),
     },
     Spec {
         name: "maestri_note_edit",
@@ -172,9 +177,9 @@ pub static CATALOG: [Spec; 14] = [
         ],
         optional: &[],
         read_only: false,
-        work: Work::Cli(|args| {
-            let note = [Word("note"), Word("edit"), Need("name")];
-            let slots = [&note[..], &[Need("oldText"), Need("newText")]].concat();
+        handler: Handler::Cli(|args| {
+            let note = [Word("note"), Word("edit"), Required("name")];
+            let slots = [&note[..], &[Required("oldText"), Required("newText")]].concat();
             Call::change("note_edit", &slots, args, Expect::Ack)
         }),
     },
@@ -184,8 +189,13 @@ pub static CATALOG: [Spec; 14] = [
         required: &[NOTE],
         optional: &[STACK],
         read_only: false,
-        work: Work::Cli(|args| {
-            let slots = [Word("note"), Word("stack"), Need("name"), Maybe("stack")];
+        handler: Handler::Cli(|args| {
+            let slots = [
+                Word("note"),
+                Word("stack"),
+                Required("name"),
+                Optional("stack"),
+            ];
             Call::change("note_stack", &slots, args, Expect::Status)
         }),
     },
@@ -194,7 +204,7 @@ pub static CATALOG: [Spec; 14] = [
 ];
 
 pub fn check(args: &Args) -> Result<Call, String> {
-    let slots = [Word("check"), Need("agent")];
+    let slots = [Word("check"), Required("agent")];
     Call::read("check", &slots, args, Expect::Screen)
 }
 
@@ -202,14 +212,14 @@ fn note_read(args: &Args) -> Result<Call, String> {
     let offset = if args.has("limit") {
         Or("offset", "1")
     } else {
-        Maybe("offset")
+        Optional("offset")
     };
     let slots = [
         Word("note"),
         Word("read"),
-        Need("name"),
+        Required("name"),
         offset,
-        Maybe("limit"),
+        Optional("limit"),
     ];
     Ok(Call {
         keep: Keep::Start,

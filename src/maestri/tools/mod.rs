@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use call::Call;
-use catalog::{CATALOG, Work};
+use catalog::{CATALOG, Handler};
 pub use output::Output;
 use params::Args;
 
@@ -50,7 +50,10 @@ impl Tools {
         let inside = [vars::MAESTRI_WORKSPACE_ID, vars::MAESTRI_SOCKET]
             .iter()
             .all(|name| env.get(name).is_some());
-        (inside && cfg!(target_os = "linux")).then(|| Self {
+        if !inside || !cfg!(target_os = "linux") {
+            return None;
+        }
+        Some(Self {
             env: env.clone(),
             cwd: cwd.into(),
             runner: runner.into(),
@@ -82,10 +85,10 @@ impl Tools {
         let spec = spec
             .ok_or_else(|| Output::refusal(format!("There is no tool `{}`", one_line(name, 64))))?;
         let args = Args::parse(arguments, spec.required, spec.optional).map_err(Output::refusal)?;
-        match spec.work {
-            Work::Cli(plan) => self.perform(&plan(&args).map_err(Output::refusal)?, cancel),
-            Work::AskAsync => self.ask_async(&args, cancel),
-            Work::AskRequest => self.ask_request(&args),
+        match spec.handler {
+            Handler::Cli(plan) => self.perform(&plan(&args).map_err(Output::refusal)?, cancel),
+            Handler::AskAsync => self.ask_async(&args, cancel),
+            Handler::AskRequest => self.ask_request(&args),
         }
     }
 }

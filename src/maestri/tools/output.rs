@@ -1,4 +1,4 @@
-//! What a model is told: a line of ours, then a peer's text, labelled and cut to size.
+//! What a model is told: our own line, then a peer's text, labelled and cut to size.
 
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ pub struct Output {
 }
 
 impl Output {
-    pub(super) fn saying(text: String) -> Self {
+    pub(super) fn from_text(text: String) -> Self {
         Self {
             text,
             png: None,
@@ -36,11 +36,11 @@ impl Output {
 
     /// A call that was refused before it reached the canvas.
     pub(super) fn refusal(cause: impl std::fmt::Display) -> Self {
-        Self::saying(format!("{cause}.")).failed()
+        Self::from_text(format!("{cause}.")).failed()
     }
 
     /// `lead`, then the peer's `body`, which is `None` if it had to be dropped.
-    pub(super) fn quoting(lead: &str, body: Option<&str>, keep: Keep) -> Self {
+    pub(super) fn with_peer_output(lead: &str, body: Option<&str>, keep: Keep) -> Self {
         let top = format!("{lead}\n{HEADER}");
         let top = top.trim_start();
         let whole = body.unwrap_or_default();
@@ -58,7 +58,7 @@ impl Output {
             ),
         };
         let shown = if kept.is_empty() { "(no output)" } else { kept };
-        Self::saying(format!("{top}\n{notice}{shown}")).with_details(json!({
+        Self::from_text(format!("{top}\n{notice}{shown}")).with_details(json!({
             "truncated": body.is_none() || cut_by.is_some(),
             "truncatedBy": cut_by,
             "totalLines": total_lines,
@@ -96,17 +96,19 @@ fn cut(text: &str, keep: Keep, max_lines: usize, max_bytes: usize) -> (&str, Opt
         let Some(line) = next else {
             return (text, None);
         };
-        let longer = bytes + usize::from(count > 0) + line.len();
+        let longer = if count == 0 {
+            line.len()
+        } else {
+            bytes + 1 + line.len()
+        };
         if count == max_lines {
             break "lines";
         }
         if longer > max_bytes {
             // A heading or a trailer alone would say nothing of the huge line beside it.
-            bytes = if line.len() > max_bytes {
-                max_bytes
-            } else {
-                bytes
-            };
+            if line.len() > max_bytes {
+                bytes = max_bytes;
+            }
             break "bytes";
         }
         (count, bytes) = (count + 1, longer);

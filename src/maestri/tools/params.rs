@@ -78,9 +78,7 @@ impl Kind {
             Self::Name(max) => (1, max),
             Self::Touch => (1, 128),
             Self::Key => (1, MAX_KEY_BYTES),
-            Self::Text { may_be_empty } | Self::Raw { may_be_empty } => {
-                (usize::from(!may_be_empty), MAX_BYTES)
-            }
+            Self::Text { may_be_empty: true } | Self::Raw { may_be_empty: true } => (0, MAX_BYTES),
             _ => (1, MAX_BYTES),
         }
     }
@@ -98,9 +96,10 @@ impl Kind {
             Self::Choice(choices) if !choices().contains(&text) => {
                 Err(format!("must be one of: {}", choices().join(", ")))
             }
-            _ => self
-                .fault(text)
-                .map_or_else(|| Ok(text.into()), |rule| Err(rule.into())),
+            _ => match self.broken_rule(text) {
+                Some(rule) => Err(rule.into()),
+                None => Ok(text.into()),
+            },
         }
     }
 
@@ -121,7 +120,7 @@ impl Kind {
         }
     }
 
-    fn fault(self, text: &str) -> Option<&'static str> {
+    fn broken_rule(self, text: &str) -> Option<&'static str> {
         Some(match self {
             _ if text.contains('\0') => "must not hold NUL",
             Self::Agent | Self::Name(_) | Self::Url if text.starts_with('-') => {
@@ -133,7 +132,7 @@ impl Kind {
             Self::Url if url::Url::parse(text).is_err() => {
                 "must be an absolute URL, such as http://localhost:3000"
             }
-            Self::Prompt => return prompt_fault(text),
+            Self::Prompt => return broken_prompt_rule(text),
             Self::Touch if !TOUCH.is_match(text) => "must be a ref such as @e3, or x,y",
             Self::RequestId if text.parse::<Id>().is_err() => {
                 "must be the UUID that maestri_ask_async returned"
@@ -150,7 +149,7 @@ impl Kind {
     }
 }
 
-fn prompt_fault(prompt: &str) -> Option<&'static str> {
+fn broken_prompt_rule(prompt: &str) -> Option<&'static str> {
     // A carriage return by itself is the Enter key.
     let is_keystroke = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     if FLAG.is_match(prompt) {

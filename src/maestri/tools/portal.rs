@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::call::Slot::{Maybe, Need, Or, Size, Word};
+use super::call::Slot::{Optional, Or, Required, Size, Word};
 use super::call::{Call, Slot};
-use super::catalog::{Spec, Work};
+use super::catalog::{Handler, Spec};
 use super::params::{Args, Kind, MAX_BYTES, Param};
 use crate::maestri::cli::Expect::{self, Ack, Data, Status};
 use crate::untrusted::Keep;
@@ -12,46 +12,46 @@ use crate::untrusted::Keep;
 /// Some actions, what follows them on the command line, and what they print.
 type Row = (&'static str, &'static [Slot], Expect);
 
-const PORTAL: Slot = Need("portal");
-const SELECTOR: Slot = Need("selector");
+const PORTAL: Slot = Required("portal");
+const SELECTOR: Slot = Required("selector");
 const AMOUNT: Slot = Or("amount", "300");
 
 // There is no `check`: the CLI would take a screenshot instead of ticking a box.
 #[rustfmt::skip]
 const WEB_ACTIONS: &[Row] = &[
-    ("create", &[Need("url"), Maybe("name"), Size], Status),
+    ("create", &[Required("url"), Optional("name"), Size], Status),
     ("info snapshot screenshot close", &[PORTAL], Status),
-    ("navigate", &[PORTAL, Need("url")], Ack),
-    ("edit", &[PORTAL, Word("--url"), Need("url")], Ack),
+    ("navigate", &[PORTAL, Required("url")], Ack),
+    ("edit", &[PORTAL, Word("--url"), Required("url")], Ack),
     ("click focus uncheck hover scrollintoview", &[PORTAL, SELECTOR], Ack),
-    ("fill", &[PORTAL, SELECTOR, Need("text")], Ack),
-    ("type", &[PORTAL, Maybe("selector"), Need("text")], Ack),
-    ("key", &[PORTAL, Need("key")], Ack),
-    ("select", &[PORTAL, SELECTOR, Need("value")], Ack),
-    ("selectall clear", &[PORTAL, Maybe("selector")], Ack),
-    ("scroll", &[PORTAL, Need("direction"), AMOUNT, Maybe("selector")], Ack),
-    ("drag", &[PORTAL, SELECTOR, Need("to")], Ack),
+    ("fill", &[PORTAL, SELECTOR, Required("text")], Ack),
+    ("type", &[PORTAL, Optional("selector"), Required("text")], Ack),
+    ("key", &[PORTAL, Required("key")], Ack),
+    ("select", &[PORTAL, SELECTOR, Required("value")], Ack),
+    ("selectall clear", &[PORTAL, Optional("selector")], Ack),
+    ("scroll", &[PORTAL, Required("direction"), AMOUNT, Optional("selector")], Ack),
+    ("drag", &[PORTAL, SELECTOR, Required("to")], Ack),
     ("wait", &[PORTAL, SELECTOR, Or("timeout_ms", "5000")], Ack),
     ("logs-start", &[PORTAL], Ack),
-    ("resize", &[PORTAL, Need("width"), Need("height")], Status),
-    ("ua", &[PORTAL, Maybe("preset")], Status),
+    ("resize", &[PORTAL, Required("width"), Required("height")], Status),
+    ("ua", &[PORTAL, Optional("preset")], Status),
     ("html logs", &[PORTAL], Data),
     ("text", &[PORTAL, SELECTOR], Data),
-    ("evaluate", &[PORTAL, Need("expression")], Data),
+    ("evaluate", &[PORTAL, Required("expression")], Data),
 ];
 
 #[rustfmt::skip]
 const DEVICE_ACTIONS: &[Row] = &[
     ("devices", &[], Status),
-    ("create", &[Word("--simulator"), Need("device"), Maybe("name")], Status),
+    ("create", &[Word("--simulator"), Required("device"), Optional("name")], Status),
     ("info snapshot screenshot close", &[PORTAL], Status),
-    ("navigate", &[PORTAL, Need("url")], Ack),
+    ("navigate", &[PORTAL, Required("url")], Ack),
     ("tap", &[PORTAL, SELECTOR], Ack),
-    ("type", &[PORTAL, Need("text")], Ack),
-    ("key button", &[PORTAL, Need("key")], Ack),
-    ("scroll", &[PORTAL, Need("direction"), AMOUNT], Ack),
-    ("swipe", &[PORTAL, SELECTOR, Need("to")], Ack),
-    ("launch terminate", &[PORTAL, Need("package")], Ack),
+    ("type", &[PORTAL, Required("text")], Ack),
+    ("key button", &[PORTAL, Required("key")], Ack),
+    ("scroll", &[PORTAL, Required("direction"), AMOUNT], Ack),
+    ("swipe", &[PORTAL, SELECTOR, Required("to")], Ack),
+    ("launch terminate", &[PORTAL, Required("package")], Ack),
 ];
 
 const READ_ONLY: &str = "devices info snapshot screenshot html text wait";
@@ -117,7 +117,7 @@ pub const WEB: Spec = Spec {
         ),
     ],
     read_only: false,
-    work: Work::Cli(|args| plan(WEB_ACTIONS, args)),
+    handler: Handler::Cli(|args| plan(WEB_ACTIONS, args)),
 };
 
 pub const DEVICE: Spec = Spec {
@@ -152,7 +152,7 @@ pub const DEVICE: Spec = Spec {
         Param("package", NAME, "An app's package name"),
     ],
     read_only: false,
-    work: Work::Cli(|args| {
+    handler: Handler::Cli(|args| {
         Ok(Call {
             timeout: Duration::from_secs(90),
             ..plan(DEVICE_ACTIONS, args)?
@@ -173,7 +173,7 @@ fn plan(rows: &[Row], args: &Args) -> Result<Call, String> {
     let (action, tail, expect) = actions(rows)
         .find(|(name, ..)| *name == args.text("action"))
         .ok_or("`action` is unknown")?;
-    let slots = [&[Word("portal"), Need("action")], tail].concat();
+    let slots = [&[Word("portal"), Required("action")], tail].concat();
     let is_used = |name: &&str| slots.iter().any(|slot| slot.takes(name));
     if let Some(name) = args.names().find(|name| !is_used(name)) {
         return Err(format!("`{action}` takes no `{name}`: leave it out"));

@@ -67,11 +67,11 @@ fn named_path(dir: &Path, printed: &str) -> Result<PathBuf, String> {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let stamp = |file: Metadata| (file.len(), file.mtime(), file.mtime_nsec());
+    let size_and_mtime = |file: Metadata| (file.len(), file.mtime(), file.mtime_nsec());
     let file = files::open_own(path)?;
-    let before = stamp(file.metadata()?);
+    let before = size_and_mtime(file.metadata()?);
     let bytes = files::read_limited(&file, MAX_BYTES)?;
-    if before != stamp(file.metadata()?) {
+    if before != size_and_mtime(file.metadata()?) {
         return Err(io::Error::other("it changed while it was read"));
     }
     Ok(bytes)

@@ -115,10 +115,9 @@ impl Repair<'_> {
         };
         let recurs = self.open.iter().any(|open| open == pointer);
         let within_limits = self.inlined < MAX_INLINED && self.open.len() < MAX_DEPTH;
-        if let Some(target) = self
-            .root
-            .pointer(pointer)
-            .filter(|_| within_limits && !recurs)
+        if within_limits
+            && !recurs
+            && let Some(target) = self.root.pointer(pointer)
         {
             self.inlined += 1;
             self.open.push(pointer.to_owned());
@@ -133,7 +132,9 @@ impl Repair<'_> {
             .collect();
         let repaired = branches.iter().map(|branch| {
             // Copying the shared part is inlining too, and nested unions multiply it.
-            self.inlined += usize::from(!shared.is_empty());
+            if !shared.is_empty() {
+                self.inlined += 1;
+            }
             if self.inlined < MAX_INLINED {
                 self.node(&json!({"allOf": [branch, shared]}), depth + 1)
                     .into()
@@ -168,7 +169,7 @@ impl Repair<'_> {
     }
 }
 
-/// The first word on a keyword stands, but properties and requirements add up.
+/// The first value of a keyword is kept, but properties and requirements add up.
 fn add(schema: &mut Schema, key: &str, value: &Value) {
     match (key, schema.get_mut(key), value) {
         ("properties", Some(Value::Object(old)), Value::Object(new)) => {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::target::{TOO_LARGE, Target};
 use super::{MAX_FILE_BYTES, numbered};
-use crate::agent::tools::Seen;
+use crate::agent::tools::SeenFiles;
 use crate::agent::{BoxError, Tool};
 
 const DESCRIPTION: &str = "Replaces exact text in a file that you have Read. Copy the text with its \
@@ -27,14 +27,14 @@ struct Input {
     replace_all: Option<bool>,
 }
 
-pub fn tool(seen: Seen) -> Tool {
+pub fn tool(seen: SeenFiles) -> Tool {
     Tool::blocking("Edit", DESCRIPTION, move |input: Input, _| {
         edit(&input, &seen)
     })
     .with_paths(&["file_path"])
 }
 
-fn edit(input: &Input, seen: &Seen) -> Result<String, BoxError> {
+fn edit(input: &Input, seen: &SeenFiles) -> Result<String, BoxError> {
     if input.old_string.is_empty() {
         return Err("old_string is empty: to make a file, use Write".into());
     }
@@ -70,9 +70,9 @@ fn replace(text: &str, input: &Input) -> Result<Edited, String> {
     let (old, new) = (input.old_string.as_str(), input.new_string.as_str());
     // A caller that spells out a CR means the bytes as they are.
     let view = if old.contains('\r') {
-        View::exact(text)
+        LfText::exact(text)
     } else {
-        View::with_lf(text)
+        LfText::with_lf(text)
     };
     let count = occurrences(&view.text, old, input.replace_all == Some(true))?;
     let new_crlf = new.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -105,8 +105,9 @@ fn occurrences(text: &str, old: &str, all: bool) -> Result<usize, String> {
     }
 }
 
-/// A file as Read shows it, and the way back. Each line keeps its own ending, even in a mixed file.
-struct View {
+/// A file with LF endings, as Read shows it, and what maps its offsets back to the original. Each
+/// line keeps its own ending, even in a mixed file.
+struct LfText {
     text: String,
     /// Where in `text` each LF is that had a CR before it.
     crlfs: Vec<usize>,
@@ -114,7 +115,7 @@ struct View {
     lfs: Vec<usize>,
 }
 
-impl View {
+impl LfText {
     fn exact(text: &str) -> Self {
         Self {
             text: text.to_owned(),

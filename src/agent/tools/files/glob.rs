@@ -99,7 +99,11 @@ impl Pattern {
             root: base.join(plain).components().collect(),
             // A lone glob panics on a pattern that is too large to compile, and a set does not.
             rest: GlobSet::new([GlobBuilder::new(rest).literal_separator(true).build()?])?,
-            depth: (!rest.contains("**")).then(|| rest.split('/').count()),
+            depth: if rest.contains("**") {
+                None
+            } else {
+                Some(rest.split('/').count())
+            },
         })
     }
 
@@ -116,14 +120,14 @@ impl Pattern {
     }
 
     fn modified_if_matching(&self, entry: &DirEntry) -> Option<SystemTime> {
-        let relative = entry.path().strip_prefix(&self.root).ok();
-        relative.filter(|relative| entry.depth() > 0 && self.rest.is_match(relative))?;
-        entry
-            .path()
-            .metadata()
-            .ok()
-            .filter(|found| !found.is_dir())?
-            .modified()
-            .ok()
+        let relative = entry.path().strip_prefix(&self.root).ok()?;
+        if entry.depth() == 0 || !self.rest.is_match(relative) {
+            return None;
+        }
+        let metadata = entry.path().metadata().ok()?;
+        if metadata.is_dir() {
+            return None;
+        }
+        metadata.modified().ok()
     }
 }

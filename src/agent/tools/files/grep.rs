@@ -102,7 +102,7 @@ fn grep(input: &Input, cwd: &Path, cancel: &Cancel) -> Result<String, BoxError> 
         deadline: Deadline::start(cancel),
         matches: Mutex::new(Matches::new(page)),
         failures: Mutex::default(),
-        is_late: AtomicBool::new(false),
+        timed_out: AtomicBool::new(false),
     };
     let (matcher, searcher) = (input.matcher()?, input.searcher(root));
     input.walk(root)?.run(|| {
@@ -110,7 +110,7 @@ fn grep(input: &Input, cwd: &Path, cancel: &Cancel) -> Result<String, BoxError> 
         Box::new(move |entry| search.visit(entry, &matcher, &mut searcher))
     });
     let mut shown = lock(&search.matches).show(input.context() != (0, 0));
-    if search.is_late.into_inner() {
+    if search.timed_out.into_inner() {
         shown.push_str("[Stopped before all was searched: the limit is 30 s. Narrow the search.]");
     } else if let (count, Some(first)) = &*lock(&search.failures) {
         write!(
@@ -136,12 +136,10 @@ impl Input {
 
     /// How many lines before a match, and how many after.
     fn context(&self) -> (usize, usize) {
-        let side = |lines: Option<u32>| {
-            self.around
-                .or(lines)
-                .filter(|_| self.shows_content())
-                .unwrap_or(0)
-        };
+        if !self.shows_content() {
+            return (0, 0);
+        }
+        let side = |lines: Option<u32>| self.around.or(lines).unwrap_or(0);
         (side(self.before) as usize, side(self.after) as usize)
     }
 
@@ -151,9 +149,9 @@ impl Input {
             .case_insensitive(self.ignore_case == Some(true))
             .multi_line(true)
             .dot_matches_new_line(multiline)
-            // So that `$` matches before CRLF, while lines still part at LF.
+            // So that `$` matches before CRLF, while lines are still split at LF.
             .crlf(true)
-            .line_terminator((!multiline).then_some(b'\n'))
+            .line_terminator(if multiline { None } else { Some(b'\n') })
             .build(&self.pattern);
         matcher.map_err(|error| match error.kind() {
             grep_regex::ErrorKind::NotAllowed(_) => "to match a line break, set multiline".into(),
@@ -224,7 +222,7 @@ struct Search<'a> {
     matches: Mutex<Matches>,
     /// How many paths failed, and the first of them with its cause.
     failures: Mutex<(usize, Option<String>)>,
-    is_late: AtomicBool,
+    timed_out: AtomicBool,
 }
 
 impl Search<'_> {
@@ -252,7 +250,7 @@ impl Search<'_> {
             Err(error) => self.fail(error.to_string()),
         }
         if self.deadline.has_passed() {
-            self.is_late.store(true, Ordering::Relaxed);
+            self.timed_out.store(true, Ordering::Relaxed);
             return WalkState::Quit;
         }
         WalkState::Continue
@@ -283,7 +281,10 @@ impl Search<'_> {
     fn fail(&self, cause: String) {
         let (count, first) = &mut *lock(&self.failures);
         *count += 1;
-        *first = first.take().into_iter().chain([cause]).min();
+        // The smallest is kept, so that the report does not depend on the order of the threads.
+        if first.as_ref().is_none_or(|first| cause < *first) {
+            *first = Some(cause);
+        }
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Page {
 
 impl Page {
     /// Whether output of this size covers the page, and shows that more follows.
-    fn is_passed_by(self, size: Size) -> bool {
+    fn is_exceeded_by(self, size: Size) -> bool {
         let skipped = if self.offset == 0 {
             0
         } else {
@@ -57,7 +57,7 @@ impl FileMatches {
     }
 
     pub fn is_full(&self) -> bool {
-        self.page.is_passed_by(self.size)
+        self.page.is_exceeded_by(self.size)
     }
 }
 
@@ -95,7 +95,7 @@ impl Matches {
 
     /// Whether a match in or under `path` could still be shown.
     pub fn wants(&self, path: &Path) -> bool {
-        !self.page.is_passed_by(self.size)
+        !self.page.is_exceeded_by(self.size)
             || self
                 .files
                 .last_key_value()
@@ -112,7 +112,7 @@ impl Matches {
                 lines: self.size.lines - lines,
                 bytes: self.size.bytes - bytes,
             };
-            if !self.page.is_passed_by(without) {
+            if !self.page.is_exceeded_by(without) {
                 break;
             }
             last.remove();
@@ -120,11 +120,15 @@ impl Matches {
         }
     }
 
-    /// The page. With `has_context`, files are parted by `--` as groups of lines are.
+    /// The page. With `has_context`, files are separated by `--` as groups of lines are.
     pub fn show(&self, has_context: bool) -> String {
         let lines = self.files.values().enumerate().flat_map(|(index, file)| {
-            let parting = (has_context && index > 0).then_some(&b"--"[..]);
-            parting
+            let separator = if has_context && index > 0 {
+                Some(&b"--"[..])
+            } else {
+                None
+            };
+            separator
                 .into_iter()
                 .chain(file.text.split_inclusive(|byte| *byte == b'\n'))
         });
@@ -137,7 +141,7 @@ impl Matches {
             }
             shown.extend([line.trim_end_matches(['\r', '\n']), "\n"]);
         }
-        if self.page.is_passed_by(self.size) {
+        if self.page.is_exceeded_by(self.size) {
             shown.push_str("[Cut. No offset reaches further: narrow the search.]\n");
         } else if self.files.is_empty() {
             shown.push_str("No matches.\n");

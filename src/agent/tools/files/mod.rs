@@ -1,4 +1,4 @@
-//! The tools that read, change and find files, and what they agree on.
+//! The tools that read, change and find files, and what they share.
 
 pub mod edit;
 pub mod glob;
@@ -52,7 +52,7 @@ fn cannot(verb: &str, path: &Path, cause: impl Display) -> BoxError {
 /// The bytes of a regular file of at most 10 MiB.
 pub fn load(path: &Path) -> Result<Vec<u8>, BoxError> {
     let refuse = |cause: &dyn Display| cannot("read", path, cause);
-    // Asked before opening, which is already an act on some devices.
+    // Checked first, since merely opening some devices has side effects.
     match path.metadata().map_err(|error| refuse(&error))? {
         found if found.is_dir() => Err(refuse(&"it is a directory: list it with Glob")),
         found if !found.is_file() => Err(refuse(&"it is not a regular file")),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{absolute, cannot, image_type, load, numbered, pdf};
 use crate::Cancel;
-use crate::agent::tools::Seen;
+use crate::agent::tools::SeenFiles;
 use crate::agent::{Block, BoxError, Tool, ToolOutput};
 
 const DESCRIPTION: &str = "Reads a text file, with line numbers that are not part of it. Also reads \
@@ -27,7 +27,7 @@ struct Input {
     limit: Option<usize>,
 }
 
-pub fn tool(seen: Seen) -> Tool {
+pub fn tool(seen: SeenFiles) -> Tool {
     Tool::blocking("Read", DESCRIPTION, move |input: Input, cancel| {
         read(&input, &seen, cancel)
     })
@@ -35,7 +35,7 @@ pub fn tool(seen: Seen) -> Tool {
     .parallel_safe()
 }
 
-fn read(input: &Input, seen: &Seen, cancel: &Cancel) -> Result<ToolOutput, BoxError> {
+fn read(input: &Input, seen: &SeenFiles, cancel: &Cancel) -> Result<ToolOutput, BoxError> {
     let path = absolute(&input.file_path)?;
     let bytes = load(path)?;
     let first = input.offset.unwrap_or(1).max(1);
@@ -49,12 +49,12 @@ fn read(input: &Input, seen: &Seen, cancel: &Cancel) -> Result<ToolOutput, BoxEr
     } else if bytes.starts_with(b"%PDF-") {
         let count = count.min(MAX_PAGES);
         let pages = pdf::pages(&bytes, first, count, cancel);
-        pages.map(|(text, total)| (text + &extent("page", first, count, total)).into())
+        pages.map(|(text, total)| (text + &range_notice("page", first, count, total)).into())
     } else {
         lines(&bytes, first, count).map(ToolOutput::from)
     };
     let output = output.map_err(|cause| cannot("read", path, cause))?;
-    seen.note(&path.canonicalize()?, &bytes);
+    seen.record(&path.canonicalize()?, &bytes);
     Ok(output)
 }
 
@@ -71,11 +71,11 @@ fn lines(bytes: &[u8], first: usize, count: usize) -> Result<String, BoxError> {
             "[The file is not UTF-8: \u{fffd} stands for bytes that cannot be shown.]"
         )?;
     }
-    Ok(shown + &extent("line", first, count, text.lines().count()))
+    Ok(shown + &range_notice("line", first, count, text.lines().count()))
 }
 
-/// What to say of a view that is not the whole file.
-fn extent(unit: &str, first: usize, count: usize, total: usize) -> String {
+/// Tells the model which part of the file it got, unless it got all of it.
+fn range_notice(unit: &str, first: usize, count: usize, total: usize) -> String {
     let last = first.saturating_add(count - 1).min(total);
     if total == 0 {
         "[The file is empty.]".into()

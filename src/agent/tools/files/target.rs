@@ -9,7 +9,7 @@ use nix::unistd::{AccessFlags, access};
 
 use super::{MAX_FILE_BYTES, absolute, cannot, load};
 use crate::agent::BoxError;
-use crate::agent::tools::Seen;
+use crate::agent::tools::SeenFiles;
 use crate::files;
 
 pub const TOO_LARGE: &str = "the result would be larger than 10 MiB";
@@ -18,13 +18,13 @@ pub const TOO_LARGE: &str = "the result would be larger than 10 MiB";
 pub struct Target<'a> {
     given: &'a Path,
     real: PathBuf,
-    seen: &'a Seen,
+    seen: &'a SeenFiles,
     /// What it holds, if it exists.
     pub bytes: Option<Vec<u8>>,
 }
 
 impl<'a> Target<'a> {
-    pub fn open(path: &'a str, seen: &'a Seen) -> Result<Self, BoxError> {
+    pub fn open(path: &'a str, seen: &'a SeenFiles) -> Result<Self, BoxError> {
         let given = absolute(path)?;
         let real = resolve(given).map_err(|error| cannot("change", given, error))?;
         let mut target = Self {
@@ -45,7 +45,7 @@ impl<'a> Target<'a> {
                     target.refusal("it has other hard links, which would keep the old content")
                 );
             }
-            // A rename asks only the directory for leave.
+            // The rename that replaces it checks only the directory's permissions.
             access(&target.real, AccessFlags::W_OK)
                 .map_err(|_| target.refusal("it is read-only"))?;
             seen.check(&target.real, &bytes)
@@ -62,7 +62,7 @@ impl<'a> Target<'a> {
         let parents = self.real.parent().map_or(Ok(()), fs::create_dir_all);
         let written = parents.and_then(|()| files::replace(&self.real, bytes, 0o666));
         written.map_err(|error| cannot("write", self.given, error))?;
-        self.seen.note(&self.real, bytes);
+        self.seen.record(&self.real, bytes);
         Ok(())
     }
 
@@ -88,7 +88,7 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     Err(io::ErrorKind::NotFound.into())
 }
 
-/// In any case, as some file systems ignore it.
+/// Ignores case, as some file systems do.
 fn is_protected(path: &Path) -> bool {
     let path = path.to_string_lossy().to_lowercase();
     let name = path.rsplit('/').next().unwrap_or_default();

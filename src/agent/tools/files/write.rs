@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::target::Target;
 use crate::agent::Tool;
-use crate::agent::tools::Seen;
+use crate::agent::tools::SeenFiles;
 
 const DESCRIPTION: &str = "Creates a file and its parent directories, or replaces a file that you \
     have Read. To change part of a file, use Edit.";
@@ -19,7 +19,7 @@ struct Input {
     content: String,
 }
 
-pub fn tool(seen: Seen) -> Tool {
+pub fn tool(seen: SeenFiles) -> Tool {
     Tool::blocking(
         "Write",
         DESCRIPTION,

@@ -8,10 +8,9 @@ const PRIVATE: &str =
     "which is not on the public internet: the host of this agent has not allowed that";
 
 pub fn host_of(url: &Url, allow_private: bool) -> Result<Host<&str>, String> {
-    let host = url
-        .host()
-        .filter(|_| matches!(url.scheme(), "http" | "https"));
-    let host = host.ok_or("only http and https URLs can be fetched")?;
+    let ("http" | "https", Some(host)) = (url.scheme(), url.host()) else {
+        return Err("only http and https URLs can be fetched".into());
+    };
     if !url.username().is_empty() || url.password().is_some() {
         return Err("a URL with a user name or a password cannot be fetched".into());
     }
@@ -26,7 +25,7 @@ pub fn host_of(url: &Url, allow_private: bool) -> Result<Host<&str>, String> {
     }
 }
 
-/// One private address spoils the list, since the connection may fall back on any of them.
+/// Fails if any of the addresses is private, since the connection may fall back on any of them.
 pub fn check(host: &Host<&str>, addresses: &[IpAddr], allow_private: bool) -> Result<(), String> {
     if addresses.is_empty() {
         return Err(format!("{host} has no address"));

@@ -2,8 +2,8 @@
 
 mod address;
 pub(super) mod page;
+mod parse_cost;
 mod table;
-mod weigh;
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -37,7 +37,7 @@ struct Input {
 }
 
 #[derive(Clone, Default)]
-pub struct Web {
+pub struct WebOptions {
     allow_private: bool,
     resolver: Option<Callback<String, Vec<IpAddr>>>,
 }
@@ -62,7 +62,7 @@ impl Agent {
     }
 }
 
-pub fn tool(web: Web) -> Tool {
+pub fn tool(web: WebOptions) -> Tool {
     let body = move |input: Input| {
         let web = web.clone();
         async move {
@@ -73,19 +73,19 @@ pub fn tool(web: Web) -> Tool {
     Tool::new("WebFetch", DESCRIPTION, body).parallel_safe()
 }
 
-impl Web {
+impl WebOptions {
     async fn fetch(&self, url: &str) -> Result<String, BoxError> {
         let mut url = Url::parse(url)
             .map_err(|error| format!("give a whole URL, from https:// on: {error}"))?;
         for _ in 0..=MAX_REDIRECTS {
             let response = self.get(&url).await?;
-            match header(&response, LOCATION).filter(|_| response.status().is_redirection()) {
-                Some(next) => {
+            match header(&response, LOCATION) {
+                Some(next) if response.status().is_redirection() => {
                     url = url
                         .join(&next)
                         .map_err(|error| format!("a redirect leads nowhere: {error}"))?;
                 }
-                None => return show(url, response).await,
+                _ => return render(url, response).await,
             }
         }
         Err(format!("gave up after {MAX_REDIRECTS} redirects").into())
@@ -133,7 +133,7 @@ fn header(response: &Response, name: HeaderName) -> Option<String> {
     Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned())
 }
 
-async fn show(url: Url, response: Response) -> Result<String, BoxError> {
+async fn render(url: Url, response: Response) -> Result<String, BoxError> {
     let (status, media_type) = (response.status(), http::media_type(&response));
     let content_type = header(&response, CONTENT_TYPE).unwrap_or_default();
     if !status.is_success() {

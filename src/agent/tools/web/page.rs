@@ -8,8 +8,8 @@ use htmd::element_handler::Handlers;
 use htmd::node::Node;
 use htmd::{Element, HtmlToMarkdown};
 
+use super::parse_cost::{self, MAX_DEPTH, TOO_DEEP};
 use super::table::table;
-use super::weigh::{self, MAX_DEPTH, TOO_DEEP};
 use crate::Cancel;
 use crate::agent::BoxError;
 use crate::untrusted::head;
@@ -40,18 +40,13 @@ const SKIPPED: [&str; 7] = [
 
 /// Goes by the byte-order mark, else the header, else a page's own `meta` tag.
 pub fn decode(body: &[u8], content_type: &str, is_html: bool) -> String {
-    let start = String::from_utf8_lossy(&body[..body.len().min(1024)]);
-    let own = || {
-        charset(&start)
-            .filter(|_| is_html)
-            .map(Encoding::output_encoding)
-    };
-    charset(content_type)
-        .or_else(own)
-        .unwrap_or(UTF_8)
-        .decode(body)
-        .0
-        .into_owned()
+    let mut encoding = charset(content_type);
+    if encoding.is_none() && is_html {
+        let start = String::from_utf8_lossy(&body[..body.len().min(1024)]);
+        encoding = charset(&start).map(Encoding::output_encoding);
+    }
+    let (text, _, _) = encoding.unwrap_or(UTF_8).decode(body);
+    text.into_owned()
 }
 
 fn charset(text: &str) -> Option<&'static Encoding> {
@@ -69,7 +64,7 @@ fn charset(text: &str) -> Option<&'static Encoding> {
 }
 
 pub fn markdown(html: &str, cancel: &Cancel) -> Result<String, BoxError> {
-    weigh::check(html, cancel)?;
+    parse_cost::check(html, cancel)?;
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         let converted = thread.spawn_scoped(scope, || convert(html))?.join();
@@ -102,17 +97,21 @@ fn convert(html: &str) -> Result<String, BoxError> {
 
 /// Adds to `grown` as it goes, and leaves the growing elements out once that is past its limit.
 fn converter(grown: Arc<AtomicUsize>) -> HtmlToMarkdown {
-    let counted = move |handlers: &dyn Handlers, element: &Element<'_>| {
+    let convert_and_count = move |handlers: &dyn Handlers, element: &Element<'_>| {
         let has_room = || grown.load(Relaxed) <= MAX_GROWN_BYTES;
-        let result = has_room().then(|| handlers.fallback(element))??;
+        if !has_room() {
+            return None;
+        }
+        let result = handlers.fallback(element)?;
         grown.fetch_add(result.content.len(), Relaxed);
-        has_room().then_some(result)
+        if has_room() { Some(result) } else { None }
     };
-    let tabled = |handlers: &dyn Handlers, element: &Element<'_>| Some(table(handlers, element));
+    let convert_table =
+        |handlers: &dyn Handlers, element: &Element<'_>| Some(table(handlers, element));
     HtmlToMarkdown::builder()
         .skip_tags(SKIPPED.into())
-        .add_handler(vec!["table"], tabled)
-        .add_handler(GROWING.into(), counted)
+        .add_handler(vec!["table"], convert_table)
+        .add_handler(GROWING.into(), convert_and_count)
         .build()
 }
 

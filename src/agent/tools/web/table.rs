@@ -1,4 +1,4 @@
-//! Tables as Markdown. The converter's own drop the headings of rows, and pad every cell to the
+//! Tables as Markdown. The converter's own tables drop the headings of rows, and pad every cell to the
 //! longest in its column, which takes gigabytes for one long cell above many rows.
 
 use std::iter::successors;
@@ -16,7 +16,7 @@ pub fn table(handlers: &dyn Handlers, element: &Element<'_>) -> HandlerResult {
     let has_head = children(element.node, &["thead"]).next().is_some();
     let captions: Vec<_> = children(element.node, &["caption"]).collect();
     if !has_head && !rows.iter().flatten().any(is_heading) {
-        // It only lays the page out.
+        // A table without headings is there for layout, so its cells become paragraphs.
         let parts = captions.iter().chain(rows.iter().flatten());
         let blocks: Vec<_> = parts
             .map(|part| handlers.walk_children_content(part, element.context))

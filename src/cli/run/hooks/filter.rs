@@ -14,7 +14,7 @@ pub enum Matcher {
 }
 
 impl Matcher {
-    /// Plain names, apart by `|` or `,`, match exactly. Anything else is a pattern.
+    /// Plain names, separated by `|` or `,`, match exactly. Anything else is a pattern.
     pub fn new(text: &str) -> Result<Self, regex::Error> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-|, ".contains(c);
         Ok(match text.trim() {
@@ -43,22 +43,21 @@ impl Matcher {
 pub fn satisfies(rule: &str, tool: &str, input: &Value, cwd: &Path) -> bool {
     let (name, pattern) = rule.split_once('(').unwrap_or((rule, "*)"));
     let pattern = pattern.strip_suffix(')').unwrap_or(pattern);
-    if name != tool {
-        let is_family = name == "Edit" && tool == "Write";
-        let is_server = tool.starts_with(&format!("{}__", name.trim_end_matches("__*")));
-        if !is_family {
-            return is_server;
-        }
+    // As in Claude Code, a rule for Edit covers Write too.
+    let names_tool = name == tool || (name == "Edit" && tool == "Write");
+    if !names_tool {
+        // A rule such as `mcp__docs` or `mcp__docs__*` covers every tool of that server.
+        return tool.starts_with(&format!("{}__", name.trim_end_matches("__*")));
     }
     match (input["command"].as_str(), input["file_path"].as_str()) {
-        (Some(command), _) => runs(command, pattern),
-        (_, Some(file)) => names(Path::new(file), pattern, cwd),
+        (Some(command), _) => command_matches(command, pattern),
+        (_, Some(file)) => path_matches(Path::new(file), pattern, cwd),
         _ => true,
     }
 }
 
 /// Whether `pattern` fits any simple command in `script`.
-fn runs(script: &str, pattern: &str) -> bool {
+fn command_matches(script: &str, pattern: &str) -> bool {
     let stem = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"));
     let body = regex::escape(stem.unwrap_or(pattern))
         .replace(r"\*", ".*")
@@ -74,7 +73,7 @@ fn runs(script: &str, pattern: &str) -> bool {
     .map_or(true, |command| command.is_match(script))
 }
 
-fn names(file: &Path, pattern: &str, cwd: &Path) -> bool {
+fn path_matches(file: &Path, pattern: &str, cwd: &Path) -> bool {
     let (subject, pattern) = match (pattern.strip_prefix("//"), pattern.strip_prefix("~/")) {
         (Some(absolute), _) => (file, format!("/{absolute}")),
         (_, Some(below_home)) => (file, format!("**/{below_home}")),

@@ -1,12 +1,12 @@
 //! Claude Code's command hooks, run with its payloads.
 //!
 //! [`Settings`] says which commands an [`Event`] runs. [`Hooks`] runs them side by side, and acts on
-//! the [`Answer`] of each.
+//! the [`HookResponse`] of each.
 
-mod answer;
 pub(crate) mod filter;
+mod payload;
+mod response;
 pub(crate) mod settings;
-mod tool_response;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -22,7 +22,7 @@ use crate::agent::{self, Agent, Block, ToolCall, ToolOutput, ToolVerdict, blocki
 use crate::process::{self, Leftovers, Limits, Output};
 use crate::untrusted::one_line;
 use crate::vars;
-use answer::Answer;
+use response::HookResponse;
 pub use settings::Settings;
 use settings::{Event, Hook};
 
@@ -30,11 +30,11 @@ const MAX_OUTPUT_BYTES: usize = 4 << 20;
 /// How often Stop hooks may send the agent back with no tool call in between, as in Claude Code.
 const MAX_IDLE_BLOCKS: u32 = 8;
 
-/// What the Stop hooks came to.
+/// The decision of all Stop hooks together.
 pub enum StopAnswer {
     Allow,
     Block(String),
-    /// They block, but have done so too often in vain.
+    /// They block, but have done so too often with no tool call in between.
     Overruled,
     /// The agent stops, whatever is left.
     Final,
@@ -45,8 +45,8 @@ pub struct Hooks {
     shared: Shared,
     prompt_id: String,
     idle_blocks: AtomicU32,
-    /// What PreToolUse hooks had to say, by call, until the call has a result to carry it.
-    remarks: Mutex<HashMap<String, Vec<String>>>,
+    /// The context from PreToolUse hooks, by call id, until the call has a result to carry it.
+    feedback: Mutex<HashMap<String, Vec<String>>>,
 }
 
 impl Hooks {
@@ -56,7 +56,7 @@ impl Hooks {
             shared,
             prompt_id: uuid::Uuid::new_v4().to_string(),
             idle_blocks: 0.into(),
-            remarks: Mutex::default(),
+            feedback: Mutex::default(),
         }
     }
 
@@ -64,7 +64,7 @@ impl Hooks {
         if self.settings.is_empty() {
             return agent;
         }
-        let [before, after] = [(); 2].map(|()| Arc::clone(self));
+        let (before, after) = (Arc::clone(self), Arc::clone(self));
         agent
             .before_tool(move |call| {
                 let hooks = Arc::clone(&before);
@@ -80,52 +80,50 @@ impl Hooks {
     pub async fn session_start(self: &Arc<Self>) -> String {
         let is_resumed = self.shared.session.is_resumed;
         let source = if is_resumed { "resume" } else { "startup" };
-        let answers = self.fire(Event::SessionStart, json!({"source": source}));
+        let responses = self.fire(Event::SessionStart, json!({"source": source}));
         let mut context = Vec::new();
-        for answer in self.obey_halts(answers.await) {
-            context.extend(answer.context);
-            self.only_tell(answer.block.as_deref());
+        for response in self.halt_if_asked(responses.await) {
+            context.extend(response.context);
+            self.tell_user(response.block.as_deref());
         }
         context.join("\n\n")
     }
 
     pub async fn session_end(self: &Arc<Self>) {
-        let answers = self.fire(Event::SessionEnd, json!({"reason": "other"}));
-        for answer in answers.await {
-            self.only_tell(answer.block.as_deref());
+        let responses = self.fire(Event::SessionEnd, json!({"reason": "other"}));
+        for response in responses.await {
+            self.tell_user(response.block.as_deref());
         }
     }
 
     async fn before_tool(self: &Arc<Self>, call: &ToolCall) -> ToolVerdict {
         self.idle_blocks.store(0, Ordering::SeqCst);
-        let answers = self.fire(Event::PreToolUse, tool_response::before(call));
-        let (mut blocks, mut remarks, mut input) = (Vec::new(), Vec::new(), None);
-        for answer in self.obey_halts(answers.await) {
-            blocks.extend(answer.block);
-            remarks.extend(answer.context);
-            input = answer.input.or(input);
+        let responses = self.fire(Event::PreToolUse, payload::before(call));
+        let (mut blocks, mut feedback, mut input) = (Vec::new(), Vec::new(), None);
+        for response in self.halt_if_asked(responses.await) {
+            blocks.extend(response.block);
+            feedback.extend(response.context);
+            input = response.input.or(input);
         }
         if !blocks.is_empty() {
-            let reasons = [blocks, remarks].concat().join("\n");
+            let reasons = [blocks, feedback].concat().join("\n");
             return ToolVerdict::Block(format!("blocked by a PreToolUse hook: {reasons}"));
         }
-        self.remarks().insert(call.id.clone(), remarks);
+        self.feedback().insert(call.id.clone(), feedback);
         input.map_or(ToolVerdict::Allow, ToolVerdict::Modify)
     }
 
     async fn after_tool(self: &Arc<Self>, call: &ToolCall, mut output: ToolOutput) -> ToolOutput {
-        let mut remarks = self.remarks().remove(&call.id).unwrap_or_default();
-        let (event, fields) = tool_response::after(call, &output);
-        for answer in self.obey_halts(self.fire(event, fields).await) {
-            remarks.extend(answer.block.into_iter().chain(answer.context));
-            if let Some(replacement) = answer.output {
-                output.content = tool_response::content_of(replacement);
+        let mut feedback = self.feedback().remove(&call.id).unwrap_or_default();
+        let (event, fields) = payload::after(call, &output);
+        for response in self.halt_if_asked(self.fire(event, fields).await) {
+            feedback.extend(response.block.into_iter().chain(response.context));
+            if let Some(replacement) = response.output {
+                output.content = payload::content_of(replacement);
             }
         }
-        let remarks = remarks
-            .iter()
-            .map(|remark| format!("Hook feedback: {remark}"));
-        output.content.extend(remarks.map(Block::text));
+        let feedback = feedback.iter().map(|text| format!("Hook feedback: {text}"));
+        output.content.extend(feedback.map(Block::text));
         output
     }
 
@@ -137,12 +135,12 @@ impl Hooks {
             "session_crons": [],
         });
         let mut reasons = Vec::new();
-        for answer in self.fire(Event::Stop, fields).await {
-            if answer.halt.is_some() {
-                self.only_tell(answer.halt.as_deref());
+        for response in self.fire(Event::Stop, fields).await {
+            if response.halt.is_some() {
+                self.tell_user(response.halt.as_deref());
                 return StopAnswer::Final;
             }
-            reasons.extend(answer.block.into_iter().chain(answer.context));
+            reasons.extend(response.block.into_iter().chain(response.context));
         }
         if reasons.is_empty() {
             StopAnswer::Allow
@@ -153,15 +151,15 @@ impl Hooks {
         }
     }
 
-    /// The answers of the hooks that `fields` match, in the order of their files.
-    async fn fire(self: &Arc<Self>, event: Event, mut fields: Value) -> Vec<Answer> {
+    /// The responses of the hooks that `fields` match, in the order of their files.
+    async fn fire(self: &Arc<Self>, event: Event, mut fields: Value) -> Vec<HookResponse> {
         let hooks = self
             .settings
             .matching(event, &fields, &self.shared.session.cwd);
         if hooks.is_empty() {
             return Vec::new();
         }
-        self.complete(event, &mut fields);
+        self.add_common_fields(event, &mut fields);
         let payload = Arc::new(format!("{fields}\n"));
         let mut awaited = Vec::new();
         for hook in hooks {
@@ -177,7 +175,7 @@ impl Hooks {
         join_all(awaited).await
     }
 
-    fn complete(&self, event: Event, payload: &mut Value) {
+    fn add_common_fields(&self, event: Event, payload: &mut Value) {
         let session = &self.shared.session;
         payload["hook_event_name"] = event.name().into();
         payload["session_id"] = session.id.as_str().into();
@@ -191,7 +189,7 @@ impl Hooks {
         }
     }
 
-    fn run(&self, hook: &Hook, payload: &str, dropped: &Cancel) -> Answer {
+    fn run(&self, hook: &Hook, payload: &str, dropped: &Cancel) -> HookResponse {
         let Shared {
             env,
             session,
@@ -209,7 +207,8 @@ impl Hooks {
             output: Output::UpTo(MAX_OUTPUT_BYTES),
             leftovers: Leftovers::Keep,
         };
-        // Within the query a signal drops the wait. Before it, there is nothing to do that.
+        // Within the query, a signal drops this future and so cancels the hook. Before the query
+        // has started, the hook must watch the run's token itself.
         let is_before_query = hook.event == Event::SessionStart && !hook.is_background;
         let cancel = if is_before_query {
             &halt.cancel
@@ -217,33 +216,33 @@ impl Hooks {
             dropped
         };
         let ran = process::run(&mut command, payload.as_bytes(), limits, cancel);
-        let answer = ran.map_err(|error| format!("could not start: {error}"));
-        match answer.and_then(|finished| Answer::read(hook, finished)) {
-            Ok(answer) => {
-                self.only_tell(answer.message.as_deref());
-                answer
+        let response = ran.map_err(|error| format!("could not start: {error}"));
+        match response.and_then(|finished| HookResponse::read(hook, finished)) {
+            Ok(response) => {
+                self.tell_user(response.message.as_deref());
+                response
             }
-            Err(_) if cancel.is_cancelled() => Answer::default(),
+            Err(_) if cancel.is_cancelled() => HookResponse::default(),
             Err(cause) => {
                 let (event, hook) = (hook.event.name(), one_line(&hook.program, 80));
                 reporter.note(&format!(
                     "The {event} hook `{hook}` is ignored, since it {cause}"
                 ));
-                Answer::default()
+                HookResponse::default()
             }
         }
     }
 
-    fn obey_halts(&self, answers: Vec<Answer>) -> Vec<Answer> {
-        if let Some(reason) = answers.iter().find_map(|answer| answer.halt.as_ref()) {
+    fn halt_if_asked(&self, responses: Vec<HookResponse>) -> Vec<HookResponse> {
+        if let Some(reason) = responses.iter().find_map(|response| response.halt.as_ref()) {
             let cause = format!("a hook ended the run: {reason}");
             self.shared.halt.with(Ending::Failed(cause));
         }
-        answers
+        responses
     }
 
-    /// For words that reach the person, and not the model.
-    fn only_tell(&self, message: Option<&str>) {
+    /// Shows a message to the user, and not to the model.
+    fn tell_user(&self, message: Option<&str>) {
         if let Some(message) = message {
             self.shared
                 .reporter
@@ -251,7 +250,7 @@ impl Hooks {
         }
     }
 
-    fn remarks(&self) -> MutexGuard<'_, HashMap<String, Vec<String>>> {
-        self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
+    fn feedback(&self) -> MutexGuard<'_, HashMap<String, Vec<String>>> {
+        self.feedback.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -63,9 +63,12 @@ impl Event {
             Self::SessionEnd => seconds.unwrap_or(1.5).min(60.0),
             _ => seconds.unwrap_or(600.0),
         };
-        let timeout = Duration::try_from_secs_f64(seconds).ok();
-        let timeout = timeout.filter(|timeout| !timeout.is_zero());
-        timeout.ok_or_else(|| format!("the timeout {seconds} must be a number of seconds above 0"))
+        match Duration::try_from_secs_f64(seconds) {
+            Ok(timeout) if !timeout.is_zero() => Ok(timeout),
+            _ => Err(format!(
+                "the timeout {seconds} must be a number of seconds above 0"
+            )),
+        }
     }
 }
 
@@ -74,7 +77,7 @@ pub struct Hook {
     /// A line for the shell, unless there are `arguments`.
     pub program: String,
     pub timeout: Duration,
-    /// Whether nothing waits for it, or heeds its answer.
+    /// If so, nothing waits for it, and its response is ignored.
     pub is_background: bool,
     arguments: Option<Vec<String>>,
     plugin_root: Option<PathBuf>,
@@ -118,7 +121,7 @@ impl Hook {
             && self.condition.as_deref().is_none_or(meets)
     }
 
-    fn runs_the_same(&self, other: &Self) -> bool {
+    fn has_same_command(&self, other: &Self) -> bool {
         (&self.program, &self.arguments, &self.plugin_root)
             == (&other.program, &other.arguments, &other.plugin_root)
     }
@@ -191,10 +194,10 @@ impl Settings {
         let variables = file.env.into_iter();
         self.env
             .extend(variables.map(|(name, value)| (name, plain(value))));
-        let events = file
-            .hooks
-            .filter(|_| !file.disable_all_hooks)
-            .unwrap_or_default();
+        let mut events = file.hooks.unwrap_or_default();
+        if file.disable_all_hooks {
+            events.clear();
+        }
         if events.is_empty() {
             warn("it has no `hooks`, or sets `disableAllHooks`.");
         }
@@ -255,7 +258,7 @@ impl Settings {
         let mut found: Vec<Arc<Hook>> = Vec::new();
         for hook in &self.hooks {
             if hook.is_for(event, payload, cwd)
-                && !found.iter().any(|seen| seen.runs_the_same(hook))
+                && !found.iter().any(|seen| seen.has_same_command(hook))
             {
                 found.push(Arc::clone(hook));
             }
@@ -267,6 +270,9 @@ impl Settings {
 /// A plugin keeps its hooks in `ROOT/hooks/hooks.json`.
 fn plugin_root(file: &Path) -> Option<PathBuf> {
     let file = std::path::absolute(file).ok()?;
+    if !file.ends_with("hooks/hooks.json") {
+        return None;
+    }
     let root = file.ancestors().nth(2)?;
-    file.ends_with("hooks/hooks.json").then(|| root.to_owned())
+    Some(root.to_owned())
 }

@@ -18,34 +18,34 @@ const MAX_CAUSE_CHARS: usize = 1000;
 const MAX_STDERR_BYTES: usize = 800;
 const TOO_LARGE: &str = "its answer is larger than 16 MiB";
 
-pub enum Fault {
+pub enum ServerError {
     /// The server answered, with an error.
     Refused(Box<ErrorData>),
     Closed,
-    Silent(Duration),
+    Timeout(Duration),
     Other(String),
 }
 
-impl Fault {
-    /// One line without secrets.
+impl ServerError {
+    /// Describes it in one line without secrets, with the last of stderr where that may tell why.
     pub async fn explain(self, child: Option<&Child>, redactor: &Redactor) -> String {
         if let (Self::Closed, Some(child)) = (&self, child) {
             child.wait_for_exit().await;
         }
-        let quotes_stderr = matches!(self, Self::Closed | Self::Silent(_));
+        let quotes_stderr = matches!(self, Self::Closed | Self::Timeout(_));
         let cause = match self {
             Self::Refused(error) => format!("{} (error {})", error.message, error.code.0),
             Self::Closed => child
                 .and_then(Child::describe_exit)
                 .unwrap_or_else(|| "the connection was closed".into()),
-            Self::Silent(limit) => format!("no answer within {limit:?}"),
+            Self::Timeout(limit) => format!("no answer within {limit:?}"),
             Self::Other(cause) => cause,
         };
         let cause = redactor.line(&cause, MAX_CAUSE_CHARS);
-        let stderr = child
-            .filter(|_| quotes_stderr)
-            .map(Child::last_lines)
-            .unwrap_or_default();
+        let stderr = match child {
+            Some(child) if quotes_stderr => child.last_lines(),
+            _ => return cause,
+        };
         match tail(&redactor.line(&stderr, usize::MAX), MAX_STDERR_BYTES) {
             "" => cause,
             stderr => format!("{cause}; its stderr ends: {stderr}"),
@@ -53,13 +53,13 @@ impl Fault {
     }
 }
 
-impl From<String> for Fault {
+impl From<String> for ServerError {
     fn from(cause: String) -> Self {
         Self::Other(cause)
     }
 }
 
-impl From<ServiceError> for Fault {
+impl From<ServiceError> for ServerError {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::McpError(error) => Self::Refused(Box::new(error)),
@@ -71,7 +71,7 @@ impl From<ServiceError> for Fault {
     }
 }
 
-impl From<Box<ClientInitializeError>> for Fault {
+impl From<Box<ClientInitializeError>> for ServerError {
     fn from(error: Box<ClientInitializeError>) -> Self {
         match *error {
             ClientInitializeError::JsonRpcError(error) => Self::Refused(Box::new(error)),
@@ -83,7 +83,7 @@ impl From<Box<ClientInitializeError>> for Fault {
     }
 }
 
-impl From<DynamicTransportError> for Fault {
+impl From<DynamicTransportError> for ServerError {
     fn from(DynamicTransportError { error, .. }: DynamicTransportError) -> Self {
         match error
             .downcast::<StreamableHttpError<reqwest::Error>>()

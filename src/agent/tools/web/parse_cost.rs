@@ -14,32 +14,32 @@ use html5ever::{Attribute, ParseOpts, QualName, local_name, ns, parse_document};
 use crate::Cancel;
 use crate::untrusted::head;
 
-/// As in browsers. The parser's time for each tag grows with the depth.
+/// The same limit as in browsers. The parser's time for each tag grows with the depth.
 pub const MAX_DEPTH: usize = 512;
 pub const TOO_DEEP: &str = "the page nests its elements more than 512 deep";
 /// The parser holds an open element at most twice, and a few others.
-const MAX_HELD: usize = 2 * MAX_DEPTH + 8;
-/// Of an element or an attribute. Each byte of an attribute's value weighs one.
-const ITEM_WEIGHT: usize = 16;
-/// Above what the longest body weighs if nothing in it is copied.
-const MAX_WEIGHT: usize = 8 << 20;
-const TOO_HEAVY: &str = "the page's unclosed elements make it too large to read";
+const MAX_HANDLES: usize = 2 * MAX_DEPTH + 8;
+/// The cost of an element or an attribute. Each byte of an attribute's value costs one.
+const ITEM_COST: usize = 16;
+/// More than the longest body costs if nothing in it is copied.
+const MAX_COST: usize = 8 << 20;
+const TOO_LARGE: &str = "the page's unclosed elements make it too large to read";
 const BYTES_BETWEEN_CHECKS: usize = 256;
 
 pub fn check(html: &str, cancel: &Cancel) -> Result<(), &'static str> {
-    let mut parser = parse_document(Scale::default(), ParseOpts::default());
+    let mut parser = parse_document(CostSink::default(), ParseOpts::default());
     let mut rest = html;
     while !rest.is_empty() {
         let piece = head(rest, BYTES_BETWEEN_CHECKS);
         rest = &rest[piece.len()..];
         parser.process(piece.into());
         let builder = &parser.tokenizer.sink;
-        let held = Held::default();
-        builder.trace_handles(&held);
-        if held.0.get() > MAX_HELD {
+        let handles = HandleCounter::default();
+        builder.trace_handles(&handles);
+        if handles.0.get() > MAX_HANDLES {
             return Err(TOO_DEEP);
-        } else if builder.sink.weight.get() > MAX_WEIGHT {
-            return Err(TOO_HEAVY);
+        } else if builder.sink.cost.get() > MAX_COST {
+            return Err(TOO_LARGE);
         } else if cancel.is_cancelled() {
             return Err("cancelled");
         }
@@ -51,29 +51,25 @@ pub fn check(html: &str, cancel: &Cancel) -> Result<(), &'static str> {
 struct Stub {
     name: QualName,
     flags: ElementFlags,
-    weight: Cell<usize>,
+    cost: Cell<usize>,
 }
 
 type Handle = Rc<Stub>;
 
 fn stub(name: QualName, flags: ElementFlags) -> Handle {
-    let weight = Cell::new(ITEM_WEIGHT);
-    Rc::new(Stub {
-        name,
-        flags,
-        weight,
-    })
+    let cost = Cell::new(ITEM_COST);
+    Rc::new(Stub { name, flags, cost })
 }
 
-fn nameless() -> Handle {
+fn unnamed_stub() -> Handle {
     let name = QualName::new(None, ns!(), local_name!(""));
     stub(name, ElementFlags::default())
 }
 
 #[derive(Default)]
-struct Held(Cell<usize>);
+struct HandleCounter(Cell<usize>);
 
-impl Tracer for Held {
+impl Tracer for HandleCounter {
     type Handle = Handle;
 
     fn trace_handle(&self, _: &Handle) {
@@ -82,11 +78,11 @@ impl Tracer for Held {
 }
 
 #[derive(Default)]
-struct Scale {
-    weight: Cell<usize>,
+struct CostSink {
+    cost: Cell<usize>,
 }
 
-impl TreeSink for Scale {
+impl TreeSink for CostSink {
     type Handle = Handle;
     type Output = ();
     type ElemName<'a> = &'a QualName;
@@ -99,9 +95,9 @@ impl TreeSink for Scale {
 
     /// A repeated `<body>` is compared with all that the first has gathered, so all count again.
     fn add_attrs_if_missing(&self, element: &Handle, more: Vec<Attribute>) {
-        let added: usize = more.iter().map(|one| ITEM_WEIGHT + one.value.len()).sum();
-        element.weight.update(|weight| weight + added);
-        self.weight.update(|weight| weight + element.weight.get());
+        let added: usize = more.iter().map(|one| ITEM_COST + one.value.len()).sum();
+        element.cost.update(|cost| cost + added);
+        self.cost.update(|cost| cost + element.cost.get());
     }
 
     fn elem_name<'a>(&'a self, element: &'a Handle) -> &'a QualName {
@@ -117,19 +113,19 @@ impl TreeSink for Scale {
     }
 
     fn get_document(&self) -> Handle {
-        nameless()
+        unnamed_stub()
     }
 
     fn get_template_contents(&self, _: &Handle) -> Handle {
-        nameless()
+        unnamed_stub()
     }
 
     fn create_comment(&self, _: StrTendril) -> Handle {
-        nameless()
+        unnamed_stub()
     }
 
     fn create_pi(&self, _: StrTendril, _: StrTendril) -> Handle {
-        nameless()
+        unnamed_stub()
     }
 
     fn finish(self) {}

@@ -7,7 +7,7 @@ use crate::agent::{Error, ErrorKind, Event, ModelVerdict, Stop, StopVerdict};
 const WITHHELD: &str = "[Withheld by a guardrail.]";
 
 impl Run<'_> {
-    pub(super) async fn judge_request(&mut self) -> Result<(), Error> {
+    pub(super) async fn run_before_model_hooks(&mut self) -> Result<(), Error> {
         for hook in &self.context.agent.hooks.before_model {
             match self.replacement(hook.call(self.conversation.outgoing()).await) {
                 Ok(None) => {}
@@ -23,9 +23,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) async fn judge_reply(&self, mut reply: Reply) -> Result<Reply, Error> {
-        // The text of a cap's last reply is the answer, whether or not it has calls.
-        if !reply.calls.is_empty() && !self.budget.is_last() {
+    pub(super) async fn run_after_model_hooks(&self, mut reply: Reply) -> Result<Reply, Error> {
+        // Only an answer is checked. The last reply that the cap allows is one even if it has calls.
+        if !reply.calls.is_empty() && !self.budget.is_last_call() {
             return Ok(reply);
         }
         for hook in &self.context.agent.hooks.after_model {
@@ -43,7 +43,7 @@ impl Run<'_> {
     }
 
     /// The reason to go on, if any hook has one.
-    pub(super) async fn judge_stop(&self, reply: &Reply) -> Result<Option<String>, Error> {
+    pub(super) async fn run_stop_hooks(&self, reply: &Reply) -> Result<Option<String>, Error> {
         let mut reasons = Vec::new();
         for hook in &self.context.agent.hooks.stop {
             let stop = Stop {
@@ -56,19 +56,23 @@ impl Run<'_> {
             let verdict = hook.call(stop).await;
             match verdict.map_err(|cause| failed("stop", &cause))? {
                 StopVerdict::Allow => {}
-                StopVerdict::SendBack(reason) => reasons.push(or_else(reason, "Keep going.")),
+                StopVerdict::SendBack(reason) => reasons.push(unless_blank(reason, "Keep going.")),
             }
         }
-        Ok((!reasons.is_empty()).then(|| reasons.join("\n\n")))
+        if reasons.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(reasons.join("\n\n")))
     }
 
+    /// The text to use in place of what a hook has rejected.
     fn replacement(&self, verdict: Result<ModelVerdict, String>) -> Result<Option<String>, Error> {
         match verdict.map_err(|cause| failed("model", &cause))? {
             ModelVerdict::Allow => Ok(None),
             ModelVerdict::Tripwire(message) => Err(ErrorKind::Tripwire
                 .because(message.unwrap_or_else(|| "a guardrail ended the query".into()))),
             ModelVerdict::RejectContent(text) => {
-                let content = or_else(text, WITHHELD);
+                let content = unless_blank(text, WITHHELD);
                 self.context.emit(Event::UserMessage {
                     content: content.clone(),
                 });
@@ -79,7 +83,7 @@ impl Run<'_> {
 }
 
 /// Providers refuse a blank message.
-fn or_else(text: String, default: &str) -> String {
+fn unless_blank(text: String, default: &str) -> String {
     if text.trim().is_empty() {
         default.to_owned()
     } else {

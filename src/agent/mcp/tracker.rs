@@ -10,44 +10,44 @@ use rmcp::model::{
 };
 use rmcp::transport::Transport;
 
-const MAX_OWED: isize = 1000;
-const MAX_AWAITED: usize = 1000;
+const MAX_UNANSWERED: isize = 1000;
+const MAX_PENDING: usize = 1000;
 
 /// Covers two things that rmcp does not. It would queue answers without end for a server that
 /// keeps asking and does not read. And it drops an error that has no id, which is how the
 /// reference server says that it has forgotten the session.
-pub struct Ledger<T> {
+pub struct RequestTracker<T> {
     transport: T,
-    /// How many of the server's requests have an answer that it has not taken.
-    owed: Arc<AtomicIsize>,
+    /// How many of the server's requests have an answer that it has not read yet.
+    unanswered: Arc<AtomicIsize>,
     /// Our open requests, oldest first.
-    awaited: VecDeque<RequestId>,
+    pending: VecDeque<RequestId>,
 }
 
-impl<T> Ledger<T> {
+impl<T> RequestTracker<T> {
     pub fn new(transport: T) -> Self {
         Self {
             transport,
-            owed: Arc::default(),
-            awaited: VecDeque::new(),
+            unanswered: Arc::default(),
+            pending: VecDeque::new(),
         }
     }
 
-    fn settle(&mut self, id: Option<&RequestId>) {
-        self.awaited.retain(|awaited| Some(awaited) != id);
+    fn remove_pending(&mut self, id: Option<&RequestId>) {
+        self.pending.retain(|pending| Some(pending) != id);
     }
 
-    fn note_sent(&mut self, message: &ClientJsonRpcMessage) {
+    fn track_sent(&mut self, message: &ClientJsonRpcMessage) {
         match message {
             JsonRpcMessage::Request(request) => {
-                if self.awaited.len() == MAX_AWAITED {
-                    self.awaited.pop_front();
+                if self.pending.len() == MAX_PENDING {
+                    self.pending.pop_front();
                 }
-                self.awaited.push_back(request.id.clone());
+                self.pending.push_back(request.id.clone());
             }
             JsonRpcMessage::Notification(note) => {
                 if let ClientNotification::CancelledNotification(cancel) = &note.notification {
-                    self.settle(cancel.params.request_id.as_ref());
+                    self.remove_pending(cancel.params.request_id.as_ref());
                 }
             }
             _ => {}
@@ -55,22 +55,24 @@ impl<T> Ledger<T> {
     }
 }
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Ledger<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for RequestTracker<T> {
     type Error = T::Error;
 
     fn send(
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.note_sent(&message);
-        let answers = matches!(
+        self.track_sent(&message);
+        let is_answer = matches!(
             message,
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)
         );
-        let (sending, owed) = (self.transport.send(message), Arc::clone(&self.owed));
+        let (sending, unanswered) = (self.transport.send(message), Arc::clone(&self.unanswered));
         async move {
             let sent = sending.await;
-            owed.fetch_sub(answers.into(), Ordering::Relaxed);
+            if is_answer {
+                unanswered.fetch_sub(1, Ordering::Relaxed);
+            }
             sent
         }
     }
@@ -80,16 +82,22 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Ledger<T> {
         tokio::task::coop::consume_budget().await;
         let mut message = self.transport.receive().await?;
         match &mut message {
-            JsonRpcMessage::Response(response) => self.settle(Some(&response.id)),
+            JsonRpcMessage::Response(response) => self.remove_pending(Some(&response.id)),
             // Such a refusal comes at once, so it is for the newest request.
             JsonRpcMessage::Error(error) if error.id.is_none() => {
-                error.id = self.awaited.pop_back();
+                error.id = self.pending.pop_back();
             }
-            JsonRpcMessage::Error(error) => self.settle(error.id.as_ref()),
+            JsonRpcMessage::Error(error) => self.remove_pending(error.id.as_ref()),
             _ => {}
         }
-        let asks = matches!(message, JsonRpcMessage::Request(_));
-        (self.owed.fetch_add(asks.into(), Ordering::Relaxed) < MAX_OWED).then_some(message)
+        if self.unanswered.load(Ordering::Relaxed) >= MAX_UNANSWERED {
+            // This ends the connection.
+            return None;
+        }
+        if matches!(message, JsonRpcMessage::Request(_)) {
+            self.unanswered.fetch_add(1, Ordering::Relaxed);
+        }
+        Some(message)
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {
