@@ -5,7 +5,7 @@ use maestro::maestri::Tools;
 use serde_json::{Value, json};
 
 use crate::support::sandbox::{Sandbox, wait_until};
-use crate::terminal::{answer, ask_arguments, assert_refused, fate, terminal};
+use crate::terminal::{answer, ask_arguments, assert_refused, outcome, terminal};
 
 #[test]
 fn an_ask_returns_at_once_and_its_reply_is_read_later() {
@@ -161,7 +161,7 @@ fn each_way_for_the_cli_to_end_is_recorded() {
         let terminal = terminal();
         terminal.on("ask", script);
         let id = terminal.send("k");
-        assert_eq!(fate(&terminal.ended(&id)), expected);
+        assert_eq!(outcome(&terminal.ended(&id)), expected);
         let result = terminal.request("result", &id);
         assert!(result.text.contains(evidence), "{}", result.text);
         let is_discarded = answer(&result)["output"] == "discarded";
@@ -174,7 +174,7 @@ fn a_cli_that_has_vanished_sent_nothing() {
     let terminal = terminal();
     terminal.on("check", r#"rm "$0""#);
     assert_eq!(
-        fate(&terminal.ended(&terminal.send("k"))),
+        outcome(&terminal.ended(&terminal.send("k"))),
         "not-attempted none cli-spawn-failed"
     );
 }
@@ -198,8 +198,8 @@ fn a_runner_that_does_not_take_over_ends_the_request() {
             &ask_arguments("Reviewer", "k"),
             &Cancel::new(),
         );
-        assert_eq!(fate(&answer(&output)), expected);
-        assert_eq!(fate(&answer(&terminal.ask("k"))), expected);
+        assert_eq!(outcome(&answer(&output)), expected);
+        assert_eq!(outcome(&answer(&terminal.ask("k"))), expected);
         assert!(terminal.prompts().is_empty());
         wait_until("the runner ends", || terminal.processes().is_empty());
     }

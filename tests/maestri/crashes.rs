@@ -11,7 +11,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::Value;
 
 use crate::support::sandbox::{Sandbox, wait_until};
-use crate::terminal::{answer, ask_arguments, fate, terminal};
+use crate::terminal::{answer, ask_arguments, outcome, terminal};
 
 /// Few enough for none to be pruned.
 const RUNS_PER_TERMINAL: usize = 50;
@@ -70,7 +70,7 @@ fn audit(terminal: &Sandbox, runs: usize, fates: &mut BTreeMap<String, usize>) {
             _ => 0..=1,
         };
         assert!(allowed.contains(&typed.count()), "run {run}: {result}");
-        *fates.entry(fate(&result)).or_default() += 1;
+        *fates.entry(outcome(&result)).or_default() += 1;
     }
     let is_receipt = |name: &std::path::Path| name.extension().is_some_and(|found| found == "json");
     assert_eq!(

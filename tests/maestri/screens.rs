@@ -5,7 +5,7 @@ use std::fs;
 use maestro::maestri::Readiness::{self, Ambiguous, Blank, Busy, Draft, Ready, Shell, Unsupported};
 
 use crate::support::sandbox::fixture;
-use crate::terminal::{answer, fate, terminal};
+use crate::terminal::{answer, outcome, terminal};
 
 pub fn captured(dir: &str) -> Vec<(String, String)> {
     let paths = fs::read_dir(fixture(dir))
@@ -114,7 +114,7 @@ fn older_layouts_are_still_read() {
     }
 }
 
-/// The fate and result of an ask that ends on `screen`, where `id` stands for the request's id.
+/// The outcome and result of an ask that ends on `screen`, where `id` stands for the request's id.
 fn result_of(screen: &str, id: &str) -> (String, String) {
     // A wrapped marker breaks the id, so its two parts are replaced apart.
     let (start, end) = id.split_at(31);
@@ -128,7 +128,7 @@ fn result_of(screen: &str, id: &str) -> (String, String) {
     let id = terminal.send("k");
     terminal.ended(&id);
     let result = terminal.request("result", &id);
-    (fate(&answer(&result)), result.text)
+    (outcome(&answer(&result)), result.text)
 }
 
 const RECEIVED: &str = "confirmed received envelope-received";
@@ -153,15 +153,15 @@ fn replies_survive_pis_rendering() {
         ),
     ] {
         let id = format!("4f1c2a9e-7b3d-4e58-9a60-2c8d5e7f1b3{last_digit}");
-        let (fate, text) = result_of(&screen(name), &id);
-        assert_eq!(fate, RECEIVED, "{name}");
+        let (outcome, text) = result_of(&screen(name), &id);
+        assert_eq!(outcome, RECEIVED, "{name}");
         assert_eq!(text.splitn(3, '\n').last().unwrap(), reply, "{name}");
     }
-    let (fate, text) = result_of(
+    let (outcome, text) = result_of(
         &screen("reply-ends-in-table"),
         "4f1c2a9e-7b3d-4e58-9a60-2c8d5e7f1b38",
     );
-    assert_eq!(fate, RECEIVED);
+    assert_eq!(outcome, RECEIVED);
     assert!(
         text.ends_with("│ 2 │") && !text.contains("MAESTRI_REPLY"),
         "{text}"
@@ -171,8 +171,8 @@ fn replies_survive_pis_rendering() {
 #[test]
 fn a_start_that_has_scrolled_away_is_said_to_have() {
     let id = "4f1c2a9e-7b3d-4e58-9a60-2c8d5e7f1b35";
-    let (fate, text) = result_of(&screen("reply-begin-off-screen"), id);
-    assert_eq!(fate, "confirmed unknown envelope-missing");
+    let (outcome, text) = result_of(&screen("reply-begin-off-screen"), id);
+    assert_eq!(outcome, "confirmed unknown envelope-missing");
     assert!(
         text.contains("has scrolled off") && text.contains("finding 80"),
         "{text}"
@@ -201,8 +201,12 @@ fn a_doubtful_envelope_is_not_a_reply() {
             "malformed",
         ),
     ] {
-        let (fate, text) = result_of(&rows, id);
-        assert_eq!(fate, format!("confirmed unknown envelope-{flaw}"), "{rows}");
+        let (outcome, text) = result_of(&rows, id);
+        assert_eq!(
+            outcome,
+            format!("confirmed unknown envelope-{flaw}"),
+            "{rows}"
+        );
         assert!(
             text.contains("full-capture-evidence") && !text.contains("scrolled"),
             "{text}"

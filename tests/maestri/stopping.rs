@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::maestri::{FINISHED, running_receipt};
 use crate::support::sandbox::{Sandbox, run_with_input, wait_until};
-use crate::terminal::{answer, ask_arguments, assert_refused, fate, terminal};
+use crate::terminal::{answer, ask_arguments, assert_refused, outcome, terminal};
 
 /// A CLI that ignores TERM, as its child does.
 const STUBBORN: &str = r#"trap '' TERM; echo partial; sleep 900 & : >"$canvas/stuck"; wait"#;
@@ -78,7 +78,7 @@ fn a_cancel_ends_the_runner_and_frees_the_agent() {
     let terminal = terminal();
     let id = terminal.send_and_hold("k");
     let cancelled = answer(&terminal.request("cancel", &id));
-    assert_eq!(fate(&cancelled), "unknown cancelled cancelled");
+    assert_eq!(outcome(&cancelled), "unknown cancelled cancelled");
     assert!(terminal.processes().is_empty());
     assert_eq!(answer(&terminal.request("cancel", &id)), cancelled);
     terminal.release();
@@ -93,7 +93,7 @@ fn a_cancel_outlasts_a_frozen_runner_and_a_stubborn_cli() {
     wait_until_stuck(&terminal);
     signal_runner(&terminal, &id, Signal::SIGSTOP);
     assert_eq!(
-        fate(&answer(&terminal.request("cancel", &id))),
+        outcome(&answer(&terminal.request("cancel", &id))),
         "unknown cancelled cancelled"
     );
     assert!(terminal.processes().is_empty());
@@ -107,7 +107,7 @@ fn a_cancel_on_record_beats_a_late_reply() {
     receipt["cancel_requested_at"] = receipt["created_at"].clone();
     terminal.plant_receipt(&receipt);
     terminal.release();
-    assert_eq!(fate(&terminal.ended(&id)), "unknown cancelled cancelled");
+    assert_eq!(outcome(&terminal.ended(&id)), "unknown cancelled cancelled");
     assert_eq!(terminal.read(terminal.stored(&format!("{id}.out"))), "");
 }
 
@@ -132,7 +132,7 @@ fn a_request_that_is_cancelled_before_its_runner_starts_is_never_typed() {
 
         let cancelled = answer(&terminal.request("cancel", &id));
         assert_eq!(
-            fate(&cancelled),
+            outcome(&cancelled),
             "not-attempted cancelled cancelled-before-handshake"
         );
         job["token"] = token;
@@ -178,7 +178,7 @@ fn a_process_that_has_a_dead_runners_id_is_never_signalled() {
     assert!(survived && refused["refusal"].is_string(), "{refused}");
     assert_eq!(orphan["custody"], "orphan");
     assert_refused(&taken, FINISHED);
-    assert_eq!(fate(&expired), "unknown unknown orphan-expired");
+    assert_eq!(outcome(&expired), "unknown unknown orphan-expired");
     terminal.plant_receipt(&orphan);
     assert_eq!(
         terminal.ended(FINISHED)["reason"],
@@ -193,6 +193,6 @@ fn an_async_ask_times_out() {
     terminal.on("ask", STUBBORN);
     let id = terminal.send("k");
     std::thread::sleep(std::time::Duration::from_mins(10));
-    assert_eq!(fate(&terminal.ended(&id)), "unknown unknown timeout");
+    assert_eq!(outcome(&terminal.ended(&id)), "unknown unknown timeout");
     wait_until("the runner exits", || terminal.processes().is_empty());
 }

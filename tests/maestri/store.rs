@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::maestri::{FINISHED, STORE, finished_receipt, running_receipt};
 use crate::support::sandbox::{Sandbox, fixture, wait_until};
-use crate::terminal::{answer, assert_refused, fate, terminal};
+use crate::terminal::{answer, assert_refused, outcome, terminal};
 
 fn index(key: &str) -> String {
     format!("by-client/{}", hex::encode(Sha256::digest(key)))
@@ -46,7 +46,7 @@ fn the_frozen_receipt_opens() {
     let id = receipt["request_id"].as_str().unwrap();
     terminal.plant(&format!("{id}.json"), frozen);
     assert_eq!(
-        fate(&answer(&terminal.request("result", id))),
+        outcome(&answer(&terminal.request("result", id))),
         "unknown cancelled cancelled"
     );
 }
@@ -175,7 +175,7 @@ fn a_send_that_was_cut_short_is_ended_and_not_repeated() {
     let terminal = terminal();
     terminal.plant(&index("k"), accepted_receipt("k").to_string());
     assert_eq!(
-        fate(&answer(&terminal.ask("k"))),
+        outcome(&answer(&terminal.ask("k"))),
         "not-attempted none record-commit-interrupted"
     );
 
@@ -185,7 +185,7 @@ fn a_send_that_was_cut_short_is_ended_and_not_repeated() {
         receipt["created_at"] = created_at.into();
         terminal.plant_receipt(&receipt);
         assert_eq!(
-            fate(&answer(&terminal.ask("k"))),
+            outcome(&answer(&terminal.ask("k"))),
             "unknown unknown launch-unknown"
         );
     }

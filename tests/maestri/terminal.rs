@@ -32,7 +32,7 @@ pub fn answer(output: &Output) -> Value {
 }
 
 /// Delivery, reply and reason, in a line.
-pub fn fate(status: &Value) -> String {
+pub fn outcome(status: &Value) -> String {
     let words = ["delivery", "reply", "reason"].map(|key| status[key].as_str().unwrap_or("-"));
     words.join(" ")
 }

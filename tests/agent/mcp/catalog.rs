@@ -37,15 +37,15 @@ async fn a_call_reaches_the_server_under_its_own_name_with_its_arguments() {
 
 #[tokio::test]
 async fn long_and_clashing_names_end_in_a_hash_and_still_reach_their_tools() {
-    let world = World::new();
+    let harness = Harness::new();
     let (fits, long) = ("x".repeat(56), "y".repeat(70));
     let (first, second) = (format!("{long}1"), format!("{long}2"));
     let tools = ["a.b", "a_b", "é", &fits, &first, &second, "mine"];
-    let agent = world
-        .with(world.fake(&tools).server())
+    let agent = harness
+        .with(harness.fake(&tools).server())
         .tool(host_tool("mcp__s__mine"));
     ask(&agent, "Hi").await;
-    let names = world.offered();
+    let names = harness.offered();
     let hash = regex::Regex::new("_[0-9a-f]{8}$").unwrap();
     let cut = format!("mcp__s__{}_HASH", &long[..47]);
     let shapes: Vec<_> = names
@@ -69,27 +69,27 @@ async fn long_and_clashing_names_end_in_a_hash_and_still_reach_their_tools() {
     let results = ask(&agent, &names.join(" ")).await;
     assert_eq!(results[0], "the host ran");
     assert_eq!(results[1..], tools.map(|tool| format!("ran {tool}")));
-    assert_eq!(world.offered(), names);
+    assert_eq!(harness.offered(), names);
 }
 
 #[tokio::test]
 async fn a_disallowed_tool_is_neither_listed_nor_run_under_any_name() {
-    let world = World::new();
+    let harness = Harness::new();
     let long = "y".repeat(70);
-    let fake = world.fake(&["read", "wipe_all", "wipe.all", &long]);
-    let agent = world
+    let fake = harness.fake(&["read", "wipe_all", "wipe.all", &long]);
+    let agent = harness
         .with(fake.server())
         .disallow(["mcp__s__wipe_all".into(), format!("mcp__s__{long}")]);
     let results = ask(&agent, "mcp__s__wipe_all").await;
     assert!(results[0].contains("not allowed"), "{results:?}");
-    assert_eq!(world.offered(), ["mcp__s__read"]);
+    assert_eq!(harness.offered(), ["mcp__s__read"]);
     assert_eq!(fake.heard("tools/call").len(), 0);
 }
 
 #[tokio::test]
 async fn every_page_is_read_and_definitions_are_kept() {
-    let world = World::new();
-    let fake = world.fake(&[]);
+    let harness = Harness::new();
+    let fake = harness.fake(&[]);
     let schema = json!({
         "type": "object",
         "properties": {"at": {"$ref": "#/$defs/Point"}},
@@ -105,9 +105,9 @@ async fn every_page_is_read_and_definitions_are_kept() {
         &json!({"tools": [{"name": "two", "description": "Plots.", "inputSchema": schema}]})
             .to_string(),
     );
-    ask(&world.with(fake.server()), "Hi").await;
-    assert_eq!(world.offered(), ["mcp__s__one", "mcp__s__two"]);
-    let body = world.api.last_turn();
+    ask(&harness.with(fake.server()), "Hi").await;
+    assert_eq!(harness.offered(), ["mcp__s__one", "mcp__s__two"]);
+    let body = harness.api.last_turn();
     let last = &body["tools"].as_array().unwrap().last().unwrap()["function"];
     assert_eq!(
         (&last["description"], &last["parameters"]),
@@ -162,9 +162,9 @@ async fn each_kind_of_result_is_shown() {
             part("image", left_out, "image/png").to_string(),
         ),
     ];
-    let world = World::new();
-    let fake = world.fake(&["show"]);
-    let agent = world.with(fake.server());
+    let harness = Harness::new();
+    let fake = harness.fake(&["show"]);
+    let agent = harness.with(fake.server());
     let as_json = |text: &str| -> Vec<Value> {
         text.lines()
             .map(|line| serde_json::from_str(line).unwrap_or_else(|_| line.into()))
@@ -173,17 +173,17 @@ async fn each_kind_of_result_is_shown() {
     for (result, expected) in cases {
         fake.on("show", &format!("answer '{result}'"));
         let events = events(agent.query("mcp__s__show")).await;
-        assert_eq!(as_json(&world.api.results()[0]), as_json(&expected));
+        assert_eq!(as_json(&harness.api.results()[0]), as_json(&expected));
         assert_eq!(reports(&events)[0].is_error, result["isError"] == true);
     }
 }
 
 #[tokio::test]
 async fn an_image_is_a_block_and_hooks_see_it() {
-    let world = World::new();
-    let fake = world.fake(&["draw"]);
+    let harness = Harness::new();
+    let fake = harness.fake(&["draw"]);
     fake.on("draw", r#"answer '{"content":[{"type":"image","data":"iVBORw0KGgo=","mimeType":"image/png"},{"type":"text","text":"a dot"}]}'"#);
-    let agent = world
+    let agent = harness
         .with(fake.server())
         .after_tool(|_, output| async move {
             assert_eq!(
@@ -252,10 +252,10 @@ async fn tool_search_defers_only_mcp_tools_and_a_resumed_session_keeps_what_it_l
 
 #[tokio::test]
 async fn a_child_starts_in_cwd_without_model_keys_unless_they_are_given() {
-    let mut world = World::new();
-    world.sandbox.set("OPENAI_API_KEY", "another-key");
-    world.sandbox.set("PLAIN", "inherited");
-    let fake = world.fake(&["env"]);
+    let mut harness = Harness::new();
+    harness.sandbox.set("OPENAI_API_KEY", "another-key");
+    harness.sandbox.set("PLAIN", "inherited");
+    let fake = harness.fake(&["env"]);
     fake.on(
         "env",
         r#"say "$PWD ${DEEPSEEK_API_KEY-unset} ${OPENAI_API_KEY-unset} $PLAIN""#,
@@ -268,19 +268,19 @@ async fn a_child_starts_in_cwd_without_model_keys_unless_they_are_given() {
         (fake.server(), "unset unset inherited"),
         (given, "given unset own"),
     ] {
-        let results = ask(&world.with(server).cwd(&fake.0), "mcp__s__env").await;
+        let results = ask(&harness.with(server).cwd(&fake.0), "mcp__s__env").await;
         assert_eq!(results, [format!("{} {expected}", fake.0.display())]);
     }
 }
 
 #[tokio::test]
 async fn the_resolver_sees_the_query_and_wins_over_fixed_servers() {
-    let world = World::new();
+    let harness = Harness::new();
     let (fixed, chosen) = (
-        world.fake(&["fixed"]),
-        Fake::new(&world.sandbox, "chosen", &["chosen"]),
+        harness.fake(&["fixed"]),
+        Fake::new(&harness.sandbox, "chosen", &["chosen"]),
     );
-    let agent = world
+    let agent = harness
         .with(fixed.server())
         .mcp_server("t", fixed.server())
         .mcp_resolver(move |session| {
@@ -300,7 +300,7 @@ async fn the_resolver_sees_the_query_and_wins_over_fixed_servers() {
         .await
         .unwrap();
     assert_eq!(
-        world.offered(),
+        harness.offered(),
         [
             "mcp__ann-plans-ops__chosen",
             "mcp__s__chosen",
@@ -311,8 +311,8 @@ async fn the_resolver_sees_the_query_and_wins_over_fixed_servers() {
 
 #[tokio::test]
 async fn a_failing_resolver_or_too_many_servers_end_the_query_before_any_call() {
-    let world = World::new();
-    let failing = world
+    let harness = Harness::new();
+    let failing = harness
         .agent()
         .mcp_resolver(|_| async { Err("no database".into()) });
     let error = failing.query("Hi").await.unwrap_err();
@@ -320,24 +320,24 @@ async fn a_failing_resolver_or_too_many_servers_end_the_query_before_any_call() 
         (error.kind, &*error.message),
         (ErrorKind::Hook, "the MCP resolver failed: no database")
     );
-    let fake = world.fake(&[]);
-    let crowded = world
+    let fake = harness.fake(&[]);
+    let crowded = harness
         .agent()
         .mcp_servers((0..201).map(|n| (n.to_string(), fake.server())).collect());
     assert_eq!(
         error_of(&events(crowded.query("Hi")).await).kind,
         ErrorKind::Config
     );
-    assert_eq!((world.api.turn_count(), fake.starts().len()), (0, 0));
+    assert_eq!((harness.api.turn_count(), fake.starts().len()), (0, 0));
 }
 
 #[tokio::test]
 async fn servers_start_together_and_only_for_a_query() {
-    let world = World::new();
-    let [a, b] = ["a", "b"].map(|name| Fake::new(&world.sandbox, name, &["x"]));
+    let harness = Harness::new();
+    let [a, b] = ["a", "b"].map(|name| Fake::new(&harness.sandbox, name, &["x"]));
     a.on("start", "until [ -e $TMP/b/starts ]; do sleep 0.02; done");
     b.on("start", "until [ -e $TMP/a/starts ]; do sleep 0.02; done");
-    let agent = world
+    let agent = harness
         .agent()
         .mcp_server("a", a.server())
         .mcp_server("b", b.server());
@@ -351,25 +351,25 @@ async fn servers_start_together_and_only_for_a_query() {
         .unwrap();
     assert_eq!(a.starts().len() + b.starts().len(), 0);
     ask(&agent, "Hi").await;
-    assert_eq!(world.offered(), ["mcp__a__x", "mcp__b__x"]);
+    assert_eq!(harness.offered(), ["mcp__a__x", "mcp__b__x"]);
 }
 
 #[tokio::test]
 async fn a_server_that_knows_only_the_newer_greeting_works() {
-    let world = World::new();
-    let fake = world.fake(&["one"]);
+    let harness = Harness::new();
+    let fake = harness.fake(&["one"]);
     fake.on("initialize", "refuse -32601 'use server/discover'");
     fake.on("discover", r#"answer '{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},"ttlMs":0,"cacheScope":"private"}'"#);
     assert_eq!(
-        ask(&world.with(fake.server()), "mcp__s__one").await,
+        ask(&harness.with(fake.server()), "mcp__s__one").await,
         ["ran one"]
     );
 }
 
 #[tokio::test]
 async fn a_server_without_tools_is_no_failure() {
-    let world = World::new();
-    let fake = world.fake(&[]);
+    let harness = Harness::new();
+    let fake = harness.fake(&[]);
     fake.on("list", "refuse -32601 'no such method'");
-    assert_eq!(ask(&world.with(fake.server()), "Hi").await, ["Hello."]);
+    assert_eq!(ask(&harness.with(fake.server()), "Hi").await, ["Hello."]);
 }

@@ -84,13 +84,13 @@ fn page(tools: &[&str]) -> Value {
 
 /// A sandbox, and a model that calls each `mcp__` word of its prompt in turn, and answers with the
 /// results, one a line.
-struct World {
+struct Harness {
     api: Api,
     sandbox: Sandbox,
     log: Arc<Mutex<Vec<(Level, String)>>>,
 }
 
-impl World {
+impl Harness {
     fn new() -> Self {
         let api = Api::answering(Dialect::DeepSeek, |body| {
             let prompt = said_by("user", &json!({"messages": messages(body)[..2]})).concat();

@@ -16,9 +16,9 @@ async fn pid(query: Query<'_>) -> String {
 
 #[tokio::test]
 async fn queries_share_a_server_only_when_the_whole_key_is_equal() {
-    let world = World::new();
-    let fake = world.fake(&["pid"]);
-    let agent = world.with(fake.server());
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid"]);
+    let agent = harness.with(fake.server());
     let with = |server| agent.clone().mcp_server("s", server).query(PID);
     let queries = || {
         [
@@ -33,7 +33,7 @@ async fn queries_share_a_server_only_when_the_whole_key_is_equal() {
             agent.clone().cwd(&fake.0).query(PID),
             agent
                 .clone()
-                .env(world.api.env(&world.sandbox.env).with("MORE", "1"))
+                .env(harness.api.env(&harness.sandbox.env).with("MORE", "1"))
                 .query(PID),
             agent
                 .clone()
@@ -48,15 +48,15 @@ async fn queries_share_a_server_only_when_the_whole_key_is_equal() {
         }
         assert_eq!(served_by, fake.starts());
     }
-    let stranger = pid(world.with(fake.server()).query(PID)).await;
+    let stranger = pid(harness.with(fake.server()).query(PID)).await;
     assert_eq!(fake.starts()[11..], [stranger]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn concurrent_queries_share_one_start() {
-    let world = World::new();
-    let fake = world.fake(&["pid"]);
-    let agent = world.with(fake.server());
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid"]);
+    let agent = harness.with(fake.server());
     let served_by = join_all((0..30).map(|_| tokio::spawn(pid(agent.query(PID))))).await;
     let served_by: Vec<_> = served_by.into_iter().map(Result::unwrap).collect();
     assert_eq!(served_by, vec![fake.starts().concat(); 30]);
@@ -64,10 +64,10 @@ async fn concurrent_queries_share_one_start() {
 
 #[tokio::test]
 async fn a_start_outlives_the_query_that_began_it_only_for_another_that_waits() {
-    let world = World::new();
-    let fake = world.fake(&["pid"]);
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid"]);
     fake.on("start", "until [ -e $TMP/go ]; do sleep 0.02; done");
-    let agent = world.with(fake.server());
+    let agent = harness.with(fake.server());
     let starting = async |count| {
         let mut query = agent.query(PID).into_future();
         tokio::select! {
@@ -78,15 +78,15 @@ async fn a_start_outlives_the_query_that_began_it_only_for_another_that_waits() 
     drop(starting(1).await);
     until(|| fake.alive() == [false]).await;
     let _no_longer_polled = starting(2).await;
-    world.sandbox.write("go", "");
+    harness.sandbox.write("go", "");
     assert_eq!(ask(&agent, PID).await, fake.starts()[1..]);
 }
 
 #[tokio::test]
 async fn an_idle_server_is_asked_for_its_tools_again_and_replaced_if_it_has_died() {
-    let world = World::new();
-    let fake = world.fake(&["pid"]);
-    let agent = world.with(fake.server());
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid"]);
+    let agent = harness.with(fake.server());
     ask(&agent, PID).await;
     fake.lists(&["pid", "leave"]);
     fake.on("leave", "say bye; exit");
@@ -99,20 +99,20 @@ async fn an_idle_server_is_asked_for_its_tools_again_and_replaced_if_it_has_died
 
 #[tokio::test]
 async fn an_idle_server_is_closed_after_its_time() {
-    let mut world = World::new();
-    world.sandbox.set("MAESTRO_MCP_POOL_IDLE_TTL_MS", "50");
-    let fake = world.fake(&["slow"]);
+    let mut harness = Harness::new();
+    harness.sandbox.set("MAESTRO_MCP_POOL_IDLE_TTL_MS", "50");
+    let fake = harness.fake(&["slow"]);
     fake.on("slow", "sleep 0.3; say $$");
     fake.on("end", ": >$TMP/saw-the-end");
-    let patient = world.with(fake.server()).mcp_pool_idle_ttl(Duration::MAX);
+    let patient = harness.with(fake.server()).mcp_pool_idle_ttl(Duration::MAX);
     ask(&patient, "Hi").await;
-    let agent = world.with(fake.server());
+    let agent = harness.with(fake.server());
     assert_eq!(
         ask(&agent, "mcp__s__slow mcp__s__slow").await,
         vec![fake.starts()[1].clone(); 2]
     );
     until(|| fake.alive() == [true, false]).await;
-    assert!(world.sandbox.path("saw-the-end").exists());
+    assert!(harness.sandbox.path("saw-the-end").exists());
     let at_once = agent.mcp_pool_idle_ttl(Duration::ZERO);
     ask(&at_once, "Hi").await;
     until(|| fake.alive() == [true, false, false]).await;
@@ -120,10 +120,10 @@ async fn an_idle_server_is_closed_after_its_time() {
 
 #[tokio::test]
 async fn past_the_maximum_the_longest_idle_server_goes() {
-    let mut world = World::new();
-    world.sandbox.set("MAESTRO_MCP_POOL_MAX", "2");
-    let fake = world.fake(&["pid"]);
-    let agent = world.with(fake.server());
+    let mut harness = Harness::new();
+    harness.sandbox.set("MAESTRO_MCP_POOL_MAX", "2");
+    let fake = harness.fake(&["pid"]);
+    let agent = harness.with(fake.server());
     for user in ["a", "b", "a", "c"] {
         pid(agent.query(PID).user_id(user)).await;
     }
@@ -133,9 +133,9 @@ async fn past_the_maximum_the_longest_idle_server_goes() {
 
 #[tokio::test]
 async fn sixteen_servers_are_kept_by_default() {
-    let world = World::new();
-    let fake = world.fake(&["pid"]);
-    let agent = world.with(fake.server());
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid"]);
+    let agent = harness.with(fake.server());
     for user in (0..17).chain(1..17) {
         pid(agent.query(PID).user_id(user.to_string())).await;
     }
@@ -145,15 +145,15 @@ async fn sixteen_servers_are_kept_by_default() {
 
 #[tokio::test]
 async fn a_leased_server_is_never_closed_to_make_room() {
-    let world = World::new();
-    let fake = world.fake(&["pid", "wait"]);
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid", "wait"]);
     fake.on("wait", "until [ -e $TMP/go ]; do sleep 0.02; done; say $$");
-    let agent = world.with(fake.server()).mcp_pool_max(0);
+    let agent = harness.with(fake.server()).mcp_pool_max(0);
     let (waited, ()) = tokio::join!(pid(agent.query("mcp__s__wait")), async {
         until(|| fake.heard("tools/call").len() == 1).await;
         pid(agent.query(PID).user_id("other")).await;
         until(|| fake.alive() == [true, false]).await;
-        world.sandbox.write("go", "");
+        harness.sandbox.write("go", "");
     });
     assert_eq!(waited, fake.starts()[0]);
 }
@@ -161,10 +161,10 @@ async fn a_leased_server_is_never_closed_to_make_room() {
 #[tokio::test]
 async fn a_wrong_pool_variable_is_named() {
     for name in ["MAESTRO_MCP_POOL_MAX", "MAESTRO_MCP_POOL_IDLE_TTL_MS"] {
-        let mut world = World::new();
-        world.sandbox.set(name, "lots");
-        let error = world
-            .with(world.fake(&[]).server())
+        let mut harness = Harness::new();
+        harness.sandbox.set(name, "lots");
+        let error = harness
+            .with(harness.fake(&[]).server())
             .query("Hi")
             .await
             .unwrap_err();
@@ -177,15 +177,15 @@ async fn a_wrong_pool_variable_is_named() {
 
 #[tokio::test]
 async fn shutdown_ends_stubborn_busy_and_starting_servers_and_a_later_query_starts_anew() {
-    let world = World::new();
+    let harness = Harness::new();
     let (busy, starting) = (
-        world.fake(&["pid", "ignore"]),
-        Fake::new(&world.sandbox, "slow", &[]),
+        harness.fake(&["pid", "ignore"]),
+        Fake::new(&harness.sandbox, "slow", &[]),
     );
     busy.on("start", STUBBORN);
     busy.on("ignore", "");
     starting.on("start", "exec sleep 600");
-    let agent = world.with(busy.server());
+    let agent = harness.with(busy.server());
     let other = agent.clone().mcp_server("s", starting.server());
     let (results, skipping, ()) = tokio::join!(
         ask(&agent, "mcp__s__ignore mcp__s__pid"),
@@ -208,20 +208,20 @@ async fn shutdown_ends_stubborn_busy_and_starting_servers_and_a_later_query_star
 
 #[tokio::test]
 async fn shutdown_sends_term_before_kill() {
-    let world = World::new();
-    let fake = world.fake(&[]);
+    let harness = Harness::new();
+    let fake = harness.fake(&[]);
     fake.on("start", "trap 'echo TERM >$TMP/signal; exit' TERM");
     fake.on("end", "sleep 600 & wait");
-    let agent = world.with(fake.server());
+    let agent = harness.with(fake.server());
     ask(&agent, "Hi").await;
     agent.shutdown().await;
-    assert_eq!(world.sandbox.read("signal"), "TERM\n");
+    assert_eq!(harness.sandbox.read("signal"), "TERM\n");
 }
 
 #[test]
 fn servers_end_with_the_last_query_of_a_dropped_agent_or_with_the_agent_after_its_runtime() {
-    let world = World::new();
-    let fake = world.fake(&["pid"]);
+    let harness = Harness::new();
+    let fake = harness.fake(&["pid"]);
     fake.on("start", STUBBORN);
     let runtime = || {
         tokio::runtime::Builder::new_current_thread()
@@ -231,11 +231,11 @@ fn servers_end_with_the_last_query_of_a_dropped_agent_or_with_the_agent_after_it
     };
     let all_ended =
         || crate::support::sandbox::wait_until("their end", || !fake.alive().contains(&true));
-    let (resting, query) = (runtime(), world.with(fake.server()).query(PID));
+    let (resting, query) = (runtime(), harness.with(fake.server()).query(PID));
     assert_eq!(resting.block_on(pid(query)), fake.starts()[0]);
     all_ended();
 
-    let agent = world.with(fake.server());
+    let agent = harness.with(fake.server());
     for start in [2, 4] {
         assert_eq!(
             runtime().block_on(pid(agent.query(PID))),

@@ -88,11 +88,11 @@ fn methods_with_headers(server: &Server) -> Vec<String> {
 
 #[tokio::test]
 async fn streamable_http_sends_the_headers_on_every_request_and_ends_its_session() {
-    let (world, server) = (
-        World::new(),
+    let (harness, server) = (
+        Harness::new(),
         Server::start(|request| streamable(request, "first")),
     );
-    let agent = world.with(authorized(McpServer::http(server.url())));
+    let agent = harness.with(authorized(McpServer::http(server.url())));
     assert_eq!(ask(&agent, "mcp__s__one").await, ["ran"]);
     until(|| {
         server
@@ -107,8 +107,8 @@ async fn streamable_http_sends_the_headers_on_every_request_and_ends_its_session
 
 #[tokio::test]
 async fn sse_sends_the_headers_on_both_legs_and_reconnects_after_its_stream_ends() {
-    let (world, server) = (World::new(), legacy("/messages?session=1".into()));
-    let agent = world.with(authorized(McpServer::sse(format!("{}/sse", server.url()))));
+    let (harness, server) = (Harness::new(), legacy("/messages?session=1".into()));
+    let agent = harness.with(authorized(McpServer::sse(format!("{}/sse", server.url()))));
     let results = ask(&agent, "mcp__s__one mcp__s__odd mcp__s__one").await;
     assert_eq!(
         results,
@@ -120,20 +120,20 @@ async fn sse_sends_the_headers_on_both_legs_and_reconnects_after_its_stream_ends
 
 #[tokio::test]
 async fn nothing_follows_a_redirect_or_an_endpoint_to_another_origin() {
-    let (world, other) = (
-        World::new(),
+    let (harness, other) = (
+        Harness::new(),
         Server::start(|request| streamable(request, "first")),
     );
     let target = other.url();
     let redirecting =
         Server::start(move |_| Response::new(307, "text/plain", "").header("location", &target));
     for server in both(&redirecting.url()) {
-        let cause = world.skipped(server).await;
+        let cause = harness.skipped(server).await;
         assert!(cause.contains("HTTP 307"), "{cause}");
     }
     for endpoint in [other.url(), other.url().replace("http:", "")] {
         let pointing = legacy(endpoint);
-        let cause = world
+        let cause = harness
             .skipped(authorized(McpServer::sse(pointing.url())))
             .await;
         assert_eq!(
@@ -146,7 +146,7 @@ async fn nothing_follows_a_redirect_or_an_endpoint_to_another_origin() {
 
 #[tokio::test]
 async fn a_refusal_names_the_status_and_no_secret() {
-    let world = World::new();
+    let harness = Harness::new();
     for status in [401, 403, 404, 500] {
         let refusing = Server::start(move |request| {
             Response::new(
@@ -160,7 +160,7 @@ async fn a_refusal_names_the_status_and_no_secret() {
                 !format!("{server:?}").contains(TOKEN)
                     && !format!("{server:?}").contains("in-the-query")
             );
-            let cause = world.skipped(server).await;
+            let cause = harness.skipped(server).await;
             assert!(cause.contains(&status.to_string()), "{cause}");
             assert!(
                 !cause.contains(TOKEN) && !cause.contains("in-the-query"),
@@ -172,14 +172,14 @@ async fn a_refusal_names_the_status_and_no_secret() {
 
 #[tokio::test]
 async fn a_broken_connection_is_explained_without_the_url() {
-    let (world, listener) = (
-        World::new(),
+    let (harness, listener) = (
+        Harness::new(),
         std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
     );
     let url = format!("http://{}/in-the-path", listener.local_addr().unwrap());
     std::thread::spawn(move || listener.incoming().for_each(drop));
     for server in both(&url) {
-        let cause = world.skipped(server).await;
+        let cause = harness.skipped(server).await;
         assert!(
             cause.contains("error sending request") && !cause.contains("in-the-path"),
             "{cause}"
@@ -189,8 +189,8 @@ async fn a_broken_connection_is_explained_without_the_url() {
 
 #[tokio::test]
 async fn a_wrong_url_header_or_option_is_named_and_nothing_is_sent() {
-    let (world, server) = (
-        World::new(),
+    let (harness, server) = (
+        Harness::new(),
         Server::start(|request| streamable(request, "first")),
     );
     let good = || McpServer::http(server.url());
@@ -207,7 +207,7 @@ async fn a_wrong_url_header_or_option_is_named_and_nothing_is_sent() {
         (good().header("x key", "a"), "a header's name"),
         (good().env("A", "b"), "`args` and `env` are for a command"),
     ] {
-        let cause = world.skipped(wrong).await;
+        let cause = harness.skipped(wrong).await;
         assert!(cause.starts_with(expected), "{cause}");
     }
     assert_eq!(server.requests().len(), 0);
@@ -216,7 +216,7 @@ async fn a_wrong_url_header_or_option_is_named_and_nothing_is_sent() {
 #[tokio::test]
 async fn a_forgotten_session_is_replaced_whichever_status_says_so() {
     for status in [400, 404] {
-        let (world, boots) = (World::new(), Arc::new(AtomicUsize::new(0)));
+        let (harness, boots) = (Harness::new(), Arc::new(AtomicUsize::new(0)));
         let boot = Arc::clone(&boots);
         let server = Server::start(move |request| {
             let session = boot.load(Ordering::SeqCst).to_string();
@@ -228,7 +228,7 @@ async fn a_forgotten_session_is_replaced_whichever_status_says_so() {
                 _ => streamable(request, &session),
             }
         });
-        let agent = world.with(McpServer::http(server.url()));
+        let agent = harness.with(McpServer::http(server.url()));
         for _ in 0..2 {
             assert_eq!(ask(&agent, "mcp__s__one").await, ["ran"]);
             boots.fetch_add(1, Ordering::SeqCst);
@@ -246,9 +246,9 @@ async fn an_error_without_an_id_ends_the_call() {
             streamable(request, "first")
         }
     });
-    let world = World::new();
+    let harness = Harness::new();
     let results = ask(
-        &world.with(McpServer::http(server.url())),
+        &harness.with(McpServer::http(server.url())),
         "mcp__s__odd mcp__s__one",
     )
     .await;
@@ -257,11 +257,11 @@ async fn an_error_without_an_id_ends_the_call() {
 
 #[tokio::test]
 async fn header_values_keep_sessions_apart() {
-    let (world, server) = (
-        World::new(),
+    let (harness, server) = (
+        Harness::new(),
         Server::start(|request| streamable(request, "any")),
     );
-    let agent = world.agent();
+    let agent = harness.agent();
     for team in ["a", "b", "a"] {
         ask(
             &agent
@@ -285,7 +285,7 @@ async fn header_values_keep_sessions_apart() {
 
 #[tokio::test]
 async fn an_endless_body_is_cut_off() {
-    let world = World::new();
+    let harness = Harness::new();
     let endless = |kind: &str| {
         Response::streamed(kind, |socket| {
             socket.write_all(b"data: ")?;
@@ -303,7 +303,7 @@ async fn an_endless_body_is_cut_off() {
             }
         });
         let results = ask(
-            &world.with(McpServer::http(server.url())),
+            &harness.with(McpServer::http(server.url())),
             "mcp__s__odd mcp__s__one",
         )
         .await;
@@ -314,7 +314,7 @@ async fn an_endless_body_is_cut_off() {
         assert_eq!(results[1], "ran");
     }
     let server = Server::start(move |_| endless("text/event-stream"));
-    let cause = world
+    let cause = harness
         .skipped(McpServer::sse(server.url()).startup_timeout(PATIENCE))
         .await;
     assert!(cause.contains("larger than 16 MiB"), "{cause}");

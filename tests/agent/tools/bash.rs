@@ -2,14 +2,14 @@ use maestro::Cancel;
 use maestro::agent::{Agent, ErrorKind};
 use serde_json::{Value, json};
 
-use super::{Desk, in_bounded_memory};
+use super::{Harness, in_bounded_memory};
 use crate::support::chat::{Api, Turn};
 use crate::support::process::is_alive;
 use crate::support::sandbox::Sandbox;
 use crate::{agent, until};
 
-async fn stdout(desk: &Desk, input: Value) -> Value {
-    desk.json("Bash", input).await["stdout"].take()
+async fn stdout(harness: &Harness, input: Value) -> Value {
+    harness.json("Bash", input).await["stdout"].take()
 }
 
 #[tokio::test]
@@ -17,7 +17,7 @@ async fn reports_the_code_and_both_streams() {
     let input = json!({"command": "echo out; echo error >&2; exit 3", "description": "Fail"});
     let stats = |bytes| json!({"totalBytes": bytes, "retainedBytes": bytes, "omittedBytes": 0});
     assert_eq!(
-        Desk::new().json("Bash", input).await,
+        Harness::new().json("Bash", input).await,
         json!({"exitCode": 3, "stdout": "out\n", "stderr": "error\n",
             "outputStats": {"stdout": stats(4), "stderr": stats(6)}})
     );
@@ -25,10 +25,10 @@ async fn reports_the_code_and_both_streams() {
 
 #[tokio::test]
 async fn a_signal_and_a_leading_dash_give_the_codes_of_a_shell() {
-    let desk = Desk::new();
+    let harness = Harness::new();
     for (command, code) in [("kill -9 $$", 137), ("--version", 127)] {
         assert_eq!(
-            desk.json("Bash", json!({"command": command})).await["exitCode"],
+            harness.json("Bash", json!({"command": command})).await["exitCode"],
             code
         );
     }
@@ -36,15 +36,16 @@ async fn a_signal_and_a_leading_dash_give_the_codes_of_a_shell() {
 
 #[tokio::test]
 async fn each_call_starts_afresh_in_the_working_directory_or_its_own() {
-    let desk = Desk::new();
-    desk.text("Bash", json!({"command": "cd home; export A=1"}))
+    let harness = Harness::new();
+    harness
+        .text("Bash", json!({"command": "cd home; export A=1"}))
         .await;
     assert_eq!(
-        stdout(&desk, json!({"command": "echo $PWD $A"})).await,
+        stdout(&harness, json!({"command": "echo $PWD $A"})).await,
         "$W\n"
     );
     assert_eq!(
-        stdout(&desk, json!({"command": "pwd", "cwd": "$W/home"})).await,
+        stdout(&harness, json!({"command": "pwd", "cwd": "$W/home"})).await,
         "$W/home\n"
     );
     for (cwd, cause) in [
@@ -52,7 +53,8 @@ async fn each_call_starts_afresh_in_the_working_directory_or_its_own() {
         ("$W/gone", "No such"),
         ("$W/home/.gitconfig", "not a directory"),
     ] {
-        desk.refuses("Bash", json!({"command": "pwd", "cwd": cwd}), cause)
+        harness
+            .refuses("Bash", json!({"command": "pwd", "cwd": cwd}), cause)
             .await;
     }
 }
@@ -68,29 +70,30 @@ async fn has_its_own_variables_no_model_keys_and_no_input() {
     ] {
         sandbox.set(name, "secret");
     }
-    let desk = Desk::of(sandbox, |agent| agent);
+    let harness = Harness::of(sandbox, |agent| agent);
     let command = "env | grep -c secret; echo $TZ; readlink /proc/self/fd/0";
     assert_eq!(
-        stdout(&desk, json!({"command": command})).await,
+        stdout(&harness, json!({"command": command})).await,
         "0\nUTC\n/dev/null\n"
     );
     let env = json!({"TEXT": "a $(b)", "PATH": "$W/none"});
     assert_eq!(
-        stdout(&desk, json!({"command": "echo $TEXT", "env": env})).await,
+        stdout(&harness, json!({"command": "echo $TEXT", "env": env})).await,
         "a $(b)\n"
     );
-    desk.refuses(
-        "Bash",
-        json!({"command": "", "env": {"A=B": ""}}),
-        "cannot name",
-    )
-    .await;
+    harness
+        .refuses(
+            "Bash",
+            json!({"command": "", "env": {"A=B": ""}}),
+            "cannot name",
+        )
+        .await;
 }
 
 #[tokio::test]
 async fn a_command_too_long_for_the_system_says_what_to_do() {
     let command = format!(": {}", "x".repeat(3 << 20));
-    Desk::new()
+    Harness::new()
         .refuses("Bash", json!({"command": command}), "Write it to a file")
         .await;
 }
@@ -98,7 +101,7 @@ async fn a_command_too_long_for_the_system_says_what_to_do() {
 #[tokio::test]
 async fn long_output_keeps_both_ends_in_whole_characters() {
     let input = json!({"command": "printf 'a一二三四五z'", "max_output_bytes": 10});
-    let report = Desk::new().json("Bash", input).await;
+    let report = Harness::new().json("Bash", input).await;
     assert_eq!(report["stdout"], "a一\n[9 bytes left out]\n五z");
     assert_eq!(report["truncated"], true);
     let stats = json!({"totalBytes": 17, "retainedBytes": 8, "omittedBytes": 9});
@@ -107,10 +110,10 @@ async fn long_output_keeps_both_ends_in_whole_characters() {
 
 #[tokio::test]
 async fn each_stream_has_a_default_and_a_highest_cap() {
-    let desk = Desk::new();
+    let harness = Harness::new();
     for (asked, kept) in [(None, 50_000), (Some(1 << 30), 100_000)] {
         let input = json!({"command": "seq 99999; seq 99999 >&2", "max_output_bytes": asked});
-        let stats = desk.json("Bash", input).await["outputStats"].take();
+        let stats = harness.json("Bash", input).await["outputStats"].take();
         assert_eq!(
             [
                 &stats["stdout"]["retainedBytes"],
@@ -147,11 +150,11 @@ async fn a_gigabyte_of_output_takes_bounded_memory() {
 
 #[tokio::test]
 async fn a_timeout_kills_a_group_that_ignores_term_and_keeps_the_output() {
-    let desk = Desk::new();
+    let harness = Harness::new();
     let command = "trap '' TERM; sleep 600 & echo $!; wait";
     // A loaded machine may need longer to get as far as the echo.
     for timeout in [300, 3000, 30_000] {
-        let output = desk
+        let output = harness
             .call("Bash", json!({"command": command, "timeout": timeout}))
             .await;
         let report: Value = serde_json::from_str(&output.text()).unwrap();
@@ -171,11 +174,11 @@ async fn a_timeout_kills_a_group_that_ignores_term_and_keeps_the_output() {
 async fn a_background_child_holds_nothing_up_and_lives_until_shutdown() {
     let sandbox = Sandbox::new();
     let agent = Agent::new("", sandbox.root()).env(sandbox.env.clone());
-    let desk = Desk::of(sandbox, |_| agent.clone());
+    let harness = Harness::of(sandbox, |_| agent.clone());
     let input = json!({"command": "trap '' TERM; sleep 600 & echo $!", "timeout": 120_000});
-    let child = stdout(&desk, input).await;
+    let child = stdout(&harness, input).await;
     let child = child.as_str().unwrap();
-    Agent::new("", desk.root()).shutdown().await;
+    Agent::new("", harness.root()).shutdown().await;
     assert!(is_alive(child));
     agent.shutdown().await;
     until(|| !is_alive(child)).await;
@@ -206,13 +209,13 @@ async fn a_cancel_sends_term_first_and_stores_the_output_so_far() {
 
 #[tokio::test]
 async fn dropping_a_call_stops_its_command() {
-    let desk = Desk::new();
+    let harness = Harness::new();
     let input =
         json!({"command": "sleep 600 & echo $! > new; mv new pid; wait", "timeout": 600_000});
-    let pid = desk.sandbox.path("pid");
+    let pid = harness.sandbox.path("pid");
     tokio::select! {
-        output = desk.call("Bash", input) => panic!("{output:?}"),
+        output = harness.call("Bash", input) => panic!("{output:?}"),
         () = until(|| pid.exists()) => {}
     }
-    until(|| !is_alive(&desk.sandbox.read("pid"))).await;
+    until(|| !is_alive(&harness.sandbox.read("pid"))).await;
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::Harness;
 use crate::agent;
 use crate::support::chat::{Api, Turn};
 use crate::support::sandbox::Sandbox;
@@ -15,28 +15,28 @@ fn edit(old: &str, new: &str) -> Value {
     json!({"file_path": "$W/file", "old_string": old, "new_string": new})
 }
 
-async fn read(desk: &Desk, path: &str) {
-    desk.text("Read", json!({"file_path": path})).await;
+async fn read(harness: &Harness, path: &str) {
+    harness.text("Read", json!({"file_path": path})).await;
 }
 
-async fn having_read(content: impl AsRef<[u8]>) -> Desk {
-    let desk = Desk::new();
-    desk.sandbox.write("file", content);
-    read(&desk, "$W/file").await;
-    desk
+async fn having_read(content: impl AsRef<[u8]>) -> Harness {
+    let harness = Harness::new();
+    harness.sandbox.write("file", content);
+    read(&harness, "$W/file").await;
+    harness
 }
 
 #[tokio::test]
 async fn write_makes_parents_and_counts_bytes() {
-    let desk = Desk::new();
+    let harness = Harness::new();
     let input = json!({"file_path": "$W/a/./b/../c/file", "content": "é\r\n"});
     assert_eq!(
-        desk.text("Write", input).await,
+        harness.text("Write", input).await,
         "Wrote 4 bytes to $W/a/c/file."
     );
-    assert_eq!(desk.sandbox.read("a/c/file"), "é\r\n");
-    assert_eq!(desk.sandbox.sh("", "find a"), "a\na/c\na/c/file");
-    let modes = desk
+    assert_eq!(harness.sandbox.read("a/c/file"), "é\r\n");
+    assert_eq!(harness.sandbox.sh("", "find a"), "a\na/c\na/c/file");
+    let modes = harness
         .sandbox
         .sh("", "touch plain; stat -c %a plain a/c/file | uniq | wc -l");
     assert_eq!(modes, "1");
@@ -44,27 +44,27 @@ async fn write_makes_parents_and_counts_bytes() {
 
 #[tokio::test]
 async fn a_file_is_changed_only_as_it_was_last_seen() {
-    let desk = Desk::new();
-    desk.sandbox.write("file", "one");
+    let harness = Harness::new();
+    harness.sandbox.write("file", "one");
     let calls = [("Write", write("$W/file")), ("Edit", edit("o", "0"))];
     for (tool, input) in calls.clone() {
-        desk.refuses(tool, input, "has not been read").await;
+        harness.refuses(tool, input, "has not been read").await;
     }
-    read(&desk, "$W/file").await;
-    desk.sandbox.write("file", "two");
+    read(&harness, "$W/file").await;
+    harness.sandbox.write("file", "two");
     for (tool, input) in calls {
-        desk.refuses(tool, input, "has changed since").await;
+        harness.refuses(tool, input, "has changed since").await;
     }
-    assert_eq!(desk.sandbox.read("file"), "two");
+    assert_eq!(harness.sandbox.read("file"), "two");
 }
 
 #[tokio::test]
 async fn own_changes_count_as_reads() {
-    let desk = Desk::new();
-    desk.text("Write", write("$W/file")).await;
-    desk.text("Edit", edit("new", "newer")).await;
-    desk.text("Edit", edit("er", "est")).await;
-    assert_eq!(desk.sandbox.read("file"), "newest");
+    let harness = Harness::new();
+    harness.text("Write", write("$W/file")).await;
+    harness.text("Edit", edit("new", "newer")).await;
+    harness.text("Edit", edit("er", "est")).await;
+    assert_eq!(harness.sandbox.read("file"), "newest");
 }
 
 #[tokio::test]
@@ -91,16 +91,16 @@ async fn a_read_holds_for_its_session_and_no_other() {
 
 #[tokio::test]
 async fn a_change_is_a_rename_that_keeps_the_mode_and_the_symlink() {
-    let desk = Desk::new();
-    let inode = desk.sandbox.sh(
+    let harness = Harness::new();
+    let inode = harness.sandbox.sh(
         "",
         "mkdir d; echo old > d/real; chmod 751 d/real; ln -s d/real file; stat -c %i d/real",
     );
-    read(&desk, "$W/d/real").await;
-    desk.text("Edit", edit("old", "older")).await;
-    assert_ne!(desk.sandbox.sh("", "stat -c %i d/real"), inode);
-    desk.text("Write", write("$W/file")).await;
-    let state = desk
+    read(&harness, "$W/d/real").await;
+    harness.text("Edit", edit("old", "older")).await;
+    assert_ne!(harness.sandbox.sh("", "stat -c %i d/real"), inode);
+    harness.text("Write", write("$W/file")).await;
+    let state = harness
         .sandbox
         .sh("", "readlink file; stat -c %a d/real; ls -A d; cat d/real");
     assert_eq!(state, "d/real\n751\nreal\nnew");
@@ -108,8 +108,9 @@ async fn a_change_is_a_rename_that_keeps_the_mode_and_the_symlink() {
 
 #[tokio::test]
 async fn refuses_what_a_rename_would_break() {
-    let desk = having_read("old").await;
-    desk.sandbox
+    let harness = having_read("old").await;
+    harness
+        .sandbox
         .sh("", "ln file twin; ln -s gone dangling; mkfifo fifo");
     for (path, cause) in [
         ("$W/file", "hard links"),
@@ -123,52 +124,55 @@ async fn refuses_what_a_rename_would_break() {
         ("$W/file/below", "Not a directory"),
         ("file", "absolute"),
     ] {
-        desk.refuses("Write", write(path), cause).await;
+        harness.refuses("Write", write(path), cause).await;
     }
-    assert_eq!(desk.sandbox.read("twin"), "old");
-    assert!(!desk.sandbox.path("gone").exists());
+    assert_eq!(harness.sandbox.read("twin"), "old");
+    assert!(!harness.sandbox.path("gone").exists());
 }
 
 #[tokio::test]
 async fn a_read_only_file_is_as_writable_as_it_is_for_the_shell() {
-    let desk = having_read("old").await;
-    let shell = desk
+    let harness = having_read("old").await;
+    let shell = harness
         .sandbox
         .sh("", "chmod 444 file; test -w file && echo new || echo old");
     assert_eq!(
-        desk.call("Write", write("$W/file")).await.is_error,
+        harness.call("Write", write("$W/file")).await.is_error,
         shell == "old"
     );
-    assert_eq!(desk.sandbox.read("file"), shell);
+    assert_eq!(harness.sandbox.read("file"), shell);
 }
 
 #[tokio::test]
 async fn files_for_credentials_are_refused_also_behind_symlinks() {
-    let desk = Desk::new();
-    desk.sandbox.sh("", "mkdir .aws elsewhere; ln -s .aws cloud; ln -s elsewhere .gnupg; echo old > .env; ln -s .env file");
+    let harness = Harness::new();
+    harness.sandbox.sh("", "mkdir .aws elsewhere; ln -s .aws cloud; ln -s elsewhere .gnupg; echo old > .env; ln -s .env file");
     let names = ".env .env.local .ENV .netrc .npmrc .pypirc r/.git/config .ssh/a/b .aws/x .gnupg/x cloud/new/x file a/../.env";
     for name in names.split(' ') {
-        desk.refuses("Write", write(&format!("$W/{name}")), "credentials")
+        harness
+            .refuses("Write", write(&format!("$W/{name}")), "credentials")
             .await;
     }
-    read(&desk, "$W/file").await;
-    desk.refuses("Edit", edit("old", "new"), "credentials")
+    read(&harness, "$W/file").await;
+    harness
+        .refuses("Edit", edit("old", "new"), "credentials")
         .await;
     assert_eq!(
-        desk.sandbox
+        harness
+            .sandbox
             .sh("", "cat .env; find .aws elsewhere -mindepth 1"),
         "old"
     );
     for name in [".envrc", "prod.env", "config", ".git/description", "ssh/x"] {
-        desk.text("Write", write(&format!("$W/{name}"))).await;
+        harness.text("Write", write(&format!("$W/{name}"))).await;
     }
 }
 
 #[tokio::test]
 async fn edit_shows_three_lines_on_each_side() {
-    let desk = having_read("1\n2\n3\n4\n5\n6\n7\n8\n9\n").await;
+    let harness = having_read("1\n2\n3\n4\n5\n6\n7\n8\n9\n").await;
     assert_eq!(
-        desk.text("Edit", edit("5", "$0\n.*")).await,
+        harness.text("Edit", edit("5", "$0\n.*")).await,
         "Replaced 1 occurrence(s) in $W/file.\n     2\t2\n     3\t3\n     4\t4\n     5\t$0\n     6\t.*\n     \
          7\t6\n     8\t7\n     9\t8\n"
     );
@@ -176,7 +180,7 @@ async fn edit_shows_three_lines_on_each_side() {
 
 #[tokio::test]
 async fn edit_wants_one_literal_occurrence_unless_all_are_meant() {
-    let desk = having_read("x x x aaa").await;
+    let harness = having_read("x x x aaa").await;
     for (old, new, cause) in [
         ("x", "y", "occurs 3 times"),
         ("aa", "y", "occurs 2 times"),
@@ -184,12 +188,12 @@ async fn edit_wants_one_literal_occurrence_unless_all_are_meant() {
         ("", "y", "empty"),
         ("x", "x", "the same"),
     ] {
-        desk.refuses("Edit", edit(old, new), cause).await;
+        harness.refuses("Edit", edit(old, new), cause).await;
     }
     let mut all = edit("x", "xx");
     all["replace_all"] = true.into();
-    assert!(desk.text("Edit", all).await.starts_with("Replaced 3 "));
-    assert_eq!(desk.sandbox.read("file"), "xx xx xx aaa");
+    assert!(harness.text("Edit", all).await.starts_with("Replaced 3 "));
+    assert_eq!(harness.sandbox.read("file"), "xx xx xx aaa");
 }
 
 #[tokio::test]
@@ -208,18 +212,20 @@ async fn edit_keeps_line_endings_and_the_byte_order_mark() {
         ("a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"),
         ("a\rb\n", "b", "c", "a\rc\n"),
     ] {
-        let desk = having_read(before).await;
-        let shown = desk.text("Edit", edit(old, new)).await;
-        assert_eq!(desk.sandbox.read("file"), after);
+        let harness = having_read(before).await;
+        let shown = harness.text("Edit", edit(old, new)).await;
+        assert_eq!(harness.sandbox.read("file"), after);
         assert!(!shown.contains('\u{feff}') && !shown.contains("\r\n"));
     }
 }
 
 #[tokio::test]
 async fn edit_never_creates_and_never_recodes() {
-    let desk = Desk::new();
-    desk.refuses("Edit", edit("a", "b"), "does not exist").await;
-    assert!(!desk.sandbox.path("file").exists());
+    let harness = Harness::new();
+    harness
+        .refuses("Edit", edit("a", "b"), "does not exist")
+        .await;
+    assert!(!harness.sandbox.path("file").exists());
     having_read(b"caf\xe9")
         .await
         .refuses("Edit", edit("a", "b"), "not UTF-8")
@@ -228,11 +234,11 @@ async fn edit_never_creates_and_never_recodes() {
 
 #[tokio::test]
 async fn nothing_grows_past_10_mib() {
-    let desk = having_read("x".repeat(100_000)).await;
+    let harness = having_read("x".repeat(100_000)).await;
     let mut all = edit("x", &"y".repeat(1 << 20));
     all["replace_all"] = true.into();
-    desk.refuses("Edit", all, "10 MiB").await;
+    harness.refuses("Edit", all, "10 MiB").await;
     let input = json!({"file_path": "$W/file", "content": "y".repeat((10 << 20) + 1)});
-    desk.refuses("Write", input, "10 MiB").await;
-    assert_eq!(desk.sandbox.read("file").len(), 100_000);
+    harness.refuses("Write", input, "10 MiB").await;
+    assert_eq!(harness.sandbox.read("file").len(), 100_000);
 }

@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::Harness;
 use crate::support::sandbox::Sandbox;
 
 /// Works in `t`, which is no repository.
-fn tree() -> Desk {
+fn tree() -> Harness {
     let sandbox = Sandbox::new();
     sandbox.sh(
         "",
@@ -14,20 +14,20 @@ fn tree() -> Desk {
         ln -s src linked; ln -s a.rs alias.txt; ln -s gone dangling.txt",
     );
     let cwd = sandbox.path("t");
-    Desk::of(sandbox, |agent| agent.cwd(cwd))
+    Harness::of(sandbox, |agent| agent.cwd(cwd))
 }
 
 /// The paths below `t`, by name.
-async fn found(desk: &Desk, input: Value) -> String {
+async fn found(harness: &Harness, input: Value) -> String {
     let mut paths: Vec<String> =
-        serde_json::from_value(desk.json("Glob", input).await["paths"].take()).unwrap();
+        serde_json::from_value(harness.json("Glob", input).await["paths"].take()).unwrap();
     paths.sort();
     paths.join(" ").replace("$W/t/", "")
 }
 
 #[tokio::test]
 async fn patterns_match_files_hidden_but_not_ignored() {
-    let desk = tree();
+    let harness = tree();
     for (pattern, paths) in [
         ("*", ".gitignore a.rs alias.txt b.ts"),
         ("**/*.rs", ".hidden/h.rs a.rs src/d.rs src/deep/f.rs"),
@@ -42,7 +42,7 @@ async fn patterns_match_files_hidden_but_not_ignored() {
         ("nowhere/*", ""),
     ] {
         assert_eq!(
-            found(&desk, json!({"pattern": pattern})).await,
+            found(&harness, json!({"pattern": pattern})).await,
             paths,
             "{pattern}"
         );
@@ -51,40 +51,42 @@ async fn patterns_match_files_hidden_but_not_ignored() {
 
 #[tokio::test]
 async fn path_moves_the_root_and_no_ignore_lifts_the_filter() {
-    let desk = tree();
+    let harness = tree();
     assert_eq!(
-        found(&desk, json!({"pattern": "*", "path": "$W/t/src"})).await,
+        found(&harness, json!({"pattern": "*", "path": "$W/t/src"})).await,
         "src/d.rs"
     );
     let input = json!({"pattern": "**/{*.log,g.rs}", "no_ignore": true});
-    assert_eq!(found(&desk, input).await, "c.log out/g.rs src/e.log");
+    assert_eq!(found(&harness, input).await, "c.log out/g.rs src/e.log");
 }
 
 #[tokio::test]
 async fn a_repository_hides_its_git_directory_and_ignores_the_rules_above_it() {
-    let desk = tree();
-    desk.sandbox.sh("", "echo '*' > .gitignore; git init -q t");
+    let harness = tree();
+    harness
+        .sandbox
+        .sh("", "echo '*' > .gitignore; git init -q t");
     assert_eq!(
-        found(&desk, json!({"pattern": "**/{HEAD,a.rs}"})).await,
+        found(&harness, json!({"pattern": "**/{HEAD,a.rs}"})).await,
         "a.rs"
     );
     assert_eq!(
-        found(&desk, json!({"pattern": "**/HEAD", "no_ignore": true})).await,
+        found(&harness, json!({"pattern": "**/HEAD", "no_ignore": true})).await,
         ".git/HEAD"
     );
 }
 
 #[tokio::test]
 async fn lists_the_newest_first_and_at_most_10000() {
-    let desk = Desk::new();
-    desk.sandbox.sh(
+    let harness = Harness::new();
+    harness.sandbox.sh(
         "",
         "touch -d 2001-01-01 a.x; touch -d 2003-01-01 b.x; touch -d 2002-01-01 c.x",
     );
     let all = json!({"ok": true, "count": 3, "paths": ["$W/b.x", "$W/c.x", "$W/a.x"]});
-    assert_eq!(desk.json("Glob", json!({"pattern": "*.x"})).await, all);
-    desk.sandbox.sh("", "touch {1..9998}.x");
-    let cut = desk.json("Glob", json!({"pattern": "*.x"})).await;
+    assert_eq!(harness.json("Glob", json!({"pattern": "*.x"})).await, all);
+    harness.sandbox.sh("", "touch {1..9998}.x");
+    let cut = harness.json("Glob", json!({"pattern": "*.x"})).await;
     assert_eq!(
         [&cut["count"], &cut["truncated"], &cut["paths"][9999]],
         [&json!(10_000), &json!(true), &json!("$W/c.x")]
@@ -93,7 +95,7 @@ async fn lists_the_newest_first_and_at_most_10000() {
 
 #[tokio::test]
 async fn wrong_input_names_the_fault() {
-    let desk = tree();
+    let harness = tree();
     let huge = "?".repeat(400_000);
     for (pattern, path, cause) in [
         (&*huge, "$W", "NFA"),
@@ -103,7 +105,8 @@ async fn wrong_input_names_the_fault() {
         ("*", "src", "absolute"),
         ("*", "$W/gone", "No such"),
     ] {
-        desk.refuses("Glob", json!({"pattern": pattern, "path": path}), cause)
+        harness
+            .refuses("Glob", json!({"pattern": pattern, "path": path}), cause)
             .await;
     }
 }

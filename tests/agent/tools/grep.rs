@@ -1,18 +1,18 @@
 use serde_json::{Value, json};
 
-use super::{Desk, in_bounded_memory};
+use super::{Harness, in_bounded_memory};
 use crate::support::sandbox::Sandbox;
 
 /// Works in `t`, and with no `PATH`, so without `rg`.
-fn tree(script: &str) -> Desk {
+fn tree(script: &str) -> Harness {
     let mut sandbox = Sandbox::new();
     sandbox.sh("", &format!("git init -q t; cd t\n{script}"));
     sandbox.set("PATH", "");
     let cwd = sandbox.path("t");
-    Desk::of(sandbox, |agent| agent.cwd(cwd))
+    Harness::of(sandbox, |agent| agent.cwd(cwd))
 }
 
-fn sample() -> Desk {
+fn sample() -> Harness {
     tree(
         r"mkdir src; printf 'one\ntwo cat cat\nthree\nfour\nfive Cat\n' > a.txt; echo cat > src/b.rs
         echo '*.log' > .gitignore; echo cat > c.log; echo cat > .hidden; printf 'cat\0' > binary
@@ -20,20 +20,20 @@ fn sample() -> Desk {
     )
 }
 
-async fn grep(desk: &Desk, input: Value) -> String {
-    desk.text("Grep", input).await.replace("$W/t/", "")
+async fn grep(harness: &Harness, input: Value) -> String {
+    harness.text("Grep", input).await.replace("$W/t/", "")
 }
 
-async fn content(desk: &Desk, mut input: Value) -> String {
+async fn content(harness: &Harness, mut input: Value) -> String {
     input["output_mode"] = "content".into();
-    grep(desk, input).await
+    grep(harness, input).await
 }
 
 #[tokio::test]
 async fn the_three_modes_skip_what_ripgrep_skips() {
-    let desk = sample();
+    let harness = sample();
     assert_eq!(
-        desk.text("Grep", json!({"pattern": "cat"})).await,
+        harness.text("Grep", json!({"pattern": "cat"})).await,
         "$W/t/a.txt\n$W/t/src/b.rs\n"
     );
     for (mode, lines) in [
@@ -42,11 +42,11 @@ async fn the_three_modes_skip_what_ripgrep_skips() {
         ("count", "a.txt:1\nsrc/b.rs:1\n"),
     ] {
         assert_eq!(
-            grep(&desk, json!({"pattern": "c[a-z]t", "output_mode": mode})).await,
+            grep(&harness, json!({"pattern": "c[a-z]t", "output_mode": mode})).await,
             lines
         );
         assert_eq!(
-            grep(&desk, json!({"pattern": "dog", "output_mode": mode})).await,
+            grep(&harness, json!({"pattern": "dog", "output_mode": mode})).await,
             "No matches.\n"
         );
     }
@@ -54,7 +54,7 @@ async fn the_three_modes_skip_what_ripgrep_skips() {
 
 #[tokio::test]
 async fn path_glob_and_type_choose_the_files() {
-    let desk = sample();
+    let harness = sample();
     for (key, value, files) in [
         ("path", "$W/t/src", "src/b.rs\n"),
         ("path", "$W/t/.hidden", ".hidden\n"),
@@ -67,12 +67,12 @@ async fn path_glob_and_type_choose_the_files() {
         ("type", "rust", "src/b.rs\n"),
     ] {
         assert_eq!(
-            grep(&desk, json!({"pattern": "cat", key: value})).await,
+            grep(&harness, json!({"pattern": "cat", key: value})).await,
             files,
             "{value}"
         );
     }
-    let binary = content(&desk, json!({"pattern": "cat", "path": "$W/t/binary"})).await;
+    let binary = content(&harness, json!({"pattern": "cat", "path": "$W/t/binary"})).await;
     assert!(
         binary.starts_with("binary: binary file matches"),
         "{binary}"
@@ -81,7 +81,7 @@ async fn path_glob_and_type_choose_the_files() {
 
 #[tokio::test]
 async fn flags_mean_what_they_mean_to_ripgrep() {
-    let desk = sample();
+    let harness = sample();
     for (input, lines) in [
         (json!({"pattern": "FIVE", "-i": true}), "a.txt:5:five Cat\n"),
         (json!({"pattern": "one", "-n": false}), "a.txt:one\n"),
@@ -111,10 +111,10 @@ async fn flags_mean_what_they_mean_to_ripgrep() {
         ),
         (json!({"pattern": "three.four"}), "No matches.\n"),
     ] {
-        assert_eq!(content(&desk, input.clone()).await, lines, "{input}");
+        assert_eq!(content(&harness, input.clone()).await, lines, "{input}");
     }
     let counted = grep(
-        &desk,
+        &harness,
         json!({"pattern": "cat", "-o": true, "output_mode": "count"}),
     )
     .await;
@@ -123,25 +123,25 @@ async fn flags_mean_what_they_mean_to_ripgrep() {
 
 #[tokio::test]
 async fn files_match_however_they_were_saved() {
-    let desk = tree(
+    let harness = tree(
         r"printf 'é\r\nb\r\n' > crlf; printf '\xef\xbb\xbfé' > bom; printf '\xff\xfe\xe9\0\r\0\n\0' > utf16",
     );
     for multiline in [false, true] {
-        let lines = content(&desk, json!({"pattern": "^é$", "multiline": multiline})).await;
+        let lines = content(&harness, json!({"pattern": "^é$", "multiline": multiline})).await;
         assert_eq!(lines, "bom:1:é\ncrlf:1:é\nutf16:1:é\n");
     }
 }
 
 #[tokio::test]
 async fn pages_follow_the_order_of_the_paths() {
-    let desk =
+    let harness =
         tree("for d in {10..29}; do mkdir $d; for f in {10..29}; do echo x > $d/$f; done; done");
     let all: Vec<_> = (10..30)
         .flat_map(|d| (10..30).map(move |f| format!("{d}/{f}\n")))
         .collect();
     let page = |offset: usize, limit: Option<usize>| {
         grep(
-            &desk,
+            &harness,
             json!({"pattern": "x", "offset": offset, "head_limit": limit}),
         )
     };
@@ -159,11 +159,11 @@ async fn pages_follow_the_order_of_the_paths() {
 #[tokio::test]
 async fn output_stops_at_a_megabyte_in_bounded_memory() {
     in_bounded_memory(40, async {
-        let desk = tree(
+        let harness = tree(
             "yes $(printf %0200d 0) | head -c 20000000 > a; for n in {1..50}; do ln a a$n; done",
         );
         let input = json!({"pattern": "0", "output_mode": "content", "head_limit": 0});
-        let text = desk.call("Grep", input).await.text();
+        let text = harness.call("Grep", input).await.text();
         let (lines, note) = text.split_once("[Cut. Go on with offset ").unwrap();
         assert!((999_000..=1_000_000).contains(&lines.len()));
         assert!(note.starts_with(&format!("{},", lines.lines().count())));
@@ -173,8 +173,8 @@ async fn output_stops_at_a_megabyte_in_bounded_memory() {
 
 #[tokio::test]
 async fn a_long_line_is_cut_and_one_past_the_buffer_is_reported() {
-    let desk = tree("printf x%03000d 0 > long; head -c 70000000 /dev/zero | tr '\\0' y > huge");
-    let text = content(&desk, json!({"pattern": "x"})).await;
+    let harness = tree("printf x%03000d 0 > long; head -c 70000000 /dev/zero | tr '\\0' y > huge");
+    let text = content(&harness, json!({"pattern": "x"})).await;
     let (line, note) = text.split_once('\n').unwrap();
     assert_eq!(
         line,
@@ -191,7 +191,7 @@ async fn a_long_line_is_cut_and_one_past_the_buffer_is_reported() {
 
 #[tokio::test]
 async fn wrong_input_names_the_fault() {
-    let desk = sample();
+    let harness = sample();
     for (input, cause) in [
         (json!({"pattern": "("}), "unclosed group"),
         (json!({"pattern": r"a\nb"}), "set multiline"),
@@ -204,6 +204,6 @@ async fn wrong_input_names_the_fault() {
         (json!({"pattern": "a", "path": "src"}), "absolute"),
         (json!({"pattern": "a", "path": "$W/t/fifo"}), "regular file"),
     ] {
-        desk.refuses("Grep", input, cause).await;
+        harness.refuses("Grep", input, cause).await;
     }
 }

@@ -20,12 +20,12 @@ use crate::support::sandbox::{Sandbox, run};
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
 
 /// An agent's tools in a sandbox, whose root is written `$W` in what goes in and what comes out.
-struct Desk {
+struct Harness {
     sandbox: Sandbox,
     tools: Tools,
 }
 
-impl Desk {
+impl Harness {
     fn new() -> Self {
         Self::with(|agent| agent)
     }

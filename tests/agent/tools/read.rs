@@ -3,16 +3,17 @@ use std::fmt::Write;
 use maestro::agent::Block;
 use serde_json::json;
 
-use super::{Desk, PNG};
+use super::{Harness, PNG};
 
 async fn shown(content: impl AsRef<[u8]>, offset: Option<usize>, limit: Option<usize>) -> String {
-    let desk = Desk::new();
-    desk.sandbox.write("file", content);
-    desk.text(
-        "Read",
-        json!({"file_path": "$W/file", "offset": offset, "limit": limit}),
-    )
-    .await
+    let harness = Harness::new();
+    harness.sandbox.write("file", content);
+    harness
+        .text(
+            "Read",
+            json!({"file_path": "$W/file", "offset": offset, "limit": limit}),
+        )
+        .await
 }
 
 #[tokio::test]
@@ -72,8 +73,8 @@ async fn other_encodings_are_shown_with_a_warning() {
 
 #[tokio::test]
 async fn refuses_what_is_not_text_without_blocking() {
-    let desk = Desk::new();
-    desk.sandbox.sh(
+    let harness = Harness::new();
+    harness.sandbox.sh(
         "",
         r"mkfifo fifo; printf 'a\0b' > binary; ln -s gone dangling; truncate -s 10485761 big",
     );
@@ -86,29 +87,31 @@ async fn refuses_what_is_not_text_without_blocking() {
         ("$W/dangling", "No such file"),
         ("home/.gitconfig", "absolute"),
     ] {
-        desk.refuses("Read", json!({"file_path": path}), cause)
+        harness
+            .refuses("Read", json!({"file_path": path}), cause)
             .await;
     }
 }
 
 #[tokio::test]
 async fn images_are_known_by_content_and_not_by_name() {
-    let desk = Desk::new();
+    let harness = Harness::new();
     for (bytes, kind) in [
         (PNG, "image/png"),
         (b"\xff\xd8\xff\xe0", "image/jpeg"),
         (b"GIF89a\0", "image/gif"),
         (b"RIFF\0\0\0\0WEBPVP8 ", "image/webp"),
     ] {
-        desk.sandbox.write("picture.png", bytes);
-        let output = desk
+        harness.sandbox.write("picture.png", bytes);
+        let output = harness
             .call("Read", json!({"file_path": "$W/picture.png"}))
             .await;
         assert_eq!(output.content[1], Block::image(kind, bytes));
     }
-    desk.sandbox.write("picture.png", "text");
+    harness.sandbox.write("picture.png", "text");
     assert_eq!(
-        desk.text("Read", json!({"file_path": "$W/picture.png"}))
+        harness
+            .text("Read", json!({"file_path": "$W/picture.png"}))
             .await,
         "     1\ttext\n"
     );
@@ -185,8 +188,9 @@ async fn a_bad_page_costs_no_other() {
         "--- Page 1 ---\n[This page cannot be read.]\n--- Page 2 ---\n[This page cannot be read.]\n\
          --- Page 3 ---\n[This page has no text. It may be a scan.]\n--- Page 4 ---\nStamped\n"
     );
-    let desk = Desk::new();
-    desk.sandbox.write("torn.pdf", "%PDF-1.4\n1 0 obj");
-    desk.refuses("Read", json!({"file_path": "$W/torn.pdf"}), "damaged")
+    let harness = Harness::new();
+    harness.sandbox.write("torn.pdf", "%PDF-1.4\n1 0 obj");
+    harness
+        .refuses("Read", json!({"file_path": "$W/torn.pdf"}), "damaged")
         .await;
 }

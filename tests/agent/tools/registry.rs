@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::Harness;
 use crate::agent;
 use crate::support::chat::{Api, Dialect, Turn, said_by, tool_names};
 use crate::support::sandbox::Sandbox;
@@ -45,21 +45,24 @@ async fn a_schema_is_derived_and_wrong_arguments_are_named() {
         *sum().input_schema(),
         json!({"type": "object", "properties": {"terms": terms, "unit": {"type": "string"}}, "required": ["terms"]})
     );
-    let desk = Desk::with(|agent| agent.tool(sum()));
+    let harness = Harness::with(|agent| agent.tool(sum()));
     assert_eq!(
-        desk.json("Sum", json!({"terms": [1, 2.5]})).await,
+        harness.json("Sum", json!({"terms": [1, 2.5]})).await,
         json!({"sum": 3.5, "unit": null})
     );
-    desk.refuses("Sum", json!({"terms": [1, "2"]}), "terms[1]: invalid type")
+    harness
+        .refuses("Sum", json!({"terms": [1, "2"]}), "terms[1]: invalid type")
         .await;
-    desk.refuses("Sum", json!({}), "missing field `terms`")
+    harness
+        .refuses("Sum", json!({}), "missing field `terms`")
         .await;
-    desk.refuses(
-        "Bash",
-        json!({"command": "", "timeout_ms": 1}),
-        "unknown field `timeout_ms`",
-    )
-    .await;
+    harness
+        .refuses(
+            "Bash",
+            json!({"command": "", "timeout_ms": 1}),
+            "unknown field `timeout_ms`",
+        )
+        .await;
 }
 
 #[tokio::test]
@@ -67,20 +70,23 @@ async fn errors_and_panics_become_results() {
     let fallible = Tool::blocking("Fallible", "", |Sum { terms, unit }, _| {
         Ok(format!("{} {}", terms[0], unit.ok_or("no unit")?))
     });
-    let desk = Desk::with(|agent| agent.tool(fallible));
+    let harness = Harness::with(|agent| agent.tool(fallible));
     assert_eq!(
-        desk.text("Fallible", json!({"terms": [1], "unit": "m"}))
+        harness
+            .text("Fallible", json!({"terms": [1], "unit": "m"}))
             .await,
         "1 m"
     );
-    desk.refuses("Fallible", json!({"terms": [1]}), "no unit")
+    harness
+        .refuses("Fallible", json!({"terms": [1]}), "no unit")
         .await;
-    desk.refuses(
-        "Fallible",
-        json!({"terms": [], "unit": "m"}),
-        "panicked: index out of bounds",
-    )
-    .await;
+    harness
+        .refuses(
+            "Fallible",
+            json!({"terms": [], "unit": "m"}),
+            "panicked: index out of bounds",
+        )
+        .await;
 }
 
 #[test]
@@ -102,12 +108,12 @@ fn names_are_unique_and_such_as_providers_take() {
 
 #[test]
 fn the_registry_lists_what_is_allowed_in_order() {
-    let desk = Desk::with(|agent| agent.tool(sum()).disallow(["Write", "bash"]));
+    let harness = Harness::with(|agent| agent.tool(sum()).disallow(["Write", "bash"]));
     assert_eq!(
-        names(&desk.tools),
+        names(&harness.tools),
         ["Bash", "Read", "Edit", "Glob", "Grep", "WebFetch", "Sum"]
     );
-    assert!(desk.tools.get("Write").is_none());
+    assert!(harness.tools.get("Write").is_none());
 }
 
 #[tokio::test]

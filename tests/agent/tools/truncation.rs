@@ -3,7 +3,7 @@
 use maestro::agent::{Block, Message, Tool, Tools, Truncated, Truncation};
 use serde_json::{Value, json};
 
-use super::{Desk, PNG};
+use super::{Harness, PNG};
 use crate::support::chat::{Api, Turn};
 use crate::support::sandbox::Sandbox;
 use crate::{agent, events, reports};
@@ -38,13 +38,16 @@ async fn through(
     )
 }
 
-/// A desk whose ReadToolOutput has `text`, and its reference.
-async fn saved(rule: Truncation, text: &str) -> (Desk, String) {
+/// A harness whose ReadToolOutput has `text`, and its reference.
+async fn saved(rule: Truncation, text: &str) -> (Harness, String) {
     let sandbox = Sandbox::new();
     let (shown, report) = through(&sandbox, Some(rule.clone()), text).await;
     let reference = report.unwrap().output_ref.unwrap();
     assert!(shown.lines().next().unwrap().contains(&reference));
-    (Desk::of(sandbox, |agent| agent.truncation(rule)), reference)
+    (
+        Harness::of(sandbox, |agent| agent.truncation(rule)),
+        reference,
+    )
 }
 
 #[tokio::test]
@@ -65,7 +68,7 @@ async fn is_off_by_default_and_starts_past_64_kib() {
     }
     assert!(!sandbox.path(OUTPUTS).exists());
     assert!(
-        Desk::with(|agent| agent.truncation(Truncation::new()))
+        Harness::with(|agent| agent.truncation(Truncation::new()))
             .tools
             .get("ReadToolOutput")
             .is_none()
@@ -136,9 +139,9 @@ async fn images_survive_a_cut() {
 #[tokio::test]
 async fn the_whole_is_saved_privately_and_pages_add_up_to_it() {
     let text = "aé一😀".repeat(300);
-    let (desk, reference) = saved(saving(), &text).await;
+    let (harness, reference) = saved(saving(), &text).await;
     let id = reference.strip_prefix("maestro://tool-output/").unwrap();
-    let stored = desk.sandbox.sh(
+    let stored = harness.sandbox.sh(
         OUTPUTS,
         &format!("stat -c %a ????-??-?? */{id}.txt; cat */*"),
     );
@@ -146,7 +149,7 @@ async fn the_whole_is_saved_privately_and_pages_add_up_to_it() {
     let mut read = String::new();
     while read.len() < text.len() {
         let input = json!({"output_ref": reference, "byte_offset": read.len(), "max_bytes": 333});
-        let page = desk.text("ReadToolOutput", input).await;
+        let page = harness.text("ReadToolOutput", input).await;
         let (head, body) = page.split_once('\n').unwrap();
         assert!((1..=333).contains(&body.len()));
         let (start, end) = (read.len(), read.len() + body.len());
@@ -164,9 +167,9 @@ async fn the_whole_is_saved_privately_and_pages_add_up_to_it() {
 #[tokio::test]
 async fn a_page_is_bounded_and_never_tears_a_character() {
     for (max_bytes, end) in [(1000, 500), (200_000, 49_152)] {
-        let (desk, reference) = saved(saving().max_bytes(max_bytes), &"😀".repeat(60_000)).await;
+        let (harness, reference) = saved(saving().max_bytes(max_bytes), &"😀".repeat(60_000)).await;
         let page = |offset: u64, size: usize| {
-            desk.text(
+            harness.text(
                 "ReadToolOutput",
                 json!({"output_ref": reference, "byte_offset": offset, "max_bytes": size}),
             )
@@ -189,11 +192,12 @@ async fn a_page_is_bounded_and_never_tears_a_character() {
 
 #[tokio::test]
 async fn only_a_reference_to_a_real_file_is_read() {
-    let desk = Desk::with(|agent| agent.truncation(saving()));
-    desk.sandbox
+    let harness = Harness::with(|agent| agent.truncation(saving()));
+    harness
+        .sandbox
         .write(format!("other/{ID}.txt"), "not an output");
     let refuses = |reference: String, cause| {
-        desk.refuses("ReadToolOutput", json!({"output_ref": reference}), cause)
+        harness.refuses("ReadToolOutput", json!({"output_ref": reference}), cause)
     };
     for reference in [
         format!("$W/other/{ID}.txt"),
@@ -202,12 +206,13 @@ async fn only_a_reference_to_a_real_file_is_read() {
     ] {
         refuses(reference, "must be maestro://").await;
     }
-    desk.sandbox.sh(
+    harness.sandbox.sh(
         "",
         &format!("mkdir -p {OUTPUTS}; ln -s $TMP/other {OUTPUTS}/2020-01-01"),
     );
     refuses(format!("maestro://tool-output/{ID}"), "no such output").await;
-    desk.sandbox
+    harness
+        .sandbox
         .sh(OUTPUTS, "mkdir 2020-01-02; ln -s $TMP/other/* 2020-01-02");
     refuses(format!("maestro://tool-output/{ID}"), "symlink").await;
 }

@@ -1,7 +1,7 @@
 use maestro::agent::Agent;
 use serde_json::{Value, json};
 
-use super::{Desk, PNG};
+use super::{Harness, PNG};
 use crate::support::http::{Response, Server};
 use crate::support::sandbox::Sandbox;
 
@@ -11,12 +11,12 @@ fn gemini(status: u16, reply: Value) -> Server {
     Server::start(move |_| Response::json(status, &reply))
 }
 
-fn desk(server: &Server, options: impl FnOnce(Agent) -> Agent) -> Desk {
+fn harness(server: &Server, options: impl FnOnce(Agent) -> Agent) -> Harness {
     let mut sandbox = Sandbox::new();
     sandbox.write("a.png", PNG);
     sandbox.set("GEMINI_API_KEY", KEY);
     sandbox.set("GEMINI_BASE_URL", format!("{}/v1beta/", server.url()));
-    Desk::of(sandbox, options)
+    Harness::of(sandbox, options)
 }
 
 fn question() -> Value {
@@ -30,17 +30,19 @@ fn answer() -> Value {
 #[test]
 fn is_offered_only_with_a_key_to_a_model_without_vision() {
     let server = gemini(200, answer());
-    let has_view = |desk: Desk| desk.tools.get("View").is_some();
-    assert!(has_view(desk(&server, |agent| agent)));
-    assert!(!has_view(desk(&server, |agent| agent.model("kimi-k3"))));
-    assert!(!has_view(Desk::new()));
+    let has_view = |harness: Harness| harness.tools.get("View").is_some();
+    assert!(has_view(harness(&server, |agent| agent)));
+    assert!(!has_view(harness(&server, |agent| agent.model("kimi-k3"))));
+    assert!(!has_view(Harness::new()));
 }
 
 #[tokio::test]
 async fn sends_the_image_and_joins_the_answer() {
     let server = gemini(200, answer());
     assert_eq!(
-        desk(&server, |agent| agent).text("View", question()).await,
+        harness(&server, |agent| agent)
+            .text("View", question())
+            .await,
         "A cat."
     );
     let request = &server.requests()[0];
@@ -60,9 +62,9 @@ async fn sends_the_image_and_joins_the_answer() {
 #[tokio::test]
 async fn options_win_over_variables() {
     let server = gemini(200, answer());
-    let mut sandbox = desk(&server, |agent| agent).sandbox;
+    let mut sandbox = harness(&server, |agent| agent).sandbox;
     sandbox.set("GEMINI_IMAGE_QA_MODEL", "models/set");
-    let by_variable = Desk::of(sandbox, |agent| agent);
+    let by_variable = Harness::of(sandbox, |agent| agent);
     by_variable.text("View", question()).await;
     let options = |agent: Agent| {
         agent
@@ -70,7 +72,7 @@ async fn options_win_over_variables() {
             .gemini_api_key("own-key")
             .gemini_base_url(server.url())
     };
-    Desk::of(by_variable.sandbox, options)
+    Harness::of(by_variable.sandbox, options)
         .text("View", question())
         .await;
     let requests = server.requests();
@@ -83,7 +85,7 @@ async fn options_win_over_variables() {
 async fn a_refusal_gives_its_reason_and_not_the_key() {
     let blocked = json!({"candidates": [{"finishReason": "SAFETY"}], "promptFeedback": {"blockReason": "OTHER"}});
     let server = gemini(200, blocked);
-    let message = desk(&server, |agent| agent)
+    let message = harness(&server, |agent| agent)
         .refuses("View", question(), "SAFETY")
         .await;
     assert!(message.contains("OTHER"), "{message}");
@@ -91,7 +93,7 @@ async fn a_refusal_gives_its_reason_and_not_the_key() {
         400,
         json!({"error": {"message": format!("{KEY} is not valid")}}),
     );
-    let message = desk(&server, |agent| agent)
+    let message = harness(&server, |agent| agent)
         .refuses("View", question(), "is not valid")
         .await;
     assert!(
@@ -103,8 +105,8 @@ async fn a_refusal_gives_its_reason_and_not_the_key() {
 #[tokio::test]
 async fn only_images_leave_the_machine() {
     let server = gemini(200, answer());
-    let desk = desk(&server, |agent| agent);
-    desk.sandbox.sh(
+    let harness = harness(&server, |agent| agent);
+    harness.sandbox.sh(
         "",
         "echo text > text.png; cp a.png big.png; truncate -s 11M big.png",
     );
@@ -114,12 +116,13 @@ async fn only_images_leave_the_machine() {
         ("a.png", "?", "absolute"),
         ("$W/a.png", " ", "empty"),
     ] {
-        desk.refuses(
-            "View",
-            json!({"image_path": path, "question": question}),
-            cause,
-        )
-        .await;
+        harness
+            .refuses(
+                "View",
+                json!({"image_path": path, "question": question}),
+                cause,
+            )
+            .await;
     }
     assert_eq!(server.requests().len(), 0);
 }

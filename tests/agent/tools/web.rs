@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use maestro::agent::Agent;
 use serde_json::{Value, json};
 
-use super::{Desk, in_bounded_memory};
+use super::{Harness, in_bounded_memory};
 use crate::support::http::{Response, Server};
 
 /// How much memory a hostile page may cost. Without the guards, some take tens of gigabytes.
@@ -24,8 +24,8 @@ fn on_loopback(agent: Agent) -> Agent {
     agent.dns_resolver(|_| async { Ok(vec![Ipv4Addr::LOCALHOST.into()]) })
 }
 
-fn desk() -> Desk {
-    Desk::with(|agent| on_loopback(agent).allow_private_network(true))
+fn harness() -> Harness {
+    Harness::with(|agent| on_loopback(agent).allow_private_network(true))
 }
 
 fn at(server: &Server, host: &str) -> Value {
@@ -34,7 +34,9 @@ fn at(server: &Server, host: &str) -> Value {
 
 async fn body(content_type: &'static str, bytes: impl Into<Vec<u8>>) -> String {
     let server = serving(content_type, bytes);
-    let text = desk().text("WebFetch", json!({"url": server.url()})).await;
+    let text = harness()
+        .text("WebFetch", json!({"url": server.url()}))
+        .await;
     text.split_once("\n\n").unwrap().1.to_owned()
 }
 
@@ -43,7 +45,7 @@ async fn text_comes_under_three_head_lines() {
     let server = serving("text/plain; charset=utf-8", "<b>é</b>");
     let url = format!("{}/a?b=c", server.url());
     assert_eq!(
-        desk()
+        harness()
             .text("WebFetch", json!({"url": url, "prompt": "Sum it up"}))
             .await,
         format!("URL: {url}\nContent-Type: text/plain; charset=utf-8\nLength: 9 bytes\n\n<b>é</b>")
@@ -99,7 +101,7 @@ async fn deep_nesting_is_refused_and_sloppy_html_is_not() {
         );
         for depth in [600, 200_000] {
             let server = serving("text/html", "<div>".repeat(depth));
-            desk()
+            harness()
                 .refuses("WebFetch", json!({"url": server.url()}), "512 deep")
                 .await;
         }
@@ -133,7 +135,7 @@ async fn a_small_page_that_would_grow_without_bound_is_refused() {
         ] {
             let server = serving("text/html", html);
             let input = json!({"url": server.url()});
-            desk().refuses("WebFetch", input, cause).await;
+            harness().refuses("WebFetch", input, cause).await;
         }
     })
     .await;
@@ -179,7 +181,9 @@ async fn an_endless_body_is_read_to_one_mebibyte() {
                 }
             })
         });
-        let text = desk().text("WebFetch", json!({"url": server.url()})).await;
+        let text = harness()
+            .text("WebFetch", json!({"url": server.url()}))
+            .await;
         let (head, body) = text.split_once("\n\n").unwrap();
         assert!(
             head.ends_with("Length: 1048576 bytes (cut: the rest was not read)"),
@@ -193,11 +197,11 @@ async fn an_endless_body_is_read_to_one_mebibyte() {
 #[tokio::test]
 async fn other_types_and_statuses_are_errors() {
     let picture = serving("image/png", "x");
-    desk()
+    harness()
         .refuses("WebFetch", json!({"url": picture.url()}), "image/png")
         .await;
     let missing = Server::start(|_| Response::new(404, "text/html", "é".repeat(5000)));
-    let message = desk()
+    let message = harness()
         .refuses("WebFetch", json!({"url": missing.url()}), "404")
         .await;
     assert_eq!(
@@ -212,11 +216,11 @@ async fn follows_five_redirects_and_no_more() {
         0 => Response::new(200, "text/plain", "here"),
         left => Response::new(302, "text/plain", "").header("location", format!("/{}", left - 1)),
     });
-    let text = desk()
+    let text = harness()
         .text("WebFetch", json!({"url": format!("{}/5", server.url())}))
         .await;
     assert!(text.starts_with(&format!("URL: {}/0\n", server.url())) && text.ends_with("here"));
-    desk()
+    harness()
         .refuses(
             "WebFetch",
             json!({"url": format!("{}/6", server.url())}),
@@ -227,7 +231,7 @@ async fn follows_five_redirects_and_no_more() {
 
 #[tokio::test]
 async fn by_default_this_machine_is_out_of_reach_however_it_is_spelled() {
-    let (server, desk) = (serving("text/plain", "private"), Desk::with(on_loopback));
+    let (server, harness) = (serving("text/plain", "private"), Harness::with(on_loopback));
     for host in [
         "127.0.0.1",
         "2130706433",
@@ -237,7 +241,8 @@ async fn by_default_this_machine_is_out_of_reach_however_it_is_spelled() {
         "a.localhost",
         "pages.test",
     ] {
-        desk.refuses("WebFetch", at(&server, host), "not on the public internet")
+        harness
+            .refuses("WebFetch", at(&server, host), "not on the public internet")
             .await;
     }
     assert_eq!(server.requests().len(), 0);
@@ -250,10 +255,12 @@ async fn every_hop_is_judged() {
         (target.url().replace("http:", "ftp:"), "only http and https"),
         (target.url().replace("//", "//me:pw@"), "password"),
     ] {
-        desk().refuses("WebFetch", json!({"url": url}), cause).await;
+        harness()
+            .refuses("WebFetch", json!({"url": url}), cause)
+            .await;
         let first =
             Server::start(move |_| Response::new(301, "text/plain", "").header("location", &url));
-        desk()
+        harness()
             .refuses("WebFetch", json!({"url": first.url()}), cause)
             .await;
     }
@@ -267,14 +274,15 @@ async fn a_name_is_resolved_once_and_that_address_is_used() {
         Arc::new(Mutex::new(Vec::new())),
     );
     let names = Arc::clone(&asked);
-    let desk = Desk::with(|agent| {
+    let harness = Harness::with(|agent| {
         agent.allow_private_network(true).dns_resolver(move |name| {
             names.lock().unwrap().push(name);
             async { Ok(vec![Ipv4Addr::LOCALHOST.into()]) }
         })
     });
     assert!(
-        desk.text("WebFetch", at(&server, "pages.test"))
+        harness
+            .text("WebFetch", at(&server, "pages.test"))
             .await
             .ends_with("reached")
     );
@@ -285,7 +293,8 @@ async fn a_name_is_resolved_once_and_that_address_is_used() {
             .unwrap()
             .starts_with("pages.test:")
     );
-    let failing = Desk::with(|agent| agent.dns_resolver(|_| async { Err("no such name".into()) }));
+    let failing =
+        Harness::with(|agent| agent.dns_resolver(|_| async { Err("no such name".into()) }));
     failing
         .refuses(
             "WebFetch",
@@ -305,7 +314,7 @@ fn the_proxy_variables_are_not_obeyed() {
 
 #[tokio::test]
 async fn a_url_must_be_whole() {
-    desk()
+    harness()
         .refuses("WebFetch", json!({"url": "/page"}), "give a whole URL")
         .await;
 }
