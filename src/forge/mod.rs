@@ -13,6 +13,7 @@ mod registry;
 mod remote;
 mod schedule;
 mod traits;
+mod transport;
 
 pub use error::{AccessError, ForgeError};
 pub use excerpt::excerpt;

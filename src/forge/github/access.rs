@@ -10,6 +10,7 @@ use super::repository::Repository;
 use super::vars;
 use crate::forge::remote::{Remote, Transport};
 use crate::forge::traits::Caller;
+use crate::forge::transport::is_private_channel;
 use crate::http::is_loopback;
 use crate::process::{self, Leftovers, Limits, Output};
 use crate::untrusted::shell_word;
@@ -307,11 +308,6 @@ impl NamedServers {
         let graphql = self.graphql.clone().or_else(|| graphql_beside(&rest))?;
         Some((graphql, rest))
     }
-}
-
-/// Whether what is sent to `url` is safe from being read on the way.
-pub(super) fn is_private_channel(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
 fn rest_of(server: &Url) -> Option<Url> {

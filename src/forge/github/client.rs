@@ -1,7 +1,7 @@
-//! Requests to GitHub: each bounded in time and size, and ended by the cancel token.
+//! Requests to GitHub's two APIs, and what their statuses and headers mean.
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use octocrab::Octocrab;
 use reqwest::header::HeaderMap;
@@ -12,29 +12,27 @@ use url::Url;
 
 use super::access::Access;
 use super::response::{self, GraphQlResponse, Problem};
-use crate::cancel::TICK;
 use crate::forge::error::ForgeError;
 use crate::forge::model::{Quota, Usage};
-use crate::{Cancel, http};
+use crate::forge::traits::Caller;
+use crate::forge::transport::{block_on, read_body};
+use crate::http;
 
 /// GitHub gives a query up after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(15);
-const MAX_ANSWER_BYTES: usize = 16 << 20;
 
 pub struct Client<'a> {
     pub(super) access: Access,
-    cancel: &'a Cancel,
-    deadline: Instant,
+    pub(super) caller: Caller<'a>,
     requests: Cell<u32>,
     quota: Cell<Quota>,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(access: Access, cancel: &'a Cancel, deadline: Instant) -> Self {
+    pub fn new(access: Access, caller: Caller<'a>) -> Self {
         Self {
             access,
-            cancel,
-            deadline,
+            caller,
             requests: Cell::default(),
             quota: Cell::default(),
         }
@@ -55,10 +53,10 @@ impl<'a> Client<'a> {
         variables: &Value,
     ) -> Result<(T, Vec<Problem>), ForgeError> {
         let body = json!({"query": query, "variables": variables});
-        let bytes = self.block_on(TIMEOUT, async {
+        let bytes = block_on(self.caller, TIMEOUT, async {
             let response = self.send(&self.access.graphql, Some(&body)).await?;
             self.quota.set(quota_of(response.headers()));
-            read(self.accept(response).await?).await
+            read_body(self.accept(response).await?).await
         })?;
         let GraphQlResponse { data, errors } = response::parse(&bytes)?;
         if data["repository"].is_object() {
@@ -76,9 +74,9 @@ impl<'a> Client<'a> {
 
     /// A REST resource, by its path below the API's root.
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ForgeError> {
-        response::parse(&self.block_on(TIMEOUT, async {
+        response::parse(&block_on(self.caller, TIMEOUT, async {
             let response = self.send(&self.rest_url(path)?, None).await?;
-            read(self.accept(response).await?).await
+            read_body(self.accept(response).await?).await
         })?)
     }
 
@@ -123,7 +121,7 @@ impl<'a> Client<'a> {
         if status.is_success() {
             return Ok(response);
         }
-        let body = read(response).await.unwrap_or_default();
+        let body = read_body(response).await.unwrap_or_default();
         let problem: Problem = response::parse(&body).unwrap_or_default();
         let is_limit = quota.is_spent() || problem.is_rate_limit();
         Err(match status {
@@ -132,34 +130,6 @@ impl<'a> Client<'a> {
             StatusCode::FORBIDDEN if is_limit => ForgeError::RateLimited(quota.retry_after),
             _ => ForgeError::Status(status.as_u16(), problem.message),
         })
-    }
-
-    /// Runs `work` until it is done, `timeout` or the deadline has passed, or it is cancelled.
-    pub(super) fn block_on<T>(
-        &self,
-        timeout: Duration,
-        work: impl Future<Output = Result<T, ForgeError>>,
-    ) -> Result<T, ForgeError> {
-        let end = self.deadline.min(Instant::now() + timeout);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(|error| ForgeError::Unreachable(error.to_string()))?;
-        let result = runtime.block_on(async {
-            let mut work = std::pin::pin!(work);
-            while !self.cancel.is_cancelled() {
-                if Instant::now() >= end {
-                    return Err(ForgeError::TimedOut);
-                }
-                if let Ok(result) = tokio::time::timeout(TICK, &mut work).await {
-                    return result;
-                }
-            }
-            Err(ForgeError::Cancelled)
-        });
-        // Dropping it would wait for a name lookup that hangs.
-        runtime.shutdown_background();
-        result
     }
 }
 
@@ -178,18 +148,4 @@ fn quota_of(headers: &HeaderMap) -> Quota {
         remaining,
         retry_after: seconds.map(Duration::from_secs),
     }
-}
-
-async fn read(mut response: Response) -> Result<Vec<u8>, ForgeError> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(ForgeError::unreachable)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_ANSWER_BYTES {
-            let limit = MAX_ANSWER_BYTES >> 20;
-            return Err(ForgeError::Malformed(format!(
-                "it is larger than {limit} MB"
-            )));
-        }
-    }
-    Ok(body)
 }

@@ -120,7 +120,7 @@ impl<'a> Connection<'a> {
             redactor: Redactor::new(env).with_secret(&access.token),
             has_workflow_token: actions.is_some() && access.may_be_workflow_token(env),
             actions,
-            client: Client::new(access, caller.cancel, caller.deadline),
+            client: Client::new(access, caller),
         }
     }
 

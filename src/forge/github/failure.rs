@@ -7,12 +7,12 @@ use reqwest::header::LOCATION;
 use serde::Deserialize;
 use url::Url;
 
-use super::access::is_private_channel;
 use super::checks::state_of;
 use super::client::Client;
 use super::log::{ERROR_MARK, failed_steps};
 use crate::forge::error::ForgeError;
 use crate::forge::model::{Annotation, CheckState, CiCheck, Failure, Locator};
+use crate::forge::transport::{block_on, is_private_channel};
 use crate::http;
 use crate::untrusted::Redactor;
 
@@ -94,7 +94,7 @@ impl Client<'_> {
     fn log(&self, project: &str, job: u64) -> Result<String, ForgeError> {
         let url = self.rest_url(&format!("repos/{project}/actions/jobs/{job}/logs"))?;
         let mut window = Window::default();
-        let downloaded = self.block_on(LOG_TIMEOUT, async {
+        let downloaded = block_on(self.caller, LOG_TIMEOUT, async {
             let response = follow(url.clone(), self.send(&url, None).await?).await?;
             let mut response = self.accept(response).await?;
             while let Some(chunk) = response.chunk().await.map_err(ForgeError::unreachable)? {

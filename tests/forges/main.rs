@@ -1,0 +1,22 @@
+//! What the gate must make of every forge. Each has a file here that stages its server.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[macro_use]
+mod contract;
+
+mod github;
+
+#[test]
+fn every_forge_has_a_file_here() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let entries = std::fs::read_dir(root.join("src/forge")).unwrap().flatten();
+    let folders = entries.filter(|entry| entry.path().is_dir() && entry.file_name() != "model");
+    let names: Vec<_> = folders.map(|entry| entry.file_name()).collect();
+    assert!(!names.is_empty());
+    for name in names {
+        let line = format!("\nmod {};\n", name.display());
+        assert!(include_str!("main.rs").contains(&line), "add{line}");
+    }
+}
