@@ -22,6 +22,7 @@ pub const XDG_CONFIG_HOME: &str = "XDG_CONFIG_HOME";
 
 // Maestro
 pub const DATA_DIR: &str = "MAESTRO_DATA_DIR";
+pub const LOG: &str = "MAESTRO_LOG";
 pub const ENFORCE: &str = "MAESTRO_ENFORCE";
 pub const TRUST_PROJECT: &str = "MAESTRO_TRUST_PROJECT";
 pub const CONTINUATION: &str = "MAESTRO_CONTINUATION";

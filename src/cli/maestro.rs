@@ -33,6 +33,7 @@ enum Command {
 pub fn main() -> ExitCode {
     crate::sys::use_builtin_lookups();
     let env = Env::current();
+    super::debug_log::start_or_warn("maestro", &env);
     let exit = match Cli::parse().command {
         Command::Run(args) => run::run(&args, &env),
         Command::Check(args) => check::run(&args, &env),

@@ -15,6 +15,8 @@ pub mod notify_handler;
 #[cfg(feature = "gate")]
 pub mod stop_validator;
 
+#[cfg(any(feature = "gate", feature = "maestri"))]
+mod debug_log;
 #[cfg(feature = "maestri")]
 mod output;
 #[cfg(any(feature = "gate", feature = "maestri"))]

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 
 use anstream::eprintln;
 use clap::Parser;
+use tracing::debug;
 
-use super::signals;
+use super::{debug_log, signals};
 use crate::Env;
 use crate::hosts;
 
@@ -31,31 +32,44 @@ struct Cli {
 
 pub fn main() {
     crate::sys::use_builtin_lookups();
+    let env = Env::current();
+    debug_log::start_or_warn("notify-handler", &env);
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == "--then") && arguments.len() > 3 {
         // Whatever follows the other program's name is its own, flags included.
         arguments.insert(3, "--".into());
     }
     match Cli::try_parse_from(arguments) {
-        Ok(cli) => drop(std::panic::catch_unwind(|| run(cli))),
-        Err(error) => drop(error.print()),
+        Ok(cli) => {
+            if std::panic::catch_unwind(|| run(cli, &env)).is_err() {
+                debug!("crashed");
+            }
+        }
+        Err(error) => {
+            debug!(%error, "did not get an event");
+            let _ = error.print();
+        }
     }
 }
 
-fn run(mut cli: Cli) {
-    let (env, event) = (Env::current(), cli.rest.pop().unwrap_or_default());
+fn run(mut cli: Cli, env: &Env) {
+    let event = cli.rest.pop().unwrap_or_default();
+    debug!(payload = event.as_encoded_bytes(), "read the event");
     if let Some(program) = cli.then {
         // It is left to run as Codex would leave it.
-        if let Err(error) = env.command(&program).args(cli.rest).arg(&event).spawn() {
-            eprintln!(
-                "notify-handler: cannot start {}: {error}",
-                program.display()
-            );
+        match env.command(&program).args(cli.rest).arg(&event).spawn() {
+            Ok(child) => debug!(child = child.id(), "started the other notify program"),
+            Err(error) => fail(&format!("cannot start {}: {error}", program.display())),
         }
     }
-    if let Err(cause) =
-        hosts::handle_notification(event.as_encoded_bytes(), &env, &signals::cancel_on_signal())
-    {
-        eprintln!("notify-handler: {cause}");
+    let cancel = signals::cancel_on_signal();
+    if let Err(cause) = hosts::handle_notification(event.as_encoded_bytes(), env, &cancel) {
+        fail(&cause);
     }
+}
+
+/// Codex throws a notify program's stderr away, so the cause goes to the debug log too.
+fn fail(cause: &str) {
+    debug!(cause, "failed");
+    eprintln!("notify-handler: {cause}");
 }

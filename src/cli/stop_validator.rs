@@ -1,5 +1,6 @@
 //! `stop-validator`: the hook that every host calls.
 
+use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
@@ -7,8 +8,9 @@ use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tracing::debug;
 
-use super::signals;
+use super::{debug_log, signals};
 use crate::Env;
 use crate::gate::Gate;
 use crate::hosts::{self, DEFAULT_HOST, HOSTS, HookOutput, Host, PAYLOAD_LIMIT, Reply};
@@ -38,9 +40,11 @@ fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
 
 #[must_use]
 pub fn main() -> ExitCode {
-    let output = match Cli::try_parse() {
+    let env = Env::current();
+    let log = debug_log::start("stop-validator", &env);
+    let mut output = match Cli::try_parse() {
         Ok(cli) => {
-            let reply = catch_unwind(AssertUnwindSafe(|| run(&cli))).unwrap_or_else(|_| {
+            let reply = catch_unwind(AssertUnwindSafe(|| run(&cli, &env))).unwrap_or_else(|_| {
                 Reply::failure(&"it crashed. Please report this, with the message above")
             });
             cli.host.encode(&reply)
@@ -55,13 +59,24 @@ pub fn main() -> ExitCode {
             ..HookOutput::default()
         },
     };
+    debug!(
+        code = output.code,
+        stdout = output.stdout.as_bytes(),
+        "answered"
+    );
+    // With any other code, the host passes stderr on to the agent.
+    if let Err(warning) = log
+        && output.code == 0
+    {
+        let _ = writeln!(output.stderr, "stop-validator: {warning}");
+    }
     // The host may have gone, and then there is nobody to tell.
     let _ = std::io::stdout().write_all(output.stdout.as_bytes());
     let _ = std::io::stderr().write_all(output.stderr.as_bytes());
     ExitCode::from(output.code)
 }
 
-fn run(cli: &Cli) -> Reply {
+fn run(cli: &Cli, env: &Env) -> Reply {
     if std::io::stdin().is_terminal() {
         return Reply::failure(
             &"an agent gives it an event on stdin. To check by hand, run: maestro check",
@@ -72,11 +87,11 @@ fn run(cli: &Cli) -> Reply {
         Ok(input) => input,
         Err(error) => return Reply::failure(&format!("the event on stdin is {error}")),
     };
-    let env = Env::current();
+    debug!(payload = input.as_slice(), "read the event");
     let gate = Gate::new(env.clone())
         .time_limit(Duration::from_secs(cli.deadline.into()))
         .cancel(signals::cancel_on_signal());
-    hosts::handle(cli.host, &input, gate, &env)
+    hosts::handle(cli.host, &input, gate, env)
 }
 
 /// The last resort against a stdin that stays open or a file system that hangs.

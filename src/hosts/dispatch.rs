@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use tracing::debug;
+
 use super::{EventKind, HookEvent, Host, Mode, Reply, Turn};
 use crate::gate::{self, Gate, Session, Stop, switch};
 use crate::{Env, sys, vars};
@@ -42,7 +44,10 @@ fn dispatch(
             open(host, event, gate)?.end(&event.dir)?;
             Ok(Reply::Allow)
         }
-        EventKind::Other => Ok(Reply::Allow),
+        EventKind::Other => {
+            debug!("left alone: this is not the main agent's start, final stop or end");
+            Ok(Reply::Allow)
+        }
     }
 }
 
@@ -62,7 +67,16 @@ fn open_if_gated(
     let session = open(host, event, gate.wait_for_ci(headless))?;
     let settings = session.settings()?;
     let enforced = env.get(vars::ENFORCE).and_then(switch) == Some(true);
+    debug!(
+        host = host.info().name,
+        ?mode,
+        headless,
+        enforced,
+        headless_only = settings.headless_only,
+        "opened the session"
+    );
     if settings.headless_only && !headless && !enforced {
+        debug!("left alone: the session is interactive, and MAESTRO_ENFORCE=1 is not set");
         return Ok(None);
     }
     // This is not done in `main`, so that a session that is left alone does not pay for it.

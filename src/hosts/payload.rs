@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tracing::debug;
 
 use super::{EventKind, HookEvent, Turn};
 use crate::gate::Start;
@@ -83,7 +84,14 @@ impl Payload {
     pub fn is_pause(&self) -> bool {
         let is_planning = matches!(self.permission_mode.as_deref(), Some("plan" | "spec"));
         let mut tasks = self.background_tasks.iter().flatten();
-        is_planning || tasks.any(BackgroundTask::is_running)
+        let is_waiting = tasks.any(BackgroundTask::is_running);
+        if is_planning || is_waiting {
+            debug!(
+                is_planning,
+                is_waiting, "the agent only pauses, for a plan or a background task"
+            );
+        }
+        is_planning || is_waiting
     }
 
     /// What SessionStart means, for a host whose `source` tells a resume from a new session.

@@ -6,6 +6,7 @@
 #![allow(clippy::missing_errors_doc)] // Only spawning fails; all else is an `Ending`.
 
 mod capture;
+mod events;
 mod pipes;
 
 use std::io;
@@ -133,7 +134,9 @@ impl Job {
             .stdin(stdin)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            .spawn()?;
+            .spawn()
+            .inspect_err(|error| events::not_started(command, error))?;
+        events::started(command, child.id());
         let pipes = Pipes::take_from(&mut child, input, limits.output);
         let job = Self {
             child,
@@ -168,6 +171,7 @@ impl Job {
         if exited && self.pipes.over_limit() {
             ending = Ending::OutputLimit;
         }
+        events::ended(self.id(), ending, cleanup, self.started.elapsed());
         let [stdout, stderr] = self.pipes.take_captures();
         Finished {
             ending,
@@ -229,6 +233,8 @@ impl Drop for Job {
         if !self.is_finished {
             sys::kill_group(self.id());
             let _ = self.child.wait();
+            let took = self.started.elapsed();
+            events::ended(self.id(), Ending::Cancelled, Cleanup::Stopped, took);
         }
     }
 }

@@ -63,17 +63,19 @@ fn host_names() -> PossibleValuesParser {
 #[must_use]
 pub fn main() -> ExitCode {
     crate::sys::use_builtin_lookups();
+    let env = Env::current();
+    super::debug_log::start_or_warn("maestro-install", &env);
     let cli = Cli::parse();
-    run(&cli).unwrap_or_else(|error| {
+    run(&cli, &env).unwrap_or_else(|error| {
         anstream::eprintln!("maestro-install: {error}");
         ExitCode::FAILURE
     })
 }
 
-fn run(cli: &Cli) -> std::io::Result<ExitCode> {
+fn run(cli: &Cli, env: &Env) -> std::io::Result<ExitCode> {
     let report = match &cli.mode.firstmate {
         Some(dir) => firstmate::package(dir, cli.dry_run)?,
-        None => actions::run(cli, &Env::current())?,
+        None => actions::run(cli, env)?,
     };
     report.print(cli.json)?;
     if report.failed() {

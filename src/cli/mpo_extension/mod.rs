@@ -75,7 +75,9 @@ fn seconds() -> RangedU64ValueParser {
 #[must_use]
 pub fn main() -> ExitCode {
     crate::sys::use_builtin_lookups();
-    let Err(error) = run(Cli::parse().command, &Env::current()) else {
+    let env = Env::current();
+    super::debug_log::start_or_warn("mpo-extension", &env);
+    let Err(error) = run(Cli::parse().command, &env) else {
         return ExitCode::SUCCESS;
     };
     eprintln!("mpo-extension: {error}");

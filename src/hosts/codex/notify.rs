@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
+use tracing::debug;
 
 use super::rollout::Rollout;
 use super::{Codex, INFO, resume};
@@ -42,8 +43,16 @@ pub fn handle_notification(event: &[u8], env: &Env, cancel: &Cancel) -> Result<(
             one_line(&error.to_string(), 200)
         )
     })?;
-    // Sub-agents and reviews name no client, and the TUI and its titles name another.
-    if event.kind != "agent-turn-complete" || event.client.as_deref() != Some("codex_exec") {
+    if event.kind != "agent-turn-complete" {
+        debug!(event.kind, "left alone: this is not the end of a turn");
+        return Ok(());
+    }
+    let Some(client) = &event.client else {
+        debug!("left alone: no client is named, so this is a sub-agent or a review");
+        return Ok(());
+    };
+    if client != "codex_exec" {
+        debug!(client, "left alone: the session is interactive");
         return Ok(());
     }
     continue_thread(&event, env, cancel).map_err(|cause| {
@@ -63,6 +72,7 @@ fn continue_thread(
         .map_err(|_| "the thread id is not a UUID")?
         .to_string();
     let Some(_running) = continuation::hold(env, &event.cwd, &thread, HANDOVER)? else {
+        debug!("left alone: this is not a git repository");
         return Ok(());
     };
     let session = Gate::new(env.clone())
@@ -74,6 +84,7 @@ fn continue_thread(
         .as_deref()
         .is_some_and(|turn| session.has_judged(turn))
     {
+        debug!("left alone: the native hook has judged this turn");
         return Ok(());
     }
     let path =
@@ -81,6 +92,7 @@ fn continue_thread(
     let rollout = Rollout::read(&path, event.turn_id.as_deref())
         .ok_or("the thread's rollout cannot be read")?;
     if rollout.is_subagent() {
+        debug!("left alone: the rollout is a sub-agent's");
         return Ok(());
     }
     let flags = resume::pinning_flags(&rollout)?;
