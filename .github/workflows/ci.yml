@@ -16,6 +16,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The upgrade tests build earlier releases.
+          fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: 22

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // Each test crate uses its own part.
 
+pub mod build;
 pub mod chat;
 pub mod github;
 pub mod hook;
