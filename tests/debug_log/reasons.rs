@@ -81,6 +81,22 @@ fn a_gate_that_only_logs() {
 }
 
 #[test]
+fn a_check_that_is_switched_off() {
+    let mut sandbox = logging();
+    sandbox.set("MAESTRO_UNCOMMITTED_CHANGES_BLOCK", "0");
+    Hook::new(&sandbox).stop();
+    assert_logged(&sandbox, &["uncommitted_changes_block: false"]);
+    assert_logged(&sandbox, &["decided", r#"outcome="done""#]);
+}
+
+#[test]
+fn a_folder_that_is_no_repository() {
+    let sandbox = logging();
+    Hook::new(&sandbox).in_dir("home").stop();
+    assert_logged(&sandbox, &["checked", "not a git repository"]);
+}
+
+#[test]
 fn a_bad_payload_or_flag() {
     let sandbox = logging();
     run_with_input(&mut Hook::new(&sandbox).command(), "junk");
