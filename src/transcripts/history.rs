@@ -15,8 +15,8 @@ impl History {
         header.agent == Agent::Claude || header.parent.is_some()
     }
 
-    /// Takes in another history, unless the two have a line in common.
-    pub fn take_if_new(&mut self, other: Self) -> bool {
+    /// Adds the lines of `other` unless the two have one in common, and returns whether it did.
+    pub fn merge_if_disjoint(&mut self, other: Self) -> bool {
         let is_new = self.0.is_disjoint(&other.0);
         if is_new {
             self.0.extend(other.0);
@@ -27,8 +27,11 @@ impl History {
     /// The next event of `transcript`, marked as inherited if it has been met before.
     pub fn next_of(&mut self, transcript: &mut Transcript) -> Option<Event> {
         let (mut event, fingerprint) = transcript.next_with_fingerprint()?;
-        if let Some(fingerprint) = fingerprint.filter(|_| !event.inherited) {
-            event.inherited = !self.0.insert(fingerprint) && Self::may_copy(transcript.header());
+        if !event.inherited
+            && let Some(fingerprint) = fingerprint
+        {
+            let is_new = self.0.insert(fingerprint);
+            event.inherited = !is_new && Self::may_copy(transcript.header());
         }
         Some(event)
     }

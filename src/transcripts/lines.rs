@@ -13,7 +13,8 @@ pub const MAX_LINE_BYTES: usize = 32 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
-/// Lends one line after another, without blank lines, line ends or byte-order marks.
+/// Reads one line after another into the same buffer, without blank lines, line ends or
+/// byte-order marks.
 pub struct Lines {
     source: Box<dyn BufRead + Send>,
     line: Vec<u8>,
@@ -42,12 +43,15 @@ impl Lines {
 
     /// The next line of at most [`MAX_LINE_BYTES`]. Damage in the file ends it.
     pub fn next_line(&mut self) -> Option<&[u8]> {
-        let Ok(found) = self.advance() else {
-            self.skipped += 1;
-            self.source = Box::new(io::empty());
-            return None;
-        };
-        found.then(|| trimmed(&self.line))
+        match self.advance() {
+            Ok(true) => Some(trimmed(&self.line)),
+            Ok(false) => None,
+            Err(_) => {
+                self.skipped += 1;
+                self.source = Box::new(io::empty());
+                None
+            }
+        }
     }
 
     /// How many lines were too long so far, plus one if the rest of the file was unreadable.
@@ -56,6 +60,7 @@ impl Lines {
         self.skipped
     }
 
+    /// Reads the next line that is not blank, and returns whether there was one.
     fn advance(&mut self) -> io::Result<bool> {
         loop {
             self.line.clear();

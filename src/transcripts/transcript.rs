@@ -71,7 +71,9 @@ impl Transcript {
                 Ok(Some(agent)) => {
                     let mut format = formats::of(agent, path);
                     let mut sink = Sink::new(agent, path);
-                    unparsed += u64::from(!formats::read(&mut *format, line, &mut sink));
+                    if !formats::read(&mut *format, line, &mut sink) {
+                        unparsed += 1;
+                    }
                     let transcript = Self {
                         lines,
                         format: Some(format),
@@ -130,7 +132,9 @@ impl Transcript {
             return false;
         };
         if let Some(line) = self.lines.next_line() {
-            self.unparsed += u64::from(!formats::read(&mut **format, line, &mut self.sink));
+            if !formats::read(&mut **format, line, &mut self.sink) {
+                self.unparsed += 1;
+            }
         } else {
             format.finish(&mut self.sink);
             self.format = None;

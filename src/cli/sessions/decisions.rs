@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::session::{Entry, Session, Timed};
+use super::report::{Entry, SessionReport, Timed};
 use super::warn;
 use crate::Env;
 use crate::gate::log::{self, Event, Reader};
 use crate::untrusted::one_line;
 
 /// Gives each session the gate's last outcome, and puts its decisions among the events.
-pub fn join(sessions: &mut [Session], env: &Env) {
+pub fn join(sessions: &mut [SessionReport], env: &Env) {
     let Ok(mut reader) = Reader::open(env) else {
         return;
     };
@@ -27,11 +27,13 @@ pub fn join(sessions: &mut [Session], env: &Env) {
     for detail in sessions.iter_mut().filter_map(|s| s.detail.as_mut()) {
         detail.events.sort_by_key(|event| event.at);
     }
-    reader.problems.iter().for_each(|problem| warn(problem));
+    for problem in &reader.problems {
+        warn(problem);
+    }
 }
 
-/// Entries come newest first.
-fn add(session: &mut Session, entry: &log::Entry) {
+/// Entries come newest first, so the first outcome that a session gets is its last one.
+fn add(session: &mut SessionReport, entry: &log::Entry) {
     let Some(outcome) = entry.outcome.as_ref().map(ToString::to_string) else {
         return;
     };
@@ -44,10 +46,8 @@ fn add(session: &mut Session, entry: &log::Entry) {
             duration_ms: entry.duration_ms.into(),
         };
         // The gate logs a decision when it is made, and a timeline shows when each thing began.
-        let at = (entry
-            .time
-            .checked_sub(Duration::from_millis(entry.duration_ms)))
-        .ok();
+        let duration = Duration::from_millis(entry.duration_ms);
+        let at = entry.time.checked_sub(duration).ok();
         detail.events.push(Timed { at, what });
     }
 }

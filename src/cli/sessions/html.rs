@@ -1,13 +1,13 @@
-//! The page. It has no script and loads nothing, and its policy forbids both.
+//! The HTML page. It has no script and loads nothing, and its policy forbids both.
 
 use std::fmt::{self, Display, Formatter, Write};
 use std::time::Duration;
 
-use super::session::{Call, Entry, Session, Timed, between};
+use super::format::{self, DAY_AND_MINUTE, count, grouped};
+use super::report::{Call, Entry, SessionReport, Timed, between};
 use super::trend::{Period, Trend};
-use super::words::{self, DAY_AND_MINUTE, count, grouped};
 
-/// Beyond these a browser labours.
+/// These limits keep the page small enough for a browser to stay responsive.
 pub const MAX_TIMELINES: usize = 500;
 const MAX_ROUTINE_ROWS: usize = 1000;
 const CHART_WEEKS: usize = 26;
@@ -20,7 +20,7 @@ const HEAD: &str = r#"<!doctype html>
 <title>Agent sessions</title>
 "#;
 
-pub struct Page<'a>(pub &'a Trend, pub &'a [Session]);
+pub struct Page<'a>(pub &'a Trend, pub &'a [SessionReport]);
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -43,9 +43,9 @@ impl Display for Page<'_> {
 }
 
 /// Text that stays text, in an element or in a quoted attribute.
-struct Text<'a>(&'a str);
+struct Escaped<'a>(&'a str);
 
-impl Display for Text<'_> {
+impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         self.0.chars().try_for_each(|c| match c {
             '&' => f.write_str("&amp;"),
@@ -61,13 +61,13 @@ fn headline(f: &mut Formatter, total: &Period) -> fmt::Result {
     let counts = &total.counts;
     let figures = [
         ("Nudges", grouped(counts.nudges)),
-        ("Work between nudges", words::between_nudges(counts)),
+        ("Work between nudges", format::between_nudges(counts)),
         (
             "Sent back by Maestro",
             grouped(counts.maestro_continuations),
         ),
         ("Sessions", grouped(total.sessions)),
-        ("Active agent-hours", words::hours(counts.active)),
+        ("Active agent-hours", format::hours(counts.active)),
     ];
     write!(f, "<dl>")?;
     for (name, figure) in figures {
@@ -104,7 +104,8 @@ fn bars(f: &mut Formatter, week: &Period) -> fmt::Result {
             r#"<i class=kind{index} style="--n:{n}" title="{label}: {n}"></i>"#
         )?;
     }
-    if let n @ 1.. = counts.maestro_continuations {
+    let n = counts.maestro_continuations;
+    if n > 0 {
         write!(f, r#"</p><p><b>{n}</b><i class=gate style="--n:{n}"></i>"#)?;
     }
     let monday = week.week.unwrap_or_default().strftime("%b %-d");
@@ -112,21 +113,21 @@ fn bars(f: &mut Formatter, week: &Period) -> fmt::Result {
 }
 
 fn weeks(f: &mut Formatter, trend: &Trend) -> fmt::Result {
-    let headings = words::WEEK_COLUMNS.join("<th>");
+    let headings = format::WEEK_COLUMNS.join("<th>");
     writeln!(
         f,
         "<div class=weeks><table><thead><tr><th>{headings}<tbody>"
     )?;
     for period in trend.weeks.iter().chain([&trend.total]) {
         write!(f, "<tr>")?;
-        for cell in words::week_row(period) {
-            write!(f, "<td>{}", Text(&cell))?;
+        for cell in format::week_row(period) {
+            write!(f, "<td>{}", Escaped(&cell))?;
         }
     }
     writeln!(f, "</table></div>")
 }
 
-fn session(f: &mut Formatter, session: &Session, open: bool) -> fmt::Result {
+fn session(f: &mut Formatter, session: &SessionReport, open: bool) -> fmt::Result {
     let badges = [
         ("nudge", session.counts.nudges, "nudge"),
         ("gate", session.counts.continuations, "continuation"),
@@ -136,10 +137,10 @@ fn session(f: &mut Formatter, session: &Session, open: bool) -> fmt::Result {
         f,
         "<details{}><summary><time>{}</time><span class=where>{} · {}</span><strong>{}</strong>",
         if open { " open" } else { "" },
-        words::time(session.ended_at, DAY_AND_MINUTE),
+        format::time(session.ended_at, DAY_AND_MINUTE),
         session.agent.name(),
-        Text(words::project(session)),
-        Text(session.title.as_deref().unwrap_or(&session.id)),
+        Escaped(format::project(session)),
+        Escaped(session.title.as_deref().unwrap_or(&session.id)),
     )?;
     for (class, number, noun) in badges.into_iter().filter(|badge| badge.1 > 0) {
         write!(
@@ -152,15 +153,15 @@ fn session(f: &mut Formatter, session: &Session, open: bool) -> fmt::Result {
         write!(
             f,
             "<span class=badge>{}</span>",
-            Text(&words::outcome(outcome))
+            Escaped(&format::outcome(outcome))
         )?;
     }
     writeln!(
         f,
         "</summary><p class=note>{} · {} · {} active · {} · {}</p>",
-        Text(&session.id),
-        Text(session.cwd.as_deref().unwrap_or("-")),
-        words::duration(session.counts.active.as_millis()),
+        Escaped(&session.id),
+        Escaped(session.cwd.as_deref().unwrap_or("-")),
+        format::duration(session.counts.active.as_millis()),
         count(session.tool_calls, "tool call"),
         count(session.tokens.total(), "token"),
     )?;
@@ -175,33 +176,36 @@ fn session(f: &mut Formatter, session: &Session, open: bool) -> fmt::Result {
     writeln!(f, "</details>")
 }
 
-fn timeline(f: &mut Formatter, session: &Session, events: &[Timed<Entry>]) -> fmt::Result {
+fn timeline(f: &mut Formatter, session: &SessionReport, events: &[Timed<Entry>]) -> fmt::Result {
     let offset = |at| between(session.started_at, at).unwrap_or_default();
     // The gate's last wait may outlast the agent's log.
-    let end = |event: &Timed<Entry>| offset(event.at).saturating_add(Row::of(&event.what).took());
+    let end =
+        |event: &Timed<Entry>| offset(event.at).saturating_add(Row::of(&event.what).duration());
     let span = offset(session.ended_at).max(events.last().map(end).unwrap_or_default());
     let percent = |part: Duration| (100.0 * part.div_duration_f64(span)).min(100.0);
     let mut routine = 0;
     writeln!(f, "<ol>")?;
     for event in events {
         let row = Row::of(&event.what);
-        routine += usize::from(row.is_routine());
-        if row.is_routine() && routine > MAX_ROUTINE_ROWS {
-            continue;
+        if row.is_routine() {
+            routine += 1;
+            if routine > MAX_ROUTINE_ROWS {
+                continue;
+            }
         }
-        let (start, width) = (percent(offset(event.at)), percent(row.took()));
+        let (start, width) = (percent(offset(event.at)), percent(row.duration()));
         writeln!(
             f,
             r#"<li class={}><time>{}</time><b>{}</b><p>{}{}</p><span>{}</span><i style="--at:{start:.1}%;--for:{width:.1}%"></i>"#,
             row.class,
-            words::time(event.at, "%H:%M:%S"),
-            Text(&row.who),
-            Text(&row.text),
+            format::time(event.at, "%H:%M:%S"),
+            Escaped(&row.who),
+            Escaped(&row.text),
             row.error.map_or(String::new(), |error| format!(
                 "<samp>{}</samp>",
-                Text(error)
+                Escaped(error)
             )),
-            row.duration_ms.map(words::duration).unwrap_or_default(),
+            row.duration_ms.map(format::duration).unwrap_or_default(),
         )?;
     }
     writeln!(f, "</ol>")?;
@@ -245,7 +249,7 @@ impl<'a> Row<'a> {
                 findings,
                 duration_ms,
             } => {
-                let text = [words::outcome(outcome), findings.join("; ")].join(": ");
+                let text = [format::outcome(outcome), findings.join("; ")].join(": ");
                 Self {
                     duration_ms: Some(*duration_ms),
                     ..Self::new("gate", "Verdict", text.trim_end_matches(": "))
@@ -277,7 +281,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn took(&self) -> Duration {
+    fn duration(&self) -> Duration {
         let milliseconds = self.duration_ms.and_then(|ms| ms.try_into().ok());
         Duration::from_millis(milliseconds.unwrap_or(0))
     }

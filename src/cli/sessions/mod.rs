@@ -1,17 +1,18 @@
 //! `maestro sessions`: what happened in agents' sessions, and how often a person had to nudge them.
 //!
-//! A `Catalog` finds logs, a `Reader` turns each into a `Session`, and `Trend` adds sessions up by
-//! week. `text` and `html` show them.
+//! A `Catalog` finds logs, a `SessionReader` turns each into a `SessionReport`, and `Trend` adds
+//! the reports up by week. `text` and `html` show them.
 
+mod counts;
 mod decisions;
 mod filter;
+mod format;
 mod html;
 mod reader;
 mod recorder;
-mod session;
+mod report;
 mod text;
 mod trend;
-mod words;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,8 +28,8 @@ use crate::transcripts::catalog::{Catalog, FindError};
 use crate::transcripts::{self, Agent};
 use crate::{files, untrusted};
 use filter::Filter;
-use reader::Reader;
-use session::Session;
+use reader::SessionReader;
+use report::SessionReport;
 use trend::Trend;
 
 /// Show what happened in agents' sessions, and how often you had to nudge them
@@ -150,8 +151,8 @@ fn find(name: &str, catalog: &Catalog) -> Result<PathBuf, Error> {
 }
 
 /// The sessions that the arguments ask for, newest first.
-fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<Session>, Error> {
-    let reader = Reader::new(catalog, &args.filter, env);
+fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<SessionReport>, Error> {
+    let reader = SessionReader::new(catalog, &args.filter, env);
     let mut sessions = if let Some(name) = &args.session {
         vec![reader.one(&find(name, catalog)?)?]
     } else if args.recent {
@@ -168,7 +169,7 @@ fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<Session>, Err
     Ok(sessions)
 }
 
-fn render_trend(args: &Args, sessions: &[Session]) -> Result<String, Error> {
+fn render_trend(args: &Args, sessions: &[SessionReport]) -> Result<String, Error> {
     let trend = Trend::of(sessions);
     if let Some(path) = &args.html {
         // The page quotes private conversations.
@@ -188,7 +189,7 @@ fn render_trend(args: &Args, sessions: &[Session]) -> Result<String, Error> {
     })
 }
 
-fn as_text(args: &Args, sessions: &[Session]) -> String {
+fn as_text(args: &Args, sessions: &[SessionReport]) -> String {
     if args.session.is_none() && !args.recent && !sessions.is_empty() {
         return text::list(sessions);
     }
@@ -196,7 +197,7 @@ fn as_text(args: &Args, sessions: &[Session]) -> String {
     views.join("\n")
 }
 
-fn view(args: &Args, session: &Session) -> String {
+fn view(args: &Args, session: &SessionReport) -> String {
     let mut parts = Vec::new();
     if args.timeline {
         parts.push(text::timeline(session));

@@ -11,9 +11,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::filter::Filter;
 use super::recorder::Recorder;
-use super::session::Session;
+use super::report::SessionReport;
 use super::trend::Calendar;
-use super::{warn, words};
+use super::{format, warn};
 use crate::Env;
 use crate::transcripts::catalog::{Catalog, LogFile};
 use crate::transcripts::history::History;
@@ -21,17 +21,17 @@ use crate::transcripts::relatives::{Relatives, Subagents};
 use crate::transcripts::{Agent, Error, Transcript};
 use crate::untrusted::Redactor;
 
-/// Each may hold a line of 32 MiB.
+/// Few, since each may hold a line of 32 MiB.
 const MAX_THREADS: usize = 4;
 
-pub struct Reader<'a> {
+pub struct SessionReader<'a> {
     catalog: &'a Catalog,
     filter: &'a Filter,
     redactor: Redactor,
     calendar: Calendar,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SessionReader<'a> {
     pub fn new(catalog: &'a Catalog, filter: &'a Filter, env: &Env) -> Self {
         Self {
             catalog,
@@ -42,7 +42,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The session in one log, with its events.
-    pub fn one(&self, path: &Path) -> Result<Session, Error> {
+    pub fn one(&self, path: &Path) -> Result<SessionReport, Error> {
         let transcript = Transcript::open(path)?;
         let log = LogFile::at(path.to_owned());
         let relatives = log.map(|log| Relatives::find(&log, transcript.header(), self.catalog));
@@ -63,10 +63,10 @@ impl<'a> Reader<'a> {
     }
 
     /// The session of `agent` that was active last.
-    pub fn newest(&self, agent: Agent) -> Result<Option<Session>, Error> {
+    pub fn newest(&self, agent: Agent) -> Result<Option<SessionReport>, Error> {
         let mut logs = self.catalog.logs(agent, self.filter.since);
         logs.sort_by_key(|log| Reverse(log.modified));
-        let mut newest: Option<(Session, LogFile)> = None;
+        let mut newest: Option<(SessionReport, LogFile)> = None;
         for log in logs {
             let to_beat = newest.as_ref().and_then(|(session, _)| session.ended_at);
             if to_beat >= Some(log.modified) {
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Every session that the filter admits. Those of the `detailed` newest logs keep their events.
-    pub fn all(&self, detailed: usize) -> Vec<Session> {
+    pub fn all(&self, detailed: usize) -> Vec<SessionReport> {
         let of_agent = |agent| self.catalog.logs(agent, self.filter.since);
         let mut logs: Vec<LogFile> = self.filter.agents().flat_map(of_agent).collect();
         logs.sort_by_key(|log| Reverse(log.modified));
@@ -100,20 +100,20 @@ impl<'a> Reader<'a> {
         });
         // Forks are few, so each log was read as if it were none, and a fork is read again.
         let mut history = History::default();
-        let (mut sessions, mut refusals) = (Vec::new(), Vec::new());
+        let (mut sessions, mut errors) = (Vec::new(), Vec::new());
         for ((rank, log), (mut session, own)) in logs.iter().zip(alone) {
-            if !history.take_if_new(own) {
+            if !history.merge_if_disjoint(own) {
                 session = self.read_if_wanted(log, &mut history, *rank < detailed);
             }
             match session {
                 Ok(session) => sessions.extend(session),
-                Err(error) => refusals.push(error),
+                Err(error) => errors.push(error),
             }
         }
         drop(progress);
-        if let Some(first) = refusals.first() {
-            let files = words::count(refusals.len() as u64, "file");
-            let which = if refusals.len() > 1 { ", such as" } else { "" };
+        if let Some(first) = errors.first() {
+            let files = format::count(errors.len() as u64, "file");
+            let which = if errors.len() > 1 { ", such as" } else { "" };
             warn(&format!("left out {files}{which}: {first}"));
         }
         fold_subagents(sessions)
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         log: &LogFile,
         history: &mut History,
         detailed: bool,
-    ) -> Result<Option<Session>, Error> {
+    ) -> Result<Option<SessionReport>, Error> {
         let transcript = Transcript::open(&log.path)?;
         if !self.filter.admits(transcript.header()) {
             return Ok(None);
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
         path: &Path,
         history: &mut History,
         detailed: bool,
-    ) -> Session {
+    ) -> SessionReport {
         let header = transcript.header();
         let mut recorder = Recorder::new(
             header,
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// `work` done on each item, in their order.
+/// The result of `work` for each item, in the order of the items.
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let queue = Mutex::new(items.iter().enumerate());
     let next = || queue.lock().ok()?.next();
@@ -185,7 +185,7 @@ fn progress(bytes: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-fn fold_subagents(mut sessions: Vec<Session>) -> Vec<Session> {
+fn fold_subagents(mut sessions: Vec<SessionReport>) -> Vec<SessionReport> {
     let mut subagents = Subagents::default();
     for subagent in sessions.extract_if(.., |session| session.subagent) {
         subagents.add(subagent.parent, subagent.id, subagent.tokens);

@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
-use super::session::{Call, Detail, Entry, Failure, Message, Session, Timed, between};
-use super::trend::{Calendar, Tally};
+use super::counts::Counts;
+use super::report::{Call, Detail, Entry, Failure, Message, SessionReport, Timed, between};
+use super::trend::Calendar;
 use crate::transcripts::{
     Event, EventKind, Header, Nudge, Tokens, ToolCall, ToolResult, Transcript,
 };
@@ -21,13 +22,14 @@ const QUOTE_BYTES: usize = 1000;
 const LINE_CHARS: usize = 200;
 
 pub struct Recorder<'a> {
-    session: Session,
+    session: SessionReport,
     redactor: &'a Redactor,
     calendar: Calendar,
     /// Whether the session has its task: from a message, a slash command, or before a fork.
     has_task: bool,
-    /// Whether all events so far were copied from another session.
-    only_copies: Option<bool>,
+    /// Whether any event so far was copied from another session.
+    has_copied_events: bool,
+    has_own_events: bool,
     last_activity: Option<Timestamp>,
     /// Where each call that has not ended stands in the events.
     open_calls: HashMap<String, usize>,
@@ -42,7 +44,7 @@ impl<'a> Recorder<'a> {
         calendar: Calendar,
     ) -> Self {
         let shown = |path: &Path| untrusted::name(&path.to_string_lossy());
-        let session = Session {
+        let session = SessionReport {
             agent: header.agent,
             id: untrusted::name(&header.id),
             path: shown(path),
@@ -52,14 +54,18 @@ impl<'a> Recorder<'a> {
             title: None,
             started_at: timestamp(header.started_at),
             ended_at: None,
-            counts: Tally::default(),
+            counts: Counts::default(),
             tool_calls: 0,
             tool_errors: 0,
             tokens: Tokens::default(),
             subagent_tokens: Tokens::default(),
             skipped_lines: 0,
             outcome: None,
-            detail: detailed.then(Detail::default),
+            detail: if detailed {
+                Some(Detail::default())
+            } else {
+                None
+            },
             weeks: BTreeMap::new(),
         };
         Self {
@@ -67,7 +73,8 @@ impl<'a> Recorder<'a> {
             redactor,
             calendar,
             has_task: header.parent.is_some(),
-            only_copies: None,
+            has_copied_events: false,
+            has_own_events: false,
             last_activity: None,
             open_calls: HashMap::new(),
         }
@@ -76,31 +83,43 @@ impl<'a> Recorder<'a> {
     pub fn record(&mut self, event: Event) {
         let at = timestamp(event.at);
         let had_task = self.has_task;
-        self.has_task |= matches!(
+        if matches!(
             event.kind,
             EventKind::Human(_) | EventKind::Assistant(_) | EventKind::ToolCall(_)
-        );
+        ) {
+            self.has_task = true;
+        }
         if event.inherited {
-            self.only_copies.get_or_insert(true);
+            self.has_copied_events = true;
             return;
         }
-        if self.only_copies.replace(false) == Some(true) {
+        // A fork starts with its first event that is not a copy.
+        if self.has_copied_events && !self.has_own_events {
             self.session.started_at = self.session.started_at.max(at);
         }
-        let mut counts = Tally::default();
+        self.has_own_events = true;
+        let mut counts = Counts::default();
         let mut nudge = None;
         match &event.kind {
-            EventKind::Usage(tokens) => return self.session.tokens += *tokens,
-            EventKind::Human(text) => {
-                self.person_says(text);
-                nudge = had_task.then(|| Nudge::of(text)).flatten();
-                counts = Tally::message(nudge);
+            EventKind::Usage(tokens) => {
+                self.session.tokens += *tokens;
+                return;
             }
-            EventKind::Continuation { by_maestro, .. } => counts = Tally::continuation(*by_maestro),
+            EventKind::Human(text) => {
+                self.note_human_message(text);
+                // The first message is the task, whatever it says.
+                if had_task {
+                    nudge = Nudge::of(text);
+                }
+                counts = Counts::message(nudge);
+            }
+            EventKind::Continuation { by_maestro, .. } => {
+                counts = Counts::continuation(*by_maestro);
+            }
             EventKind::Command => self.last_activity = None,
-            EventKind::ToolCall(call) => self.session.tool_calls += u64::from(!call.nested),
-            EventKind::ToolResult(end) => {
-                self.session.tool_errors += u64::from(end.error.is_some());
+            EventKind::ToolCall(call) if !call.nested => self.session.tool_calls += 1,
+            EventKind::ToolResult(result) if result.error.is_some() => {
+                self.session.tool_errors += 1;
             }
             _ => {}
         }
@@ -118,7 +137,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn finish(mut self, transcript: &Transcript) -> Session {
+    pub fn finish(mut self, transcript: &Transcript) -> SessionReport {
         let mut todos = transcript.todos();
         for todo in &mut todos {
             todo.text = self.line(&todo.text);
@@ -131,7 +150,7 @@ impl<'a> Recorder<'a> {
         self.session
     }
 
-    fn person_says(&mut self, text: &str) {
+    fn note_human_message(&mut self, text: &str) {
         // Until now the agent was waiting.
         self.last_activity = None;
         if self.session.title.is_none() {
@@ -171,14 +190,14 @@ impl<'a> Recorder<'a> {
             },
             EventKind::ApiError(text) => {
                 let text = self.quote(&text, QUOTE_BYTES);
-                detail.fail(at, None, text.clone());
+                detail.add_error(at, None, text.clone());
                 Entry::ApiError { text }
             }
             EventKind::ToolCall(call) => {
                 self.open_calls.insert(call.id.clone(), detail.events.len());
                 Entry::ToolCall(Call {
                     tool: self.line(&call.name),
-                    input: self.line(&gist(call)),
+                    input: self.line(&main_argument(call)),
                     duration_ms: None,
                     error: None,
                 })
@@ -195,7 +214,7 @@ impl<'a> Recorder<'a> {
             .error
             .as_ref()
             .map(|text| self.quote(text, QUOTE_BYTES));
-        let mut named = ("unknown tool".to_owned(), String::new());
+        let mut tool_and_input = ("unknown tool".to_owned(), String::new());
         if let Some(place) = self.open_calls.remove(&result.id)
             && let Timed {
                 at: start,
@@ -205,10 +224,10 @@ impl<'a> Recorder<'a> {
             let duration = result.duration.or_else(|| between(*start, at));
             call.duration_ms = duration.map(|duration| duration.as_millis());
             call.error.clone_from(&error);
-            named = (call.tool.clone(), call.input.clone());
+            tool_and_input = (call.tool.clone(), call.input.clone());
         }
         if let Some(error) = error {
-            detail.fail(at, Some(named), error);
+            detail.add_error(at, Some(tool_and_input), error);
         }
     }
 
@@ -235,7 +254,7 @@ impl<'a> Recorder<'a> {
 }
 
 impl Detail {
-    fn fail(&mut self, at: Option<Timestamp>, call: Option<(String, String)>, text: String) {
+    fn add_error(&mut self, at: Option<Timestamp>, call: Option<(String, String)>, text: String) {
         let (tool, input) = call.unzip();
         let what = Failure { tool, input, text };
         self.errors.push(Timed { at, what });
@@ -243,8 +262,8 @@ impl Detail {
 }
 
 /// The argument that says most about a call.
-fn gist(call: ToolCall) -> String {
-    const TELLING: [&str; 7] = [
+fn main_argument(call: ToolCall) -> String {
+    const KEYS: [&str; 7] = [
         "pattern",
         "file_path",
         "path",
@@ -253,12 +272,12 @@ fn gist(call: ToolCall) -> String {
         "subject",
         "description",
     ];
-    let telling = || {
+    let from_input = || {
         let input: serde_json::Value = untrusted::from_json(call.input.as_bytes()).ok()?;
-        let argument = TELLING.iter().find_map(|key| input[key].as_str());
+        let argument = KEYS.iter().find_map(|key| input[key].as_str());
         argument.map(str::to_owned)
     };
-    call.command().or_else(telling).unwrap_or(call.input)
+    call.command().or_else(from_input).unwrap_or(call.input)
 }
 
 fn timestamp(time: Option<SystemTime>) -> Option<Timestamp> {

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use clap::builder::styling::Style;
 
-use super::session::{Detail, Session};
+use super::format::{self, DAY_AND_MINUTE, count, grouped};
+use super::report::{Detail, SessionReport};
 use super::trend::Trend;
-use super::words::{self, DAY_AND_MINUTE, count, grouped};
 use crate::cli::style::{BAD, BOLD, DIM, UNSURE};
 use crate::transcripts::{TodoStatus, Tokens};
 use crate::untrusted::one_line;
@@ -16,7 +16,7 @@ const DAY_AND_SECOND: &str = "%Y-%m-%d %H:%M:%S";
 /// How many lines are shown of each end of an error.
 const ERROR_LINES: usize = 4;
 
-pub fn list(sessions: &[Session]) -> String {
+pub fn list(sessions: &[SessionReport]) -> String {
     let headings = [
         "Last active",
         "Agent",
@@ -28,10 +28,10 @@ pub fn list(sessions: &[Session]) -> String {
     ];
     let rows = sessions.iter().map(|session| {
         vec![
-            words::time(session.ended_at, DAY_AND_MINUTE),
+            format::time(session.ended_at, DAY_AND_MINUTE),
             session.agent.name().to_owned(),
             one_line(&session.id, 128),
-            one_line(words::project(session), 20),
+            one_line(format::project(session), 20),
             grouped(session.counts.human_messages),
             grouped(session.counts.nudges),
             one_line(session.title.as_deref().unwrap_or(""), 40),
@@ -46,13 +46,13 @@ pub fn nudges(trend: &Trend) -> String {
         "{BOLD}{}{BOLD:#} in {} and {} active agent-hours",
         count(total.nudges, "nudge"),
         count(trend.total.sessions, "session"),
-        words::hours(total.active),
+        format::hours(total.active),
     );
     if total.nudges > 0 {
         let _ = write!(
             out,
             ": {BOLD}one every {}{BOLD:#}",
-            words::between_nudges(total)
+            format::between_nudges(total)
         );
     }
     let _ = write!(
@@ -67,8 +67,8 @@ pub fn nudges(trend: &Trend) -> String {
     out.push_str(".\n\n");
     let rows = trend.weeks.iter().chain([&trend.total]);
     out += &table(
-        &words::WEEK_COLUMNS,
-        rows.map(words::week_row).collect(),
+        &format::WEEK_COLUMNS,
+        rows.map(format::week_row).collect(),
         &(1..10),
     );
     if trend.skipped_lines > 0 {
@@ -78,7 +78,7 @@ pub fn nudges(trend: &Trend) -> String {
     out
 }
 
-pub fn heading(session: &Session) -> String {
+pub fn heading(session: &SessionReport) -> String {
     let kind = if session.subagent {
         "sub-agent"
     } else {
@@ -91,69 +91,66 @@ pub fn heading(session: &Session) -> String {
     )
 }
 
-pub fn summary(session: &Session) -> String {
+pub fn summary(session: &SessionReport) -> String {
     let counts = &session.counts;
     let kinds = counts.nudges_by_kind.iter().filter(|(_, n)| *n > 0);
     let kinds: Vec<String> = kinds
         .map(|(kind, n)| format!("{n} {}", kind.label()))
         .collect();
     let by_maestro = format!("{} by Maestro", counts.maestro_continuations);
-    let todos = session
-        .detail
-        .as_ref()
-        .map_or(&[][..], |detail| &detail.todos);
-    let done = todos
-        .iter()
-        .filter(|todo| todo.status == TodoStatus::Completed);
-    let helped = session.subagent_tokens.total() > 0;
-    let skipped = session.skipped_lines;
-    let fields = [
-        (
-            "Task",
-            session.title.as_deref().map(|title| one_line(title, 80)),
-        ),
-        ("Directory", session.cwd.clone()),
-        ("Log", Some(session.path.clone())),
-        ("Parent", session.parent.clone()),
-        (
-            "Started",
-            Some(words::time(session.started_at, DAY_AND_SECOND)),
-        ),
-        ("Ended", Some(words::time(session.ended_at, DAY_AND_SECOND))),
-        ("Active", Some(words::duration(counts.active.as_millis()))),
-        ("Your messages", Some(grouped(counts.human_messages))),
-        ("Nudges", Some(of_which(counts.nudges, &kinds.join(", ")))),
-        (
-            "Continuations",
-            Some(of_which(counts.continuations, &by_maestro)),
-        ),
-        ("Outcome", session.outcome.as_deref().map(words::outcome)),
-        ("Tool calls", Some(grouped(session.tool_calls))),
-        ("Tool errors", Some(grouped(session.tool_errors))),
-        (
-            "Todos",
-            (!todos.is_empty()).then(|| format!("{} of {} done", done.count(), todos.len())),
-        ),
-        ("Tokens", Some(tokens(session.tokens))),
-        (
-            "In sub-agents",
-            helped.then(|| tokens(session.subagent_tokens)),
-        ),
-        ("Skipped lines", (skipped > 0).then(|| grouped(skipped))),
-    ];
     let mut out = heading(session);
-    for (name, value) in fields {
-        if let Some(value) = value {
-            let _ = writeln!(out, "  {DIM}{name:<15}{DIM:#}{value}");
-        }
+    let mut field = |name: &str, value: &str| {
+        let _ = writeln!(out, "  {DIM}{name:<15}{DIM:#}{value}");
+    };
+    if let Some(title) = &session.title {
+        field("Task", &one_line(title, 80));
+    }
+    if let Some(cwd) = &session.cwd {
+        field("Directory", cwd);
+    }
+    field("Log", &session.path);
+    if let Some(parent) = &session.parent {
+        field("Parent", parent);
+    }
+    field("Started", &format::time(session.started_at, DAY_AND_SECOND));
+    field("Ended", &format::time(session.ended_at, DAY_AND_SECOND));
+    field("Active", &format::duration(counts.active.as_millis()));
+    field("Your messages", &grouped(counts.human_messages));
+    field("Nudges", &of_which(counts.nudges, &kinds.join(", ")));
+    field(
+        "Continuations",
+        &of_which(counts.continuations, &by_maestro),
+    );
+    if let Some(outcome) = &session.outcome {
+        field("Outcome", &format::outcome(outcome));
+    }
+    field("Tool calls", &grouped(session.tool_calls));
+    field("Tool errors", &grouped(session.tool_errors));
+    if let Some(Detail { todos, .. }) = &session.detail
+        && !todos.is_empty()
+    {
+        let done = todos
+            .iter()
+            .filter(|todo| todo.status == TodoStatus::Completed);
+        field(
+            "Todos",
+            &format!("{} of {} done", done.count(), todos.len()),
+        );
+    }
+    field("Tokens", &tokens(session.tokens));
+    if session.subagent_tokens.total() > 0 {
+        field("In sub-agents", &tokens(session.subagent_tokens));
+    }
+    if session.skipped_lines > 0 {
+        field("Skipped lines", &grouped(session.skipped_lines));
     }
     out
 }
 
-pub fn timeline(session: &Session) -> String {
+pub fn timeline(session: &SessionReport) -> String {
     section(session, "No messages from a person.", |detail, out| {
         for message in &detail.timeline {
-            let at = words::time(message.at, DAY_AND_SECOND);
+            let at = format::time(message.at, DAY_AND_SECOND);
             let _ = write!(out, "  {DIM}{at}{DIM:#}  ");
             if let Some(nudge) = message.what.nudge {
                 let _ = write!(out, "{UNSURE}[nudge: {}]{UNSURE:#} ", nudge.label());
@@ -163,10 +160,10 @@ pub fn timeline(session: &Session) -> String {
     })
 }
 
-pub fn errors(session: &Session) -> String {
+pub fn errors(session: &SessionReport) -> String {
     section(session, "No errors.", |detail, out| {
         for error in &detail.errors {
-            let at = words::time(error.at, DAY_AND_SECOND);
+            let at = format::time(error.at, DAY_AND_SECOND);
             let tool = error.what.tool.as_deref().unwrap_or("model request");
             let input = one_line(error.what.input.as_deref().unwrap_or(""), 80);
             let call = format!("  {DIM}{at}{DIM:#}  {BAD}{tool}{BAD:#}  {input}");
@@ -183,7 +180,7 @@ pub fn errors(session: &Session) -> String {
     })
 }
 
-pub fn todos(session: &Session) -> String {
+pub fn todos(session: &SessionReport) -> String {
     section(session, "No task list.", |detail, out| {
         for todo in &detail.todos {
             let status = match todo.status {
@@ -196,7 +193,11 @@ pub fn todos(session: &Session) -> String {
     })
 }
 
-fn section(session: &Session, if_empty: &str, write: impl Fn(&Detail, &mut String)) -> String {
+fn section(
+    session: &SessionReport,
+    if_empty: &str,
+    write: impl Fn(&Detail, &mut String),
+) -> String {
     let mut out = String::new();
     if let Some(detail) = &session.detail {
         write(detail, &mut out);
@@ -226,7 +227,7 @@ fn tokens(tokens: Tokens) -> String {
     of_which(tokens.total(), &parts)
 }
 
-/// Aligned columns, of which `figures` go to the right.
+/// A table whose columns in `figures` are aligned to the right, and the others to the left.
 fn table(headings: &[&str], mut rows: Vec<Vec<String>>, figures: &Range<usize>) -> String {
     rows.insert(0, headings.iter().map(|&text| text.to_owned()).collect());
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();

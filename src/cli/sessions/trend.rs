@@ -1,87 +1,16 @@
 //! Nudges and continuations, added up by week.
 
 use std::collections::BTreeMap;
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
 use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use super::session::Session;
-use crate::transcripts::Nudge;
-
-/// What is counted for a session, a week, or all of them.
-#[derive(Default, Serialize)]
-pub struct Tally {
-    #[serde(rename = "active_hours", serialize_with = "hours")]
-    pub active: Duration,
-    pub human_messages: u64,
-    pub nudges: u64,
-    pub nudges_by_kind: Kinds,
-    /// By any stop hook.
-    pub continuations: u64,
-    pub maestro_continuations: u64,
-}
-
-/// A count for each of [`Nudge::ALL`].
-#[derive(Default)]
-pub struct Kinds([u64; Nudge::ALL.len()]);
-
-impl Kinds {
-    pub fn iter(&self) -> impl Iterator<Item = (Nudge, u64)> {
-        Nudge::ALL.iter().copied().zip(self.0)
-    }
-}
-
-impl Serialize for Kinds {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter())
-    }
-}
-
-fn hours<S: Serializer>(active: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64((active.as_secs_f64() / 3600.0 * 1e6).round() / 1e6)
-}
-
-impl Tally {
-    pub fn message(nudge: Option<Nudge>) -> Self {
-        let of_kind = |index| u64::from(nudge == Some(Nudge::ALL[index]));
-        Self {
-            human_messages: 1,
-            nudges: nudge.is_some().into(),
-            nudges_by_kind: Kinds(std::array::from_fn(of_kind)),
-            ..Self::default()
-        }
-    }
-
-    pub fn continuation(by_maestro: bool) -> Self {
-        Self {
-            continuations: 1,
-            maestro_continuations: by_maestro.into(),
-            ..Self::default()
-        }
-    }
-
-    /// How long agents worked for each nudge.
-    pub fn between_nudges(&self) -> Option<Duration> {
-        self.active.checked_div(self.nudges.try_into().ok()?)
-    }
-}
-
-impl AddAssign<&Self> for Tally {
-    fn add_assign(&mut self, other: &Self) {
-        self.active += other.active;
-        self.human_messages += other.human_messages;
-        self.nudges += other.nudges;
-        for (sum, count) in self.nudges_by_kind.0.iter_mut().zip(other.nudges_by_kind.0) {
-            *sum += count;
-        }
-        self.continuations += other.continuations;
-        self.maestro_continuations += other.maestro_continuations;
-    }
-}
+use super::counts::Counts;
+use super::report::SessionReport;
 
 /// Local weeks, which begin on Monday.
 #[derive(Clone)]
@@ -103,8 +32,13 @@ impl Calendar {
 
     /// The Monday before `at`, unless `at` is too early to count.
     pub fn week_of(&mut self, at: Option<Timestamp>) -> Option<Date> {
-        let at = at.filter(|_| at >= self.since)?;
-        if let Some((monday, _)) = self.last.as_ref().filter(|(_, week)| week.contains(&at)) {
+        let at = at?;
+        if self.since.is_some_and(|since| at < since) {
+            return None;
+        }
+        if let Some((monday, week)) = &self.last
+            && week.contains(&at)
+        {
             return Some(*monday);
         }
         let day = self.zone.to_datetime(at).date();
@@ -121,25 +55,25 @@ impl Calendar {
 /// A week, or all weeks together.
 #[derive(Default, Serialize)]
 pub struct Period {
-    /// Its Monday.
+    /// The week's Monday, or `None` for all weeks together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub week: Option<Date>,
     pub sessions: u64,
     #[serde(flatten)]
-    pub counts: Tally,
+    pub counts: Counts,
     minutes_between_nudges: Option<f64>,
-    /// How the sessions ended that Maestro continued.
+    /// How many of the sessions that Maestro continued ended with each outcome.
     pub outcomes: BTreeMap<String, u64>,
 }
 
 impl Period {
-    fn add(&mut self, counts: &Tally) {
+    fn add(&mut self, counts: &Counts) {
         self.counts += counts;
         let minutes = |time: Duration| (time.as_secs_f64() / 60.0 * 100.0).round() / 100.0;
         self.minutes_between_nudges = self.counts.between_nudges().map(minutes);
     }
 
-    fn ended(&mut self, session: &Session) {
+    fn count_outcome(&mut self, session: &SessionReport) {
         let outcome = session.outcome.as_deref().unwrap_or("unknown");
         *self.outcomes.entry(outcome.to_owned()).or_default() += 1;
     }
@@ -150,17 +84,17 @@ pub struct Trend {
     #[serde(flatten)]
     pub total: Period,
     pub skipped_lines: u64,
-    /// Those with any activity, oldest first.
+    /// The weeks with any activity, oldest first.
     pub weeks: Vec<Period>,
 }
 
 impl Trend {
-    pub fn of(sessions: &[Session]) -> Self {
+    pub fn of(sessions: &[SessionReport]) -> Self {
         let mut total = Period::default();
         let mut weeks: BTreeMap<Date, Period> = BTreeMap::new();
         for session in sessions {
             total.sessions += 1;
-            let mut continued = false;
+            let mut outcome_counted = false;
             // A session's outcome goes to the last week in which Maestro continued it.
             for (monday, counts) in session.weeks.iter().rev() {
                 let week = weeks.entry(*monday).or_default();
@@ -168,9 +102,10 @@ impl Trend {
                 week.sessions += 1;
                 week.add(counts);
                 total.add(counts);
-                if counts.maestro_continuations > 0 && !std::mem::replace(&mut continued, true) {
-                    week.ended(session);
-                    total.ended(session);
+                if counts.maestro_continuations > 0 && !outcome_counted {
+                    outcome_counted = true;
+                    week.count_outcome(session);
+                    total.count_outcome(session);
                 }
             }
         }

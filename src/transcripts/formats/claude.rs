@@ -100,7 +100,7 @@ pub struct Claude {
     queued_at: Option<SystemTime>,
     /// The usage already reported for each reply.
     counted: HashMap<u64, Tokens>,
-    /// By call. An edit counts once its call has succeeded.
+    /// Edits of the task list, by the id of their call. One counts once its call has succeeded.
     todo_edits: HashMap<String, TodoEdit>,
     /// Each task's place in the list.
     tasks: HashMap<String, usize>,
@@ -136,7 +136,8 @@ impl Claude {
     /// Settles when the row happened, and in which session.
     fn place(&mut self, row: &Row, sink: &mut Sink) {
         let at = time(row.timestamp);
-        if !std::mem::replace(&mut self.begun, true) {
+        if !self.begun {
+            self.begun = true;
             header(row, sink);
             // A SessionStart hook's rows are a moment older than the prompt, too.
             let lead = at.and_then(|at| self.queued_at?.duration_since(at).ok());
@@ -145,9 +146,11 @@ impl Claude {
                 sink.inherited = true;
             }
         }
-        sink.line(at, row.uuid.present());
+        sink.begin_line(at, row.uuid.present());
         sink.inherit_while_older();
-        sink.inherited |= row.forked_from.is_some();
+        if row.forked_from.is_some() {
+            sink.inherited = true;
+        }
     }
 
     fn user(&mut self, row: &Row, sink: &mut Sink) {
@@ -196,35 +199,44 @@ impl Claude {
         sink.usage(tokens);
     }
 
-    fn edit_todos(&mut self, result: &Block, row: &Row, sink: &mut Sink) -> Option<()> {
-        let edit = self.todo_edits.remove(&*result.tool_use_id)?;
+    fn edit_todos(&mut self, result: &Block, row: &Row, sink: &mut Sink) {
+        let Some(edit) = self.todo_edits.remove(&*result.tool_use_id) else {
+            return;
+        };
         let outcome: serde_json::Value = parse(row.tool_use_result).unwrap_or_default();
         if result.failed() || outcome["success"] == false {
-            return None;
+            return;
         }
         if let Some(todos) = edit.todos {
             sink.replace_todos(todos);
-        } else if let Some(id) = edit.task_id {
-            let place = self.tasks.get(&id)?;
-            let todo = sink.todos.remove(place)?;
-            let status = match edit.status.as_deref() {
-                Some("deleted") => return None,
-                Some(name) => TodoStatus::named(name),
-                None => todo.status,
-            };
-            let text = edit.subject.unwrap_or(todo.text);
-            sink.todos.insert(*place, Todo { text, status });
-        } else {
-            let id = outcome["task"]["id"].as_str()?.to_owned();
+        } else if let Some(id) = &edit.task_id {
+            if let Some(&place) = self.tasks.get(id) {
+                update_task(place, edit, sink);
+            }
+        } else if let Some(id) = outcome["task"]["id"].as_str()
+            && let Some(text) = edit.subject
+        {
             let next = self.tasks.len();
-            let todo = Todo {
-                text: edit.subject?,
-                status: TodoStatus::Pending,
-            };
-            sink.todos
-                .insert(*self.tasks.entry(id).or_insert(next), todo);
+            let place = *self.tasks.entry(id.to_owned()).or_insert(next);
+            let status = TodoStatus::Pending;
+            sink.todos.insert(place, Todo { text, status });
         }
-        Some(())
+    }
+}
+
+fn update_task(place: usize, edit: TodoEdit, sink: &mut Sink) {
+    if edit.status.as_deref() == Some("deleted") {
+        sink.todos.remove(&place);
+        return;
+    }
+    let Some(todo) = sink.todos.get_mut(&place) else {
+        return;
+    };
+    if let Some(name) = &edit.status {
+        todo.status = TodoStatus::named(name);
+    }
+    if let Some(subject) = edit.subject {
+        todo.text = subject;
     }
 }
 

@@ -96,8 +96,8 @@ struct Meta {
 }
 
 /// What a call's output still has to tell.
-enum Open {
-    Call,
+enum OpenCall {
+    Plain,
     Plan(Vec<Todo>),
     /// It reports on a command, whose own item will say how it ended.
     Poll,
@@ -114,7 +114,7 @@ pub struct Codex {
     answered: bool,
     /// The last running total. A fork does not know it until its first count.
     total: Option<Tokens>,
-    open: HashMap<String, Open>,
+    open: HashMap<String, OpenCall>,
 }
 
 impl Format for Codex {
@@ -123,14 +123,14 @@ impl Format for Codex {
         if &*row.kind == "session_meta" {
             self.meta(serde_json::from_str::<MetaRow>(line)?.payload, sink);
         }
-        sink.line(time(row.timestamp), None);
+        sink.begin_line(time(row.timestamp), None);
         if let (Some(ordinal), Some(own_from)) = (row.ordinal, self.own_from) {
             sink.inherited = ordinal < own_from;
         }
         match &*row.kind {
             "event_msg" => self.event(&row.payload, sink),
             "response_item" => self.response(&row.payload, sink),
-            "token_usage_record" => self.answered |= !sink.inherited,
+            "token_usage_record" => self.note_answer(sink),
             "compacted" => sink.push(EventKind::Compaction),
             _ => {}
         }
@@ -145,14 +145,19 @@ impl Format for Codex {
 impl Codex {
     fn meta(&mut self, meta: Meta, sink: &mut Sink) {
         let header = &mut sink.header;
-        if std::mem::replace(&mut self.begun, true) {
+        if self.begun {
             // The parent's own first line opens the copy of its history.
-            sink.inherited |= meta.id.is_some() && meta.id == header.parent;
+            if meta.id.is_some() && meta.id == header.parent {
+                sink.inherited = true;
+            }
             return;
         }
+        self.begun = true;
         self.paginated = meta.history_mode.as_deref() == Some("paginated");
         self.own_from = meta.subagent_history_start_ordinal;
-        self.total = meta.forked_from_id.is_none().then(Tokens::default);
+        if meta.forked_from_id.is_none() {
+            self.total = Some(Tokens::default());
+        }
         header.id = meta.id.unwrap_or_else(|| header.id.clone());
         header.cwd = meta.cwd.map(Into::into);
         header.started_at = meta.timestamp.and_then(|time| time.try_into().ok());
@@ -164,13 +169,18 @@ impl Codex {
         match &*payload.kind {
             "item_completed" => self.item(&payload.item, sink),
             "user_message" if !self.paginated => sink.prompt(text_of(payload.message)),
-            "agent_message" if !self.paginated => self.said(text_of(payload.message), sink),
-            "token_count" => self.count(payload.info.as_ref(), sink),
+            "agent_message" if !self.paginated => {
+                self.assistant_text(text_of(payload.message), sink);
+            }
+            "token_count" => self.count_tokens(payload.info.as_ref(), sink),
             // Without ordinals, a copy ends at the first turn that is younger than the thread.
             // Both ids are UUIDv7, which sort by time.
             "task_started" if self.own_from.is_none() => {
                 let (turn, thread) = (&*payload.turn_id, sink.header.id.as_str());
-                sink.inherited &= turn.len() == thread.len() && turn < thread;
+                let is_older = turn.len() == thread.len() && turn < thread;
+                if !is_older {
+                    sink.inherited = false;
+                }
             }
             "task_complete" => {
                 if let Some(message) = error_message(payload.error) {
@@ -181,15 +191,24 @@ impl Codex {
         }
     }
 
-    fn said(&mut self, text: String, sink: &mut Sink) {
-        self.answered |= !sink.inherited;
-        sink.said(text);
+    fn note_answer(&mut self, sink: &Sink) {
+        if !sink.inherited {
+            self.answered = true;
+        }
     }
 
-    fn count(&mut self, counts: Option<&Counts>, sink: &mut Sink) {
-        let Some(counts) = counts.filter(|_| !sink.inherited) else {
+    fn assistant_text(&mut self, text: String, sink: &mut Sink) {
+        self.note_answer(sink);
+        sink.assistant_text(text);
+    }
+
+    fn count_tokens(&mut self, counts: Option<&Counts>, sink: &mut Sink) {
+        let Some(counts) = counts else {
             return;
         };
+        if sink.inherited {
+            return;
+        }
         let total = counts.total_token_usage.tokens_less_cache();
         match self.total.replace(total) {
             Some(before) if before.total() <= total.total() => {
@@ -205,23 +224,23 @@ impl Codex {
         match &*item.kind {
             "UserMessage" => sink.prompt(typed(item.content)),
             "HookPrompt" => sink.continuation(text_of(item.content)),
-            "AgentMessage" => self.said(text_of(item.content), sink),
+            "AgentMessage" => self.assistant_text(text_of(item.content), sink),
             "CommandExecution" if text_of(item.source) != "user_shell" => {
                 let input = || format!(r#"{{"command":{}}}"#, raw(item.command));
-                self.ended(item, "exec_command", input, sink);
+                self.end_call(item, "exec_command", input, sink);
             }
             "FileChange" => {
                 let changes = || parse::<serde_json::Map<_, _>>(item.changes).unwrap_or_default();
                 let input = || json!({"path": changes().keys().next()}).to_string();
-                self.ended(item, "apply_patch", input, sink);
+                self.end_call(item, "apply_patch", input, sink);
             }
-            "McpToolCall" => self.ended(item, &text_of(item.tool), || raw(item.arguments), sink),
+            "McpToolCall" => self.end_call(item, &text_of(item.tool), || raw(item.arguments), sink),
             _ => {}
         }
     }
 
     /// Ends the call that the item belongs to. An item without one is a step of a script.
-    fn ended(&mut self, item: &Item, name: &str, input: impl Fn() -> String, sink: &mut Sink) {
+    fn end_call(&mut self, item: &Item, name: &str, input: impl Fn() -> String, sink: &mut Sink) {
         if self.open.remove(&*item.id).is_none() {
             sink.push(EventKind::ToolCall(ToolCall {
                 id: item.id.to_string(),
@@ -230,16 +249,7 @@ impl Codex {
                 nested: true,
             }));
         }
-        let code = item.exit_code.filter(|code| *code != 0);
-        let failed = code.is_some() || matches!(&*item.status, "failed" | "declined");
-        let error = failed.then(|| {
-            let output = text_of(item.aggregated_output.or(item.stderr));
-            match code {
-                Some(code) => format!("Exit code {code}\n{output}"),
-                None => error_message(item.error).unwrap_or(output),
-            }
-        });
-        sink.result(&item.id, error, parse::<Duration>(item.duration));
+        sink.result(&item.id, failure(item), parse::<Duration>(item.duration));
     }
 
     fn response(&mut self, payload: &Payload, sink: &mut Sink) {
@@ -255,16 +265,15 @@ impl Codex {
         struct Input {
             plan: Vec<Todo>,
         }
-        self.answered |= !sink.inherited;
+        self.note_answer(sink);
         let name = payload.name.present().unwrap_or("shell");
         let input: String = parse(payload.input)
             .unwrap_or_else(|| payload.input.map(ToString::to_string).unwrap_or_default());
         let open = match name {
-            "update_plan" => {
-                from_json(input.as_bytes()).map_or(Open::Call, |Input { plan }| Open::Plan(plan))
-            }
-            "write_stdin" if self.paginated => Open::Poll,
-            _ => Open::Call,
+            "update_plan" => from_json(input.as_bytes())
+                .map_or(OpenCall::Plain, |Input { plan }| OpenCall::Plan(plan)),
+            "write_stdin" if self.paginated => OpenCall::Poll,
+            _ => OpenCall::Plain,
         };
         self.open.insert(payload.call_id.to_string(), open);
         sink.push(EventKind::ToolCall(ToolCall {
@@ -282,15 +291,28 @@ impl Codex {
         let output = text_of(payload.output);
         let failed = has_failed(&output);
         match open {
-            Open::Poll => return sink.result(&id, None, None),
-            Open::Call if self.paginated && preamble(&output).contains("Process running") => {
+            OpenCall::Poll => return sink.result(&id, None, None),
+            OpenCall::Plain if self.paginated && preamble(&output).contains("Process running") => {
                 self.open.insert(id, open);
                 return;
             }
-            Open::Plan(plan) if !failed => sink.replace_todos(plan),
+            OpenCall::Plan(plan) if !failed => sink.replace_todos(plan),
             _ => {}
         }
-        sink.result(&id, failed.then_some(output), None);
+        let error = if failed { Some(output) } else { None };
+        sink.result(&id, error, None);
+    }
+}
+
+/// The error of a command, patch or MCP call that has ended, if it failed.
+fn failure(item: &Item) -> Option<String> {
+    let output = || text_of(item.aggregated_output.or(item.stderr));
+    match item.exit_code {
+        Some(code) if code != 0 => Some(format!("Exit code {code}\n{}", output())),
+        _ if matches!(&*item.status, "failed" | "declined") => {
+            Some(error_message(item.error).unwrap_or_else(output))
+        }
+        _ => None,
     }
 }
 

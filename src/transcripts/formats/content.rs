@@ -55,8 +55,9 @@ impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
 }
 
 impl Str<'_> {
+    /// The text, unless it is empty.
     pub fn present(&self) -> Option<&str> {
-        (!self.is_empty()).then_some(self)
+        if self.is_empty() { None } else { Some(self) }
     }
 }
 

@@ -91,13 +91,15 @@ pub struct Droid {
 impl Format for Droid {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
         let row: Row = serde_json::from_str(line)?;
-        sink.line(time(row.timestamp), None);
+        sink.begin_line(time(row.timestamp), None);
         sink.inherited = self.forked_at.is_some();
         match &*row.kind {
             "session_start" => self.start(&row, sink),
             "message" => {
                 self.message(&row.message, sink);
-                self.forked_at.take_if(|id| **id == *row.id);
+                if self.forked_at.as_deref() == Some(&*row.id) {
+                    self.forked_at = None;
+                }
             }
             "todo_state" => {
                 if let Some(todos) = parse::<Todos>(row.todos) {

@@ -61,7 +61,7 @@ struct Step {
 
 pub struct Maestro {
     trajectory: PathBuf,
-    /// By call, read when the first result is met.
+    /// How long each call ran, by its id. The file is read when the first result is met.
     durations: Option<HashMap<String, Duration>>,
     /// How many messages a fork copied.
     copied: u64,
@@ -72,7 +72,9 @@ impl Format for Maestro {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
         let row: Row = serde_json::from_str(line)?;
         if let Some(meta) = row.meta {
-            sink.newer |= parse(row.meta).is_some_and(|Version { version }| version > VERSION);
+            if parse(row.meta).is_some_and(|Version { version }| version > VERSION) {
+                sink.newer = true;
+            }
             self.meta(&serde_json::from_str(meta.get())?, sink);
             return Ok(());
         }
@@ -85,7 +87,7 @@ impl Format for Maestro {
         }
         let seq = row.seq.unwrap_or(self.next_seq);
         self.next_seq = seq.saturating_add(1);
-        sink.line(time(row.ts), None);
+        sink.begin_line(time(row.ts), None);
         sink.inherited = seq < self.copied;
         if &*role == "assistant" {
             sink.reply(&content);
@@ -117,7 +119,7 @@ impl Maestro {
     }
 
     fn meta(&mut self, meta: &Meta, sink: &mut Sink) {
-        sink.line(time(meta.created_at), None);
+        sink.begin_line(time(meta.created_at), None);
         sink.header.cwd = meta.cwd.present().map(Into::into);
         sink.header.parent = meta.parent_session_id.present().map(str::to_owned);
         self.copied = meta.forked_at_message_index.unwrap_or(0);

@@ -57,16 +57,22 @@ struct Shape {
 /// The agent that writes such a line, if only one does.
 pub fn recognise(line: &[u8]) -> serde_json::Result<Option<Agent>> {
     let shape: Shape = from_json(line)?;
-    Ok(match shape.kind.as_str() {
-        "session_meta" | "event_msg" | "response_item" => shape.payload.map(|_| Agent::Codex),
-        "session_start" => shape.cwd.map(|_| Agent::Droid),
-        "session" => shape.cwd.map(|_| Agent::Pi),
-        "" => shape.meta.or(shape.seq).map(|_| Agent::Maestro),
-        kind if claude::Claude::default().reads(kind) => {
-            shape.session_id.or(shape.uuid).map(|_| Agent::Claude)
-        }
-        _ => None,
-    })
+    let (agent, has_its_keys) = match shape.kind.as_str() {
+        "session_meta" | "event_msg" | "response_item" => (Agent::Codex, shape.payload.is_some()),
+        "session_start" => (Agent::Droid, shape.cwd.is_some()),
+        "session" => (Agent::Pi, shape.cwd.is_some()),
+        "" => (Agent::Maestro, shape.meta.is_some() || shape.seq.is_some()),
+        kind if claude::Claude::default().reads(kind) => (
+            Agent::Claude,
+            shape.session_id.is_some() || shape.uuid.is_some(),
+        ),
+        _ => return Ok(None),
+    };
+    if has_its_keys {
+        Ok(Some(agent))
+    } else {
+        Ok(None)
+    }
 }
 
 /// Gives `line` to `format`, and says whether nothing was lost.
@@ -77,7 +83,9 @@ pub fn read(format: &mut dyn Format, line: &[u8], sink: &mut Sink) -> bool {
     }
     let mut parse =
         |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|l| format.read(l, sink).is_ok());
-    parse(line)
-        || parse(&mend_json(line))
-        || from_json::<Shape>(line).is_ok_and(|shape| !format.reads(&shape.kind))
+    if parse(line) || parse(&mend_json(line)) {
+        return true;
+    }
+    // A record of a kind that the format has no use for may have any shape.
+    from_json::<Shape>(line).is_ok_and(|shape| !format.reads(&shape.kind))
 }

@@ -50,7 +50,7 @@ impl Format for Pi {
             ("user" | "assistant", Some(raw)) => serde_json::from_str(raw.get())?,
             _ => Content::default(),
         };
-        sink.line(time(row.timestamp), row.id.present());
+        sink.begin_line(time(row.timestamp), row.id.present());
         sink.inherit_while_older();
         match &*row.kind {
             "session" => start(&row, sink),
@@ -98,7 +98,10 @@ fn message(message: &Message, content: &Content, sink: &mut Sink) {
             }
         }
         "toolResult" => {
-            let error = (message.is_error == Some(true)).then(|| text_of(message.content));
+            let error = match message.is_error {
+                Some(true) => Some(text_of(message.content)),
+                _ => None,
+            };
             let seconds = message.duration_ms.map(|ms| ms / 1000.0);
             let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
             sink.result(&message.tool_call_id, error, duration);

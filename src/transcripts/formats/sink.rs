@@ -16,7 +16,7 @@ const GATE_REASON: &str = "Maestro (automatic check ";
 pub struct Sink {
     pub header: Header,
     pub latest: Option<SystemTime>,
-    /// By their place in the list.
+    /// The agent's tasks, by their place in its list.
     pub todos: BTreeMap<usize, Todo>,
     /// Whether the log's format is a later one than ours.
     pub newer: bool,
@@ -58,7 +58,7 @@ impl Sink {
     }
 
     /// Begins a line. `id` is what a fork's unmarked copy would share with it.
-    pub fn line(&mut self, at: Option<SystemTime>, id: Option<&str>) {
+    pub fn begin_line(&mut self, at: Option<SystemTime>, id: Option<&str>) {
         self.now = at.or(self.now);
         self.latest = self.latest.max(at);
         self.header.started_at = self.header.started_at.or(at);
@@ -67,7 +67,9 @@ impl Sink {
 
     /// Takes the first lines for a copy, for as long as they are older than the session.
     pub fn inherit_while_older(&mut self) {
-        self.inherited &= self.now < self.header.started_at;
+        if self.now >= self.header.started_at {
+            self.inherited = false;
+        }
     }
 
     pub fn push(&mut self, kind: EventKind) {
@@ -81,7 +83,7 @@ impl Sink {
         self.events.push_back((event, fingerprint));
     }
 
-    /// A message that the log shows as a person's. The gate's reasons can arrive that way too.
+    /// Records a message that the log shows as a person's. The gate's reasons can look like that.
     pub fn prompt(&mut self, text: String) {
         if text.starts_with(GATE_REASON) {
             self.continuation(text);
@@ -95,9 +97,9 @@ impl Sink {
         self.push(EventKind::Continuation { reason, by_maestro });
     }
 
-    /// The model's words and calls.
+    /// Records the text and the tool calls of one of the model's replies.
     pub fn reply(&mut self, content: &Content) {
-        self.said(content.text());
+        self.assistant_text(content.text());
         for block in content.calls() {
             self.push(EventKind::ToolCall(ToolCall {
                 id: block.id.to_string(),
@@ -108,13 +110,13 @@ impl Sink {
         }
     }
 
-    pub fn said(&mut self, text: String) {
+    pub fn assistant_text(&mut self, text: String) {
         if !text.is_empty() {
             self.push(EventKind::Assistant(text));
         }
     }
 
-    /// The `tool_result` blocks of a message. Says whether there were any.
+    /// Records the `tool_result` blocks of a message, and returns whether there were any.
     pub fn results(
         &mut self,
         content: &Content,
@@ -122,7 +124,11 @@ impl Sink {
     ) -> bool {
         let before = self.events.len();
         for block in content.results() {
-            let error = block.failed().then(|| text_of(block.content));
+            let error = if block.failed() {
+                Some(text_of(block.content))
+            } else {
+                None
+            };
             self.result(&block.tool_use_id, error, duration(&block.tool_use_id));
         }
         self.events.len() > before

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
-use super::trend::Tally;
+use super::counts::Counts;
 use crate::transcripts::{Agent, Nudge, Todo, Tokens};
 
 #[derive(Serialize)]
-pub struct Session {
+pub struct SessionReport {
     pub agent: Agent,
     pub id: String,
     pub path: String,
@@ -24,7 +24,7 @@ pub struct Session {
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
     #[serde(flatten)]
-    pub counts: Tally,
+    pub counts: Counts,
     pub tool_calls: u64,
     pub tool_errors: u64,
     #[serde(serialize_with = "with_total")]
@@ -32,13 +32,13 @@ pub struct Session {
     #[serde(serialize_with = "with_total")]
     pub subagent_tokens: Tokens,
     pub skipped_lines: u64,
-    /// The gate's last word on the session.
+    /// The outcome of the gate's last decision on the session.
     pub outcome: Option<String>,
     #[serde(flatten)]
     pub detail: Option<Detail>,
     /// The part of `counts` that `--since` admits, by week.
     #[serde(skip)]
-    pub weeks: BTreeMap<Date, Tally>,
+    pub weeks: BTreeMap<Date, Counts>,
 }
 
 #[derive(Default, Serialize)]
@@ -112,7 +112,7 @@ fn with_total<S: Serializer>(tokens: &Tokens, serializer: S) -> Result<S::Ok, S:
     WithTotal { tokens, total }.serialize(serializer)
 }
 
-/// `None` also when the clock went back.
+/// The time from `start` to `end`, or `None` if either is unknown or the clock went back.
 pub fn between(start: Option<Timestamp>, end: Option<Timestamp>) -> Option<Duration> {
     end?.duration_since(start?).try_into().ok()
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::session::Session;
-use super::trend::{Period, Tally};
+use super::counts::Counts;
+use super::report::SessionReport;
+use super::trend::Period;
 
 pub const DAY_AND_MINUTE: &str = "%Y-%m-%d %H:%M";
 
@@ -42,7 +43,7 @@ pub fn week_row(period: &Period) -> Vec<String> {
     row
 }
 
-pub fn between_nudges(counts: &Tally) -> String {
+pub fn between_nudges(counts: &Counts) -> String {
     match counts.between_nudges().map(|time| time.as_secs()) {
         None => "-".to_owned(),
         Some(seconds @ ..60) => format!("{seconds} s"),
@@ -50,7 +51,7 @@ pub fn between_nudges(counts: &Tally) -> String {
     }
 }
 
-/// Such as `12 done, 1 gave up`.
+/// A period's outcomes, such as `12 done, 1 gave up`.
 pub fn outcomes(period: &Period) -> String {
     let each = |(name, sessions): (&String, &u64)| format!("{sessions} {}", outcome(name));
     let parts: Vec<String> = period.outcomes.iter().map(each).collect();
@@ -75,18 +76,16 @@ pub fn duration(milliseconds: u128) -> String {
     }
 }
 
-/// In the local time zone.
+/// A time in the local time zone, or a dash.
 pub fn time(at: Option<Timestamp>, format: &str) -> String {
-    let local = |at| {
-        TimeZone::system()
-            .to_datetime(at)
-            .strftime(format)
-            .to_string()
+    let Some(at) = at else {
+        return "-".to_owned();
     };
-    at.map_or_else(|| "-".to_owned(), local)
+    let local = TimeZone::system().to_datetime(at);
+    local.strftime(format).to_string()
 }
 
-/// With a comma between thousands.
+/// A number with a comma between thousands.
 pub fn grouped(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -94,14 +93,14 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
-/// Such as `1 nudge` or `2 nudges`.
+/// A number with its noun, such as `1 nudge` or `2 nudges`.
 pub fn count(number: u64, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{} {noun}{plural}", grouped(number))
 }
 
 /// The last part of the session's directory.
-pub fn project(session: &Session) -> &str {
+pub fn project(session: &SessionReport) -> &str {
     let cwd = session.cwd.as_deref().unwrap_or("-");
     cwd.rsplit('/').find(|part| !part.is_empty()).unwrap_or(cwd)
 }
