@@ -1,31 +1,25 @@
-//! What only Maestro's own executables need. Nothing here is promised to stay.
-
-pub use crate::sys::use_builtin_lookups;
+//! What the tests, the benchmarks and the fuzzers need beyond the public API. Nothing here is
+//! promised to stay.
 
 pub mod files {
-    pub use crate::files::*;
+    pub use crate::files::{Durability, Lock, create_private_dir, read, replace, write_private};
 }
+
 pub mod process {
     pub use crate::process::*;
     pub use crate::sys::*;
 }
+
 pub mod untrusted {
-    pub use crate::untrusted::*;
-}
-pub mod vars {
-    pub use crate::vars::*;
+    pub use crate::untrusted::{
+        Keep, Redactor, clean, from_json, head, mend_json, name, one_line, shell_word, tail,
+    };
 }
 
 #[cfg(feature = "gate")]
 pub mod gate {
-    pub use crate::gate::continuation::check_when_over;
-    pub use crate::gate::trust::Project;
-
-    pub mod log {
-        pub use crate::gate::log::*;
-    }
     pub mod settings {
-        pub use crate::gate::settings::*;
+        pub use crate::gate::settings::{Files, PROJECT_FILE, Scope, Settings};
     }
 }
 
@@ -38,13 +32,10 @@ pub mod hosts {
 
 #[cfg(feature = "maestri")]
 pub mod maestri {
-    pub use crate::maestri::asks::{
-        Error, Id, MAX_WAIT_SECONDS, Notifier, RUNNER_COMMAND, Store, envelope, run_ask,
-    };
-    pub use crate::maestri::operator::{Invocation, OPERATOR_COMMAND, operate};
+    pub use crate::maestri::asks::{Id, Store, envelope};
 
     pub mod firstmate {
-        pub use crate::maestri::firstmate::*;
+        pub use crate::maestri::firstmate::{handshake, invoke, manifest};
     }
 }
 

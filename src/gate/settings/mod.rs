@@ -7,5 +7,5 @@ mod parse;
 pub(super) mod variables;
 
 pub use error::Error;
-pub use keys::{Scope, Settings, Verify};
+pub use keys::{Scope, Settings};
 pub use layers::{Files, PROJECT_FILE};
