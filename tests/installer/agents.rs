@@ -70,7 +70,7 @@ fn status_tells_absent_from_whole_from_broken() {
     machine.ok("--host claude");
     machine.edit(CLAUDE, "\"Stop\"", "\"Renamed\"");
     machine.ok("--host droid");
-    machine.move_toolbox("moved");
+    machine.move_executables("moved");
     machine.ok("--host pi");
     machine.sh(
         "home",
@@ -227,7 +227,7 @@ fn the_mcp_server_is_opt_in_and_then_follows_the_executables() {
     machine.ok("--host claude");
     assert_eq!(machine.read(STATE), theirs);
     machine.ok("--maestri");
-    machine.move_toolbox("moved");
+    machine.move_executables("moved");
     machine.ok("");
     let ours = r#","maestri":{"args":["mcp"],"command":"/moved/mpo-extension","type":"stdio"}}}"#;
     assert_eq!(

@@ -63,7 +63,7 @@ fn what_codex_and_the_person_wrote_since_is_kept() {
         machine.read(CODEX_CONFIG) + approval + our_option,
     );
     machine.edit(CODEX_CONFIG, "done", "finished");
-    machine.move_toolbox("moved");
+    machine.move_executables("moved");
     machine.ok("");
     insta::assert_snapshot!(machine.text(CODEX_CONFIG));
     machine.lose_data();

@@ -79,7 +79,7 @@ fn broken_wiring_is_named() {
         check(&machine, "executable")
             .starts_with("warning | /tools/stop-validator is another version: 9.9.9")
     );
-    machine.move_toolbox("moved");
+    machine.move_executables("moved");
     assert!(
         check(&machine, "executable").contains("names /tools/stop-validator, which is missing")
     );

@@ -63,7 +63,7 @@ fn uninstalling_keeps_the_edits_made_since() {
     machine.write(CLAUDE, THEIRS);
     machine.ok("");
     machine.edit(CLAUDE, "opus", "haiku");
-    machine.move_toolbox("moved");
+    machine.move_executables("moved");
     machine.ok("");
     machine.ok("--uninstall");
     assert_eq!(machine.read(CLAUDE), THEIRS.replace("opus", "haiku"));
@@ -78,11 +78,11 @@ fn a_hook_in_our_group_stays() {
     let settings = |groups| json!({"hooks": {"Stop": groups}});
     let shared = settings(json!([{"hooks": [ours, theirs]}, {"hooks": [ours]}]));
     machine.write(CLAUDE, shared.to_string());
-    machine.move_toolbox("moved");
+    machine.move_executables("moved");
     machine.ok("");
     let command = format!(
         "{}/stop-validator --host claude --deadline 3500",
-        machine.toolbox.display()
+        machine.bin_dir.display()
     );
     let ours = json!({"type": "command", "command": command, "timeout": 3600});
     assert_eq!(
@@ -107,7 +107,7 @@ fn a_command_that_the_person_adapted_is_neither_reset_nor_doubled() {
     ] {
         let mut machine = Machine::new();
         let groups = |machine: &Machine| {
-            let program = machine.toolbox.join("stop-validator");
+            let program = machine.bin_dir.join("stop-validator");
             let command = adapted.replace("PROGRAM", program.to_str().unwrap());
             json!([{"hooks": [{"type": "command", "command": command, "timeout": 60}]}])
         };
@@ -116,7 +116,7 @@ fn a_command_that_the_person_adapted_is_neither_reset_nor_doubled() {
         settings["hooks"]["Stop"] = groups(&machine);
         machine.write(CLAUDE, settings.to_string());
         machine.ok("--status");
-        machine.move_toolbox("moved");
+        machine.move_executables("moved");
         machine.ok("");
         assert_eq!(machine.json(CLAUDE)["hooks"]["Stop"], groups(&machine));
         if is_only_ours {
@@ -148,7 +148,7 @@ fn an_adapted_command_that_cannot_be_moved_is_named() {
 fn a_path_with_spaces_and_quotes_reaches_every_host_whole() {
     let mut machine = Machine::new();
     machine.ok(ALL_HOSTS);
-    machine.move_toolbox(r#"Zoë's "bin" $(x) \ $&"#);
+    machine.move_executables(r#"Zoë's "bin" $(x) \ $&"#);
     machine.ok("");
     for (host, file, stop) in [
         ("claude", CLAUDE, "/hooks/Stop"),
@@ -166,12 +166,12 @@ fn a_path_with_spaces_and_quotes_reaches_every_host_whole() {
     let config: toml_edit::DocumentMut = machine.read(CODEX_CONFIG).parse().unwrap();
     assert_eq!(
         config["notify"][0].as_str(),
-        machine.toolbox.join("notify-handler").to_str()
+        machine.bin_dir.join("notify-handler").to_str()
     );
     assert!(
         machine
             .read(PI)
-            .contains(&format!("= {};", json!(machine.toolbox)))
+            .contains(&format!("= {};", json!(machine.bin_dir)))
     );
     assert_eq!(
         machine.ok("--status").matches("runs from /Zoë's").count(),

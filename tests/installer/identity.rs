@@ -114,7 +114,7 @@ fn mutated(text: impl Strategy<Value = String>) -> impl Strategy<Value = String>
 }
 
 fn install(machine: &Machine, file: &SettingsFile) -> Result<Change, Error> {
-    let bin_dir = BinDir::at(machine.toolbox.to_str().unwrap());
+    let bin_dir = BinDir::at(machine.bin_dir.to_str().unwrap());
     file.install(&bin_dir, true, &machine.env)
         .map(Option::unwrap)
 }

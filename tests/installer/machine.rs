@@ -22,7 +22,7 @@ pub type Tree = BTreeMap<PathBuf, Option<String>>;
 
 pub struct Machine {
     sandbox: Sandbox,
-    pub toolbox: PathBuf,
+    pub bin_dir: PathBuf,
 }
 
 impl Machine {
@@ -42,19 +42,19 @@ impl Machine {
         let path = std::env::join_paths([sandbox.path("bin"), sandbox.path("system")]);
         sandbox.set("PATH", path.unwrap());
         Self {
-            toolbox: sandbox.path("tools"),
+            bin_dir: sandbox.path("tools"),
             sandbox,
         }
     }
 
-    pub fn move_toolbox(&mut self, name: &str) {
+    pub fn move_executables(&mut self, name: &str) {
         let new = self.path(name);
-        fs::rename(&self.toolbox, &new).unwrap();
-        self.toolbox = new;
+        fs::rename(&self.bin_dir, &new).unwrap();
+        self.bin_dir = new;
     }
 
     pub fn installer(&self, arguments: &str) -> Command {
-        let mut command = self.command(self.toolbox.join("maestro-install"));
+        let mut command = self.command(self.bin_dir.join("maestro-install"));
         command.args(arguments.split_whitespace());
         command
     }
