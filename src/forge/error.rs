@@ -5,7 +5,7 @@ use std::time::Duration;
 /// Why there is no connection to a forge.
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {
-    /// No forge that we know serves the remote.
+    /// No forge serves the remote. The fields are about those that might have, by its form.
     #[error("the remote is not on {forges} (if it is, {hints})")]
     NotServed { forges: String, hints: String },
     /// One does, but its token or its address is missing or wrong.

@@ -22,15 +22,17 @@ pub fn connect<'a>(
     caller: Caller<'a>,
 ) -> Result<Box<dyn Forge + 'a>, AccessError> {
     let remotes = remotes(urls);
-    let mut hints = Vec::new();
+    let mut asked = Vec::new();
     for connector in candidates(&remotes) {
         if let Some(forge) = connector.connect(&remotes, caller)? {
             return Ok(forge);
         }
-        hints.push(connector.terms().how_to_name_server);
+        asked.push(connector.terms());
     }
+    let names: Vec<&str> = asked.iter().map(|terms| terms.name).collect();
+    let hints: Vec<&str> = asked.iter().map(|terms| terms.how_to_name_server).collect();
     Err(AccessError::NotServed {
-        forges: names(),
+        forges: names.join(" or "),
         hints: hints.join("; "),
     })
 }

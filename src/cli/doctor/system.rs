@@ -85,7 +85,8 @@ fn token(remotes: Option<&str>, env: &Env) -> Diagnostic {
     };
     match forge::connect(&urls, caller) {
         Ok(forge) => Diagnostic::ok(NAME, format!("from {}", forge.token_source())),
-        Err(AccessError::NotServed { forges, .. }) => {
+        Err(AccessError::NotServed { .. }) => {
+            let forges = forge::names();
             Diagnostic::ok(NAME, format!("not needed: no remote is on {forges}"))
         }
         Err(AccessError::Unusable { cause, fix, .. }) => Diagnostic::problem(NAME, cause, fix),
