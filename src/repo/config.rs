@@ -11,8 +11,8 @@ pub struct Config(pub(super) Vec<(String, String)>);
 impl Repo {
     pub(super) fn config(&self) -> Result<Config, Error> {
         if let Some(Ok(config)) = self
-            .library()
-            .map(|library| Config::read(&library.config()?))
+            .libgit2()
+            .map(|repository| Config::read(&repository.config()?))
         {
             return Ok(config);
         }

@@ -34,7 +34,7 @@ pub use status::{Change, State, Status, Untracked};
 pub struct Repo {
     location: Location,
     git: Git,
-    library: OnceCell<Option<git2::Repository>>,
+    libgit2: OnceCell<Option<git2::Repository>>,
 }
 
 /// The state of a work tree at one moment. Every check starts from it.
@@ -54,7 +54,7 @@ impl Repo {
         Self {
             location,
             git,
-            library: OnceCell::new(),
+            libgit2: OnceCell::new(),
         }
     }
 
@@ -86,7 +86,7 @@ impl Repo {
     }
 
     /// The repository as libgit2 sees it, unless that would differ from what `git` sees.
-    fn library(&self) -> Option<&git2::Repository> {
+    fn libgit2(&self) -> Option<&git2::Repository> {
         let open = || {
             if !self.git.shares_view_with_libgit2() {
                 return None;
@@ -94,7 +94,7 @@ impl Repo {
             let flags = git2::RepositoryOpenFlags::FROM_ENV | git2::RepositoryOpenFlags::NO_SEARCH;
             git2::Repository::open_ext(self.root(), flags, [""; 0]).ok()
         };
-        self.library.get_or_init(open).as_ref()
+        self.libgit2.get_or_init(open).as_ref()
     }
 }
 

@@ -73,7 +73,7 @@ impl Refs {
 
 impl Repo {
     pub(super) fn refs(&self) -> Result<Refs, Error> {
-        if let Some(Ok(refs)) = self.library().map(refs_in_process) {
+        if let Some(Ok(refs)) = self.libgit2().map(refs_in_process) {
             return Ok(refs);
         }
         let format = "--format=%(objectname) %(refname) %(symref)";
@@ -94,8 +94,8 @@ impl Repo {
     /// The moves of the ref `name`, oldest first.
     pub fn reflog(&self, name: &str) -> Result<Vec<LogEntry>, Error> {
         if let Some(Ok(log)) = self
-            .library()
-            .map(|library| reflog_in_process(library, name))
+            .libgit2()
+            .map(|repository| reflog_in_process(repository, name))
         {
             return Ok(log);
         }
@@ -135,9 +135,9 @@ impl Repo {
     }
 }
 
-fn refs_in_process(library: &git2::Repository) -> Result<Refs, git2::Error> {
+fn refs_in_process(repository: &git2::Repository) -> Result<Refs, git2::Error> {
     let mut refs = Refs::default();
-    for reference in library.references()? {
+    for reference in repository.references()? {
         let reference = reference?;
         let commit = reference
             .target()
@@ -152,9 +152,12 @@ fn refs_in_process(library: &git2::Repository) -> Result<Refs, git2::Error> {
     Ok(refs)
 }
 
-fn reflog_in_process(library: &git2::Repository, name: &str) -> Result<Vec<LogEntry>, git2::Error> {
+fn reflog_in_process(
+    repository: &git2::Repository,
+    name: &str,
+) -> Result<Vec<LogEntry>, git2::Error> {
     // libgit2 creates a reflog that it is asked for and does not find.
-    if !library.reference_has_log(name)? {
+    if !repository.reference_has_log(name)? {
         return Ok(Vec::new());
     }
     let entry = |entry: git2::ReflogEntry| LogEntry {
@@ -162,7 +165,7 @@ fn reflog_in_process(library: &git2::Repository, name: &str) -> Result<Vec<LogEn
         seconds: entry.committer().when().seconds(),
         message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned(),
     };
-    Ok(library.reflog(name)?.iter().rev().map(entry).collect())
+    Ok(repository.reflog(name)?.iter().rev().map(entry).collect())
 }
 
 /// `COMMIT NAME@{SECONDS} MESSAGE`
