@@ -14,8 +14,6 @@ use std::sync::{LazyLock, Mutex};
 use std::{env, fs, panic};
 
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
-// Where the hook settings of `maestro run` look for their reporter.
-use targets::hooks as run;
 
 static TARGET: LazyLock<targets::Target> = LazyLock::new(|| {
     targets::named(&env::var("FUZZ_TARGET").unwrap_or_default())

@@ -304,3 +304,16 @@ fn every_link_in_the_manual_leads_to_a_file() {
         }
     }
 }
+
+#[test]
+fn every_source_of_a_fuzzers_dictionary_exists() {
+    let script = fs::read_to_string(root().join("fuzz/run.sh")).unwrap();
+    let sources = Regex::new(r"[: ]((?:src|tests)/[\w/.]+)").unwrap();
+    let mut found: Vec<_> = sources
+        .captures_iter(&script)
+        .map(|path| path[1].to_owned())
+        .collect();
+    assert!(!found.is_empty());
+    found.retain(|path| !root().join(path).exists());
+    assert_eq!(found, NONE);
+}

@@ -13,7 +13,7 @@ pub fn settings(input: &[u8]) {
     let cwd = Path::new("/project");
     let commands = |content: &[u8]| {
         let read = Settings::read(&[write("settings.json", content)], |note| {
-            assert_line(note, 500)
+            assert_line(note, 500);
         });
         let read = read.inspect_err(|cause| assert_line(cause, 1000)).ok()?;
         let call = json!({"tool_name": "Edit", "tool_input": {"file_path": "/project/a.ts"}});

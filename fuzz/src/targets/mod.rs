@@ -2,7 +2,7 @@
 
 mod agent;
 mod gate;
-pub mod hooks;
+mod hooks;
 mod installer;
 mod maestri;
 mod shell;

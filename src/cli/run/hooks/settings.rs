@@ -254,7 +254,7 @@ impl Settings {
     }
 
     /// The hooks to run for `payload`, each command once.
-    pub(super) fn matching(&self, event: Event, payload: &Value, cwd: &Path) -> Vec<Arc<Hook>> {
+    pub fn matching(&self, event: Event, payload: &Value, cwd: &Path) -> Vec<Arc<Hook>> {
         let mut found: Vec<Arc<Hook>> = Vec::new();
         for hook in &self.hooks {
             if hook.is_for(event, payload, cwd)
