@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::ending::why_cut_off;
 use super::hooks::{Hooks, StopAnswer};
-use super::{Ending, Shared};
+use super::outcome::why_cut_off;
+use super::{RunOutcome, Shared};
 use crate::agent::{self, Agent, Answer, StopVerdict, blocking};
 use crate::gate::{self, Gate, Kind, Outcome, Session, Start, Stop};
 
@@ -16,7 +16,7 @@ pub struct Judge {
     shared: Shared,
     has_started: AtomicBool,
     /// What the stop that was allowed came to.
-    allowed: Mutex<Option<Ending>>,
+    allowed: Mutex<Option<RunOutcome>>,
 }
 
 impl Judge {
@@ -68,8 +68,8 @@ impl Judge {
             }
         });
         if let Some(Err(error)) = started.await {
-            let ending = Ending::Misconfigured(error.to_string());
-            self.shared.halt.with(ending);
+            let outcome = RunOutcome::Misconfigured(error.to_string());
+            self.shared.halt.with(outcome);
         }
     }
 
@@ -80,28 +80,28 @@ impl Judge {
         }
         // Lets the reply be reported before anything is said about it.
         tokio::task::yield_now().await;
-        let ending = match self.hooks.stop(stop).await {
+        let outcome = match self.hooks.stop(stop).await {
             StopAnswer::Block(reason) => return StopVerdict::SendBack(reason),
-            StopAnswer::Overruled => Some(Ending::Overruled),
+            StopAnswer::Overruled => Some(RunOutcome::Overruled),
             StopAnswer::Final => None,
             StopAnswer::Allow => match self.ask_gate(stop).await {
-                Ok(ending) => Some(ending),
+                Ok(outcome) => Some(outcome),
                 Err(reason) => return StopVerdict::SendBack(reason),
             },
         };
-        *self.allowed.lock().unwrap_or_else(PoisonError::into_inner) = ending;
+        *self.allowed.lock().unwrap_or_else(PoisonError::into_inner) = outcome;
         StopVerdict::Allow
     }
 
     /// Fails with the reason to go on.
-    async fn ask_gate(&self, stop: &agent::Stop) -> Result<Ending, String> {
+    async fn ask_gate(&self, stop: &agent::Stop) -> Result<RunOutcome, String> {
         let session = &self.shared.session;
         let stop = Stop::new(&session.cwd)
             .continued(stop.continuations > 0)
             .evidence(Some(&session.transcript), Some(&stop.text));
         let verdict = match self.with_gate(move |gate| gate.stop(&stop)).await {
-            None => return Ok(Ending::Answered),
-            Some(Err(error)) => return Ok(Ending::Unjudged(error.to_string())),
+            None => return Ok(RunOutcome::Answered),
+            Some(Err(error)) => return Ok(RunOutcome::Unjudged(error.to_string())),
             Some(Ok(verdict)) => verdict,
         };
         if let Some(why) = verdict.gave_up {
@@ -110,24 +110,24 @@ impl Judge {
         }
         match verdict.reason {
             Some(reason) => Err(reason),
-            None => Ok(Ending::Judged(verdict.report)),
+            None => Ok(RunOutcome::Judged(verdict.report)),
         }
     }
 
     /// Says how the run went, and logs its end.
-    pub async fn conclude(&self, end: Result<Answer, agent::Error>) -> Ending {
-        let halted = self.shared.halt.ending();
+    pub async fn conclude(&self, end: Result<Answer, agent::Error>) -> RunOutcome {
+        let halted = self.shared.halt.outcome();
         let allowed = self.allowed.lock().ok().and_then(|mut last| last.take());
-        let ending = match halted.or_else(|| Ending::cut_short(&end)).or(allowed) {
-            Some(Ending::OutOfIterations(_)) => {
+        let outcome = match halted.or_else(|| RunOutcome::cut_short(&end)).or(allowed) {
+            Some(RunOutcome::OutOfIterations(_)) => {
                 let report = self.with_gate(Session::check).await;
-                Ending::OutOfIterations(report.and_then(Result::ok))
+                RunOutcome::OutOfIterations(report.and_then(Result::ok))
             }
-            Some(ending) => ending,
+            Some(outcome) => outcome,
             None => match self.with_gate(Session::check).await {
-                None => Ending::Answered,
-                Some(Ok(report)) => Ending::Judged(report),
-                Some(Err(error)) => Ending::Unjudged(error.to_string()),
+                None => RunOutcome::Answered,
+                Some(Ok(report)) => RunOutcome::Judged(report),
+                Some(Err(error)) => RunOutcome::Unjudged(error.to_string()),
             },
         };
         let cwd = self.shared.session.cwd.clone();
@@ -136,7 +136,7 @@ impl Judge {
         {
             self.shared.reporter.note(&error.to_string());
         }
-        ending
+        outcome
     }
 
     /// `None` when the gate is off.

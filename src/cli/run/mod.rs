@@ -1,13 +1,13 @@
 //! `maestro run`: the agent loop, with the gate as its stop hook.
 //!
 //! [`setup`] turns the flags into an [`Agent`]. A [`Judge`] decides its stops, from the person's
-//! [`Hooks`] and then the gate, and gives the [`Ending`]. All that is printed goes through one
+//! [`Hooks`] and then the gate, and gives the [`RunOutcome`]. All that is printed goes through one
 //! [`Reporter`].
 
-mod ending;
 pub(crate) mod hooks;
 mod judge;
 mod maestri;
+mod outcome;
 mod prompt;
 mod reporter;
 mod setup;
@@ -18,9 +18,9 @@ use std::sync::{Arc, OnceLock};
 use crate::agent::{Agent, Answer, Effort, Error, Event, Events, Usage};
 use crate::cli::{Exit, signals};
 use crate::{Cancel, Env};
-use ending::Ending;
 use hooks::{Hooks, Settings};
 use judge::Judge;
+use outcome::RunOutcome;
 use reporter::Reporter;
 use setup::RunSession;
 
@@ -87,19 +87,19 @@ pub struct Args {
 #[derive(Clone)]
 struct Halt {
     cancel: Cancel,
-    ending: Arc<OnceLock<Ending>>,
+    outcome: Arc<OnceLock<RunOutcome>>,
 }
 
 impl Halt {
-    fn with(&self, ending: Ending) {
-        self.ending.get_or_init(|| ending);
+    fn with(&self, outcome: RunOutcome) {
+        self.outcome.get_or_init(|| outcome);
         self.cancel.cancel();
     }
 
-    fn ending(&self) -> Option<Ending> {
-        match self.ending.get() {
-            Some(ending) => Some(ending.clone()),
-            None if self.cancel.is_cancelled() => Some(Ending::Interrupted),
+    fn outcome(&self) -> Option<RunOutcome> {
+        match self.outcome.get() {
+            Some(outcome) => Some(outcome.clone()),
+            None if self.cancel.is_cancelled() => Some(RunOutcome::Interrupted),
             None => None,
         }
     }
@@ -128,7 +128,7 @@ pub fn run(args: &Args, env: &Env) -> Exit {
         reporter: Arc::clone(&reporter),
         halt: Halt {
             cancel: signals::cancel_on_signal(),
-            ending: Arc::default(),
+            outcome: Arc::default(),
         },
     };
     let hooks = Arc::new(Hooks::new(settings, shared.clone()));
@@ -141,11 +141,11 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let (ending, usage) = runtime.block_on(work(agent, task, &hooks, &judge, &shared));
+    let (outcome, usage) = runtime.block_on(work(agent, task, &hooks, &judge, &shared));
     // This waits for the threads that are still ending their children.
     drop(runtime);
-    reporter.finish(&ending, usage, &shared.session);
-    Ok(ending.code().into())
+    reporter.finish(&outcome, usage, &shared.session);
+    Ok(outcome.code().into())
 }
 
 async fn work(
@@ -154,7 +154,7 @@ async fn work(
     hooks: &Arc<Hooks>,
     judge: &Arc<Judge>,
     shared: &Shared,
-) -> (Ending, Option<Usage>) {
+) -> (RunOutcome, Option<Usage>) {
     let usage = Arc::new(OnceLock::new());
     let used = Arc::clone(&usage);
     // The answer has the usage too, but a query that fails has no answer.
@@ -168,9 +168,9 @@ async fn work(
         .ephemeral_prompt(hooks.session_start().await)
         .cancel_on(shared.halt.cancel.clone());
     let end = report_events(query.stream(), shared).await;
-    let ending = judge.conclude(end).await;
+    let outcome = judge.conclude(end).await;
     tokio::join!(hooks.session_end(), agent.shutdown());
-    (ending, usage.get().copied())
+    (outcome, usage.get().copied())
 }
 
 async fn report_events(mut events: Events<'_>, shared: &Shared) -> Result<Answer, Error> {
@@ -179,7 +179,7 @@ async fn report_events(mut events: Events<'_>, shared: &Shared) -> Result<Answer
         let event = event.expect("a query ends in a result or an error");
         if let Err(error) = shared.reporter.event(&event) {
             let cause = format!("cannot write to stdout: {error}");
-            shared.halt.with(Ending::Failed(cause));
+            shared.halt.with(RunOutcome::Failed(cause));
         }
         match event {
             Event::Result(answer) => return Ok(answer),

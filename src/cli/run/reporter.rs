@@ -16,7 +16,7 @@ use indicatif::{HumanCount, ProgressBar};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Ending, RunSession};
+use super::{RunOutcome, RunSession};
 use crate::Env;
 use crate::agent::{Event, ToolCall, ToolReport, Usage};
 use crate::cli::style::{BAD, BOLD, DIM, GOOD, UNSURE};
@@ -110,7 +110,7 @@ impl Reporter {
     }
 
     /// `usage` is `None` if the session was never opened.
-    pub fn finish(&self, ending: &Ending, usage: Option<Usage>, session: &RunSession) {
+    pub fn finish(&self, outcome: &RunOutcome, usage: Option<Usage>, session: &RunSession) {
         self.spinner.finish_and_clear();
         if self.json {
             let session_id = if usage.is_some() {
@@ -121,26 +121,26 @@ impl Reporter {
             let _ = self.json_line(json!({
                 "type": "exit",
                 "schema": 1,
-                "code": ending.code(),
-                "outcome": ending.outcome(),
-                "message": ending.message(),
+                "code": outcome.code(),
+                "outcome": outcome.name(),
+                "message": outcome.message(),
                 "sessionId": session_id,
                 "usage": usage.unwrap_or_default(),
-                "report": ending.report(),
+                "report": outcome.report(),
             }));
         }
-        let message = self.scrub(ending.message());
-        match (ending, usage) {
-            (Ending::Misconfigured(_), _) | (_, None) => {
+        let message = self.scrub(outcome.message());
+        match (outcome, usage) {
+            (RunOutcome::Misconfigured(_), _) | (_, None) => {
                 self.print_progress(&format!("maestro: {message}"));
             }
             _ if self.json => {}
-            (_, Some(usage)) => self.print_summary(ending, &message, usage, &session.id),
+            (_, Some(usage)) => self.print_summary(outcome, &message, usage, &session.id),
         }
     }
 
-    fn print_summary(&self, ending: &Ending, message: &str, usage: Usage, id: &str) {
-        if let Some(report) = ending.report() {
+    fn print_summary(&self, outcome: &RunOutcome, message: &str, usage: Usage, id: &str) {
+        if let Some(report) = outcome.report() {
             for finding in &report.findings {
                 self.print_marked('✗', BOLD, &finding.summary);
             }
@@ -157,7 +157,7 @@ impl Reporter {
             HumanCount(usage.output_tokens),
             self.started.elapsed().as_secs_f64(),
         ));
-        let style = match ending.code() {
+        let style = match outcome.code() {
             0 => GOOD,
             3 | 4 => UNSURE,
             _ => {
@@ -166,7 +166,7 @@ impl Reporter {
             }
         };
         let message = message.replace('\n', " ");
-        self.print_progress(&format!("{style}{}{style:#}: {message}", ending.outcome()));
+        self.print_progress(&format!("{style}{}{style:#}: {message}", outcome.name()));
     }
 
     /// Prints the id of a session that has been opened, and so can be resumed.

@@ -16,7 +16,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Ending, Shared};
+use super::{RunOutcome, Shared};
 use crate::Cancel;
 use crate::agent::{self, Agent, Block, ToolCall, ToolOutput, ToolVerdict, blocking};
 use crate::process::{self, Leftovers, Limits, Output};
@@ -236,7 +236,7 @@ impl Hooks {
     fn halt_if_asked(&self, responses: Vec<HookResponse>) -> Vec<HookResponse> {
         if let Some(reason) = responses.iter().find_map(|response| response.halt.as_ref()) {
             let cause = format!("a hook ended the run: {reason}");
-            self.shared.halt.with(Ending::Failed(cause));
+            self.shared.halt.with(RunOutcome::Failed(cause));
         }
         responses
     }

@@ -6,7 +6,7 @@ use crate::gate::{Outcome, Report};
 use crate::vars;
 
 #[derive(Clone)]
-pub enum Ending {
+pub enum RunOutcome {
     /// The agent finished, and the gate was off.
     Answered,
     /// The agent finished, and the gate found this.
@@ -23,8 +23,8 @@ pub enum Ending {
     Failed(String),
 }
 
-impl Ending {
-    /// The ending of a query that the model did not finish of its own accord.
+impl RunOutcome {
+    /// The outcome of a query that the model did not finish of its own accord.
     pub fn cut_short(end: &Result<Answer, Error>) -> Option<Self> {
         match end {
             Ok(answer) if answer.wrap_up || answer.stop_reason == StopReason::MaxIterations => {
@@ -55,7 +55,7 @@ impl Ending {
     }
 
     /// One word for programs.
-    pub fn outcome(&self) -> String {
+    pub fn name(&self) -> String {
         match self {
             Self::Answered => "answered".into(),
             Self::Judged(report) => report.outcome.to_string(),
