@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -53,11 +53,21 @@ impl Env {
     /// Where Maestro keeps its data: `MAESTRO_DATA_DIR`, else `~/.maestro`.
     ///
     /// # Errors
-    /// When neither `MAESTRO_DATA_DIR` nor `HOME` is set.
+    /// When the folder is below `~`, and `HOME` is not set.
     pub fn data_dir(&self) -> Result<PathBuf, NoDataDir> {
-        self.path(vars::DATA_DIR)
-            .or_else(|| Some(self.path(vars::HOME)?.join(".maestro")))
-            .ok_or(NoDataDir)
+        let dir = self
+            .path(vars::DATA_DIR)
+            .unwrap_or_else(|| "~/.maestro".into());
+        self.expand_home(&dir).ok_or(NoDataDir)
+    }
+
+    /// `path` with the home folder for a leading `~`: no shell expands one that was quoted, or set
+    /// in a workflow or a Dockerfile. `None` if that takes `HOME`, and it is not set.
+    pub(crate) fn expand_home(&self, path: &Path) -> Option<PathBuf> {
+        match path.strip_prefix("~") {
+            Ok(below_home) => Some(self.path(vars::HOME)?.join(below_home)),
+            Err(_) => Some(path.to_owned()),
+        }
     }
 
     /// A command that runs `program` with exactly these variables.

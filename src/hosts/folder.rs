@@ -17,18 +17,16 @@ const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 /// # Errors
 /// When `HOME` is not set.
 pub fn home(env: &Env) -> io::Result<PathBuf> {
-    env.path(vars::HOME)
-        .ok_or_else(|| io::Error::other("HOME is not set. Set it to your home folder"))
+    env.path(vars::HOME).ok_or_else(no_home)
 }
 
-/// `path` made absolute. A leading `~` is the home folder: no shell expands one that was quoted,
-/// or set in a workflow or a Dockerfile.
+fn no_home() -> io::Error {
+    io::Error::other("HOME is not set. Set it to your home folder")
+}
+
+/// `path` made absolute. A leading `~` is the home folder.
 pub(super) fn resolve(path: impl AsRef<Path>, env: &Env) -> io::Result<PathBuf> {
-    let path = path.as_ref();
-    match path.strip_prefix("~") {
-        Ok(below_home) => std::path::absolute(home(env)?.join(below_home)),
-        Err(_) => std::path::absolute(path),
-    }
+    std::path::absolute(env.expand_home(path.as_ref()).ok_or_else(no_home)?)
 }
 
 /// The folder that `variable` names, or else `default`.

@@ -164,3 +164,12 @@ fn a_clock_that_jumps_neither_blames_the_agent_nor_hides_its_work() {
     sandbox.sh("work", "git commit -qam work");
     assert_eq!([past, future].map(check_from), [3, 3]);
 }
+
+#[test]
+fn a_quoted_tilde_in_the_data_folder_is_the_home_folder() {
+    let mut sandbox = Sandbox::new().with_repo();
+    sandbox.set("MAESTRO_DATA_DIR", "~/data");
+    Hook::new(&sandbox).start();
+    assert!(sandbox.path("home/data/gate/sessions/s1.json").exists());
+    assert_eq!(sandbox.sh("work", "git status --short"), "");
+}
