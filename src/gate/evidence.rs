@@ -17,7 +17,7 @@ use crate::transcripts::{self, EventKind, Transcript};
 /// How long a host may take to write its last message to the transcript.
 const LAG: Duration = Duration::from_millis(1500);
 const POLL: Duration = Duration::from_millis(50);
-/// A host that has written no transcript this long after the start keeps none.
+/// A host that has logged nothing this long after the start keeps no transcript that we can read.
 const FIRST_WRITE_WITHIN: SignedDuration = SignedDuration::from_secs(5);
 
 /// Where the evidence for one stop is.
@@ -28,8 +28,11 @@ pub struct Source {
     pub last_message: Option<String>,
     /// Whether the host may still be writing the transcript.
     pub is_live: bool,
-    /// The caller's word that the session only read. It counts where the transcript cannot tell.
-    pub is_read_only: bool,
+    /// What the caller saw for itself. It outranks the transcript, which shows only what the model
+    /// asked for: a call may have been refused, or changed by a hook.
+    pub witnessed: Option<Writes>,
+    /// The time of an earlier stop, up to which the session is known to have only read.
+    pub read_only_until: Option<Timestamp>,
 }
 
 /// The result of one pass over a transcript.
@@ -64,12 +67,17 @@ impl Source {
 
     /// Whether any tool call since `since` could write.
     pub fn writes(&self, since: Timestamp, cancel: &Cancel) -> Writes {
+        if let Some(writes) = self.witnessed {
+            return writes;
+        }
+        let since = self.read_only_until.unwrap_or(since);
         let writes = match &self.transcript {
             Some(path) => self.scan_until_final(path, since, cancel),
             None => Writes::Unknown,
         };
         tracing::debug!(transcript = ?self.transcript, ?writes, "read the transcript");
-        if writes == Writes::Unknown && self.is_read_only {
+        // The transcript may have been deleted since that stop, and then what it showed still holds.
+        if writes == Writes::Unknown && self.read_only_until.is_some() {
             return Writes::None;
         }
         writes
@@ -91,13 +99,16 @@ impl Source {
 fn scan(path: &Path, since: Timestamp, last_message: Option<&str>) -> Scan {
     let mut transcript = match Transcript::open(path) {
         Ok(transcript) => transcript,
-        Err(error) if is_yet_to_be_written(&error, path, since) => return Scan::Lagging,
+        Err(error) if is_absent(&error, path) => return nothing_yet(since),
+        // Waiting cannot help with a file in another format, or one that we may not read.
         Err(_) => return Scan::Final(Writes::Unknown),
     };
-    let mut has_earlier_writes = false;
+    let (mut has_events, mut has_earlier_writes, mut has_holes) = (false, false, false);
     // The last thing that the agent said, unless something has happened since.
     let mut closing = None;
-    for event in transcript.by_ref() {
+    while let Some(event) = transcript.next() {
+        has_events = true;
+        has_holes = transcript.skipped_lines() > 0;
         let at = event.at.and_then(|at| Timestamp::try_from(at).ok());
         match event.kind {
             EventKind::Assistant(text) => closing = Some((text, at)),
@@ -112,16 +123,35 @@ fn scan(path: &Path, since: Timestamp, last_message: Option<&str>) -> Scan {
             _ => closing = None,
         }
     }
+    // A line that cannot be read may have been a call. Only the last can still be half written.
+    if has_holes || transcript.skipped_lines() > 1 {
+        return Scan::Final(Writes::Unknown);
+    }
+    // No line can show that a turn without words has ended.
+    if last_message.is_some_and(|last| last.trim().is_empty()) {
+        return Scan::Final(Writes::Unknown);
+    }
+    if !has_events {
+        return nothing_yet(since);
+    }
     let is_complete = closing.is_some_and(|(text, at)| {
         // Writes from before a resume do not count, provided that the transcript has reached it.
         let has_caught_up = !has_earlier_writes || at.is_some_and(|at| at >= since);
         has_caught_up && last_message.is_none_or(|last| is_end_of(last, &text))
     });
-    // A line that cannot be read may have been a call. Only the last can still be half written.
-    match (is_complete, transcript.skipped_lines()) {
-        (true, 0) => Scan::Final(Writes::None),
-        (false, 0 | 1) => Scan::Lagging,
-        _ => Scan::Final(Writes::Unknown),
+    if is_complete && transcript.skipped_lines() == 0 {
+        Scan::Final(Writes::None)
+    } else {
+        Scan::Lagging
+    }
+}
+
+/// For a transcript that does not even hold the prompt.
+fn nothing_yet(since: Timestamp) -> Scan {
+    if Timestamp::now().duration_since(since) < FIRST_WRITE_WITHIN {
+        Scan::Lagging
+    } else {
+        Scan::Final(Writes::Unknown)
     }
 }
 
@@ -130,16 +160,14 @@ fn is_end_of(message: &str, block: &str) -> bool {
     !block.trim().is_empty() && message.trim_end().ends_with(block.trim())
 }
 
-/// Waiting cannot help with a file in another format, or one that we may not read.
-fn is_yet_to_be_written(error: &transcripts::Error, path: &Path, since: Timestamp) -> bool {
-    let is_absent = match error {
+fn is_absent(error: &transcripts::Error, path: &Path) -> bool {
+    match error {
         transcripts::Error::Empty(_) => true,
         transcripts::Error::Unreadable { cause, .. } => {
             cause.kind() == ErrorKind::NotFound && path.parent().is_some_and(Path::is_dir)
         }
         _ => false,
-    };
-    is_absent && Timestamp::now().duration_since(since) < FIRST_WRITE_WITHIN
+    }
 }
 
 #[cfg(test)]
@@ -184,7 +212,8 @@ mod tests {
 
     #[test]
     fn a_missing_transcript_is_waited_for_only_in_a_new_session() {
-        for content in [None, Some("")] {
+        let without_events = r#"{"type":"user","sessionId":"s"}"#;
+        for content in [None, Some(""), Some(without_events)] {
             assert_eq!(scan_of(content, -60), Scan::Lagging);
             assert_eq!(scan_of(content, 60), UNKNOWN);
         }
@@ -196,7 +225,16 @@ mod tests {
         let half = said("Hello.") + "{\"type\":\"assis";
         assert_eq!(scan_of(Some(&half), 60), Scan::Lagging);
         let whole = said("Hello.") + &said("Done.");
+        let after_the_end = whole.clone() + "{\"type\":\"sys";
+        assert_eq!(scan_of(Some(&after_the_end), 60), Scan::Lagging);
         assert_eq!(scan_of(Some(&whole), 60), Scan::Final(Writes::None));
+    }
+
+    #[test]
+    fn a_last_message_without_words_is_not_waited_for() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, said("Hello.")).unwrap();
+        assert_eq!(scan(file.path(), Timestamp::now(), Some(" ")), UNKNOWN);
     }
 
     #[test]

@@ -65,6 +65,7 @@ pub fn run(
     let mut facts = Facts {
         root,
         has_start: record.start.time.is_some(),
+        baseline_may_hide_work: record.start.may_hide_work,
         obstacles,
         ignored_settings: unknown_keys.clone(),
         ..Facts::default()
@@ -85,7 +86,7 @@ pub fn run(
     for repo in &repos {
         gathering.add_tree(repo, &mut facts);
     }
-    if has_rule_of_whole_session(&settings) {
+    if needs_last_message(&settings) {
         facts.evidence.last_message = stop.evidence.last_message();
         tracing::debug!(last_message = facts.evidence.last_message, "evidence");
     }
@@ -118,10 +119,18 @@ impl Examination {
     }
 }
 
-/// Only such a rule sees the evidence, which may take a pass over the transcript.
-fn has_rule_of_whole_session(settings: &Settings) -> bool {
+/// If the host did not pass it on, it takes a pass over the transcript.
+fn needs_last_message(settings: &Settings) -> bool {
     let mut rules = RULES.iter();
-    rules.any(|rule| matches!(rule.judge, Judge::Session(_)) && (rule.is_on)(settings))
+    rules.any(|rule| {
+        matches!(
+            rule.judge,
+            Judge::Session {
+                reads_last_message: true,
+                ..
+            }
+        ) && (rule.is_on)(settings)
+    })
 }
 
 struct Gathering<'a> {

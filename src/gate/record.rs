@@ -43,6 +43,10 @@ pub struct SessionStart {
     /// Digests of the git settings that name programs, by key.
     pub programs: Option<BTreeMap<String, String>>,
     pub baseline: Option<Baseline>,
+    /// Whether the baseline replaced a damaged record at a resume, and holds unfinished work. That
+    /// may be the session's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_hide_work: bool,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -62,8 +66,14 @@ pub struct LastStop {
     /// Where a later check finds the evidence.
     #[serde(default, with = "lossy_path", skip_serializing_if = "Option::is_none")]
     pub transcript: Option<PathBuf>,
-    /// Whether the transcript showed that the changes were someone else's.
+    /// Whether the session was known to have made no call that could write.
     pub read_only: bool,
+    /// If so, the time of this stop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_only_until: Option<Timestamp>,
+    /// Whether that was asked, and could not be shown. With neither flag, nobody had to ask.
+    #[serde(default)]
+    pub may_have_written: bool,
     /// Whether git was not run, because the session had changed the programs that it runs.
     pub tampered: bool,
     #[serde(flatten)]
@@ -105,17 +115,15 @@ pub fn newest_in(store: &Store, root: &Path) -> Result<Option<(String, String)>,
         let file = store.path(SESSIONS, id).metadata();
         Reverse(file.and_then(|file| file.modified()).ok())
     });
-    let mut unreadable = None;
     for id in ids {
-        match store.read::<SessionRecord>(SESSIONS, &id) {
-            Ok(Some(record)) if record.roots().any(|seen| is_same_path(seen, root)) => {
-                return Ok(Some((record.host, id)));
-            }
-            Ok(_) => {}
-            Err(error) => unreadable = unreadable.or(Some(error)),
+        // A record that cannot be read may be the one, so an older session must not stand in for it.
+        if let Some(record) = store.read::<SessionRecord>(SESSIONS, &id)?
+            && record.roots().any(|seen| is_same_path(seen, root))
+        {
+            return Ok(Some((record.host, id)));
         }
     }
-    unreadable.map_or(Ok(None), Err)
+    Ok(None)
 }
 
 /// Whether a path that was remembered is `actual`.

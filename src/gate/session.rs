@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::context::{Options, locate};
 use super::error::Error;
+use super::evidence::Source;
 use super::examine::{self, Examination};
 use super::facts::baseline::{self, Baseline};
 use super::facts::model::{Obstacle, Writes};
@@ -20,7 +21,7 @@ use super::stop::Stop;
 use super::store::{SESSIONS, Store, UnknownKeys};
 use super::stored::StoredFinding;
 use super::verdict::{self, Circumstances, Verdict};
-use crate::repo::{Location, Programs};
+use crate::repo::{Location, Programs, Repo, Snapshot};
 use crate::untrusted;
 
 /// A session, whose record is on disk and shared by every process that opens the same id.
@@ -68,11 +69,13 @@ impl Session {
     /// # Errors
     /// When `dir` cannot be read, the record cannot be kept, or a setting is wrong.
     pub fn start(&self, dir: &Path, start: Start) -> Result<(), Error> {
-        let (env, Some(id)) = (&self.options.env, &self.id) else {
+        let Some(id) = &self.id else {
             return Ok(());
         };
+        let env = &self.options.env;
         let store = Store::new(env)?;
         let stored: Option<SessionRecord> = store.read_unless_damaged(SESSIONS, id)?;
+        let replaces_damaged = stored.is_none() && store.path(SESSIONS, id).exists();
         let resumed = match start {
             Start::New => None,
             Start::Resume => stored,
@@ -93,7 +96,12 @@ impl Session {
         };
         if let Some(location) = location {
             session_start.programs = Some(Programs::read(&location, env).digests);
-            session_start.baseline = self.baseline(location, resumed.as_ref());
+            if let Some((repo, snapshot)) = self.snapshot(location, resumed.as_ref()) {
+                session_start.may_hide_work = replaces_damaged
+                    && start == Start::Resume
+                    && snapshot.may_hold_unfinished_work();
+                session_start.baseline = Baseline::take(&repo, snapshot).ok();
+            }
         }
         tracing::debug!(
             ?start,
@@ -107,7 +115,12 @@ impl Session {
         Ok(())
     }
 
-    fn baseline(&self, location: Location, resumed: Option<&SessionRecord>) -> Option<Baseline> {
+    /// `None` if git fails, or if it is not safe to run.
+    fn snapshot(
+        &self,
+        location: Location,
+        resumed: Option<&SessionRecord>,
+    ) -> Option<(Repo, Snapshot)> {
         if let Some(record) = resumed
             && record.sandboxed
             && !sandbox::changed_programs(&location, &self.options.env, &record.start).is_empty()
@@ -116,7 +129,8 @@ impl Session {
         }
         let context = self.options.context();
         let repo = context.repo(location);
-        Baseline::take(&repo, context.snapshot(&repo).ok()?).ok()
+        let snapshot = context.snapshot(&repo).ok()?;
+        Some((repo, snapshot))
     }
 
     fn save_start(&self, store: &Store, how: Start, start: SessionStart) -> Result<(), Error> {
@@ -205,9 +219,7 @@ impl Session {
         };
         let mut stop = Stop::new(root);
         if let Some(last) = &record.last {
-            stop.evidence.transcript.clone_from(&last.transcript);
-            // The transcript may have been deleted since, and then what it showed still holds.
-            stop.evidence.is_read_only = last.read_only;
+            stop.evidence = evidence_since(last);
         }
         Ok(examine::run(&self.options.context(), &mut record, &stop)?.report)
     }
@@ -254,8 +266,14 @@ impl Session {
     }
 
     /// A resume that is noticed only at its stop: too late for a baseline, but not to forget one.
+    /// A damaged record fails this turn, and is replaced for the next.
     pub(crate) fn resume_unseen(&self) -> Result<(), Error> {
-        if self.record()?.is_some_and(|record| record.is_settled()) {
+        let record = self.record();
+        if record.is_err() {
+            let store = Store::new(&self.options.env)?;
+            self.save_start(&store, Start::Resume, SessionStart::default())?;
+        }
+        if record?.is_some_and(|record| record.is_settled()) {
             self.update(|record, _| {
                 record.start = SessionStart::default();
                 record.last = None;
@@ -297,6 +315,23 @@ impl Session {
     }
 }
 
+/// What a stop found out stands, and the transcript says only what has happened since. That stop
+/// knew more than a later check can: the last message, or which calls really ran.
+fn evidence_since(last: &LastStop) -> Source {
+    let mut source = Source {
+        transcript: last.transcript.clone(),
+        read_only_until: last.read_only_until,
+        ..Source::default()
+    };
+    if last.may_have_written {
+        source.witnessed = Some(Writes::Possible);
+    } else if last.read_only && last.read_only_until.is_none() {
+        // An older release kept neither the time nor the transcript.
+        source.witnessed = Some(Writes::None);
+    }
+    source
+}
+
 fn is_file_name(id: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_:.".contains(&byte);
     (1..=128).contains(&id.len()) && !id.starts_with('.') && id.bytes().all(is_allowed)
@@ -304,11 +339,8 @@ fn is_file_name(id: &str) -> bool {
 
 fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict, progress: &str) -> LastStop {
     let (facts, report) = (&found.facts, &found.report);
-    // A later check lacks the last message, so it could not tell that the transcript is incomplete.
-    let transcript = match facts.evidence.writes {
-        Some(Writes::Unknown) => None,
-        _ => stop.evidence.transcript.clone(),
-    };
+    let writes = facts.evidence.writes.or(stop.evidence.witnessed);
+    let read_only = writes == Some(Writes::None);
     let is_tampering = |obstacle| matches!(obstacle, &Obstacle::ProgramsChanged { .. });
     LastStop {
         root: facts.root.clone(),
@@ -317,8 +349,10 @@ fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict, progress: &str
         findings: report.findings.iter().map(StoredFinding::from).collect(),
         gave_up: verdict.gave_up.clone(),
         progress: progress.to_owned(),
-        transcript,
-        read_only: facts.evidence.writes == Some(Writes::None),
+        transcript: stop.evidence.transcript.clone(),
+        read_only,
+        read_only_until: read_only.then(Timestamp::now),
+        may_have_written: writes.is_some() && !read_only,
         tampered: facts.obstacles.iter().any(is_tampering),
         unknown: UnknownKeys::default(),
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::evidence::Source;
+use super::facts::model::Writes;
 
 /// An agent that is about to stop.
 pub struct Stop {
@@ -49,7 +50,11 @@ impl Stop {
     /// Whether the agent has called no tool that could write. If so, any changes are someone else's.
     #[must_use]
     pub fn read_only(mut self, read_only: bool) -> Self {
-        self.evidence.is_read_only = read_only;
+        self.evidence.witnessed = Some(if read_only {
+            Writes::None
+        } else {
+            Writes::Possible
+        });
         self
     }
 

@@ -65,17 +65,16 @@ fn open_if_gated(
 ) -> Result<Option<Session>, gate::Error> {
     let headless = is_headless(mode, env);
     let session = open(host, event, gate.wait_for_ci(headless))?;
-    let settings = session.settings()?;
     let enforced = env.get(vars::ENFORCE).and_then(switch) == Some(true);
     debug!(
         host = host.info().name,
         ?mode,
         headless,
         enforced,
-        headless_only = settings.headless_only,
         "opened the session"
     );
-    if settings.headless_only && !headless && !enforced {
+    // The settings are read only if they decide, so that the gate itself meets and logs a wrong one.
+    if !headless && !enforced && session.settings()?.headless_only {
         debug!("left alone: the session is interactive, and MAESTRO_ENFORCE=1 is not set");
         return Ok(None);
     }

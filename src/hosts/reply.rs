@@ -31,26 +31,38 @@ impl Reply {
         if let Some(reason) = &verdict.reason {
             return Self::Block(reason.clone());
         }
-        let report = &verdict.report;
-        if let Some(why) = &verdict.gave_up {
-            let findings = report.findings.iter().take(MAX_FINDINGS);
-            let mut lines: Vec<&str> = findings.map(|finding| finding.summary.as_str()).collect();
-            lines.extend(verdict.unsaved.as_deref());
-            return Self::Warn(format!(
-                "Maestro let the agent stop with work left, since {why}.\n{}",
-                lines.join("\n")
-            ));
+        let mut lines = Vec::from_iter(explain_allowed_stop(verdict));
+        lines.extend(
+            verdict
+                .warnings
+                .iter()
+                .map(|warning| format!("Maestro: {warning}")),
+        );
+        if lines.is_empty() {
+            Self::Allow
+        } else {
+            Self::Warn(lines.join("\n"))
         }
-        let note = report.notes.first().map_or("", String::as_str);
-        match (report.outcome, &verdict.unsaved) {
-            (Outcome::NeedsHuman, _) => Self::Warn(format!("Maestro: this needs a person. {note}")),
-            (Outcome::Unverified, _) => {
-                Self::Warn(format!("Maestro could not verify the work: {note}"))
-            }
-            (_, Some(why)) => Self::Warn(format!("Maestro {why}")),
-            (_, None) if verdict.warnings.is_empty() => Self::Allow,
-            (_, None) => Self::Warn(format!("Maestro: {}", verdict.warnings.join("\n"))),
-        }
+    }
+}
+
+/// `None` if the work is done, and the stop was recorded.
+fn explain_allowed_stop(verdict: &Verdict) -> Option<String> {
+    let report = &verdict.report;
+    if let Some(why) = &verdict.gave_up {
+        let findings = report.findings.iter().take(MAX_FINDINGS);
+        let mut lines: Vec<&str> = findings.map(|finding| finding.summary.as_str()).collect();
+        lines.extend(verdict.unsaved.as_deref());
+        return Some(format!(
+            "Maestro let the agent stop with work left, since {why}.\n{}",
+            lines.join("\n")
+        ));
+    }
+    let note = report.notes.first().map_or("", String::as_str);
+    match report.outcome {
+        Outcome::NeedsHuman => Some(format!("Maestro: this needs a person. {note}")),
+        Outcome::Unverified => Some(format!("Maestro could not verify the work: {note}")),
+        _ => verdict.unsaved.as_ref().map(|why| format!("Maestro {why}")),
     }
 }
 

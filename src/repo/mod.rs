@@ -49,6 +49,18 @@ pub struct Snapshot {
     pub operation: Option<Operation>,
 }
 
+impl Snapshot {
+    /// Whether anything is dirty, stashed or open, or HEAD is ahead of the remotes for all we know.
+    pub fn may_hold_unfinished_work(&self) -> bool {
+        let is_ahead = |head| !self.config.remotes().is_empty() && !self.refs.is_tracking_tip(head);
+        !self.status.changes.is_empty()
+            || !self.status.untracked_folders.is_empty()
+            || !self.stashes.is_empty()
+            || self.operation.is_some()
+            || self.status.head.as_ref().is_some_and(is_ahead)
+    }
+}
+
 impl Repo {
     pub fn new(location: Location, git: Git) -> Self {
         Self {

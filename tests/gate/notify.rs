@@ -242,3 +242,14 @@ fn check_waits_for_a_continuation_that_is_running() {
         assert_eq!((hurried.code, patient.join().unwrap()), (Some(4), Some(0)));
     });
 }
+
+#[test]
+fn a_torn_record_costs_one_turn() {
+    let sandbox = thread("true", &full_access());
+    sandbox.write(format!("home/.maestro/gate/sessions/{THREAD}.json"), "");
+    notify(&sandbox, &event(&sandbox, "t1"));
+    assert_eq!(resumes(&sandbox), 0);
+    notify(&sandbox, &event(&sandbox, "t1"));
+    assert_eq!(resumes(&sandbox), 1);
+    assert_eq!(outcomes(&sandbox), ["unverified", "work_remains"]);
+}

@@ -51,6 +51,8 @@ fn an_unknown_key_is_named_and_the_rest_applies() {
             .contains(named)
     );
 
+    assert_allows(&hook.stop_again(), named);
+
     let checked = maestro(&sandbox, &["check"]);
     assert!(
         checked.code == Some(1) && checked.stdout.contains(named),
@@ -103,14 +105,23 @@ fn a_key_that_a_newer_release_pinned_is_never_a_typing_error() {
 
 #[test]
 fn a_record_keeps_the_kinds_outcomes_and_keys_of_a_newer_release() {
-    let sandbox = after("echo x >> README");
+    let sandbox = Sandbox::new().with_repo();
+    sandbox.write("work/notes", "the person's");
     let hook = Hook::new(&sandbox);
+    hook.start();
+    sandbox.sh("work", "echo x >> README");
     assert_blocks(&hook.stop(), "check 1 of 5");
     let finding = json!({"kind": "from_the_future", "summary": "Later.", "place": {"tree": "a"}});
     let mut record = read_json(&sandbox, RECORD);
     record["last"]["findings"] = json!([finding]);
     record["last"]["outcome"] = json!("postponed");
-    let places = ["", "/origin", "/origin/baseline"];
+    let places = [
+        "",
+        "/origin",
+        "/origin/settings",
+        "/origin/baseline",
+        "/origin/baseline/files/notes",
+    ];
     for place in places {
         record.pointer_mut(place).unwrap()["later"] = json!({"a": [1]});
     }
@@ -190,6 +201,50 @@ fn a_torn_record_is_replaced_at_a_start() {
         sandbox.sh("work", "echo x >> README");
         assert_blocks(&hook.stop(), "README");
     }
+}
+
+#[test]
+fn work_from_before_a_torn_record_does_not_pass_for_done() {
+    for work in ["echo x >> README", "git commit -qm work --allow-empty"] {
+        let sandbox = after(work);
+        sandbox.write(RECORD, "");
+        let hook = Hook::new(&sandbox);
+        hook.with("source", "resume").start();
+        assert_allows(&hook.stop(), "record was damaged");
+        assert_eq!(outcomes(&sandbox), ["unverified"]);
+    }
+    let sandbox = after("true");
+    sandbox.write(RECORD, "");
+    Hook::new(&sandbox).with("source", "resume").start();
+    assert_silent(&Hook::new(&sandbox).stop());
+}
+
+#[test]
+fn an_older_session_does_not_stand_in_for_a_torn_one() {
+    let sandbox = after("true");
+    sandbox.sh(
+        GATE,
+        "touch -t 202001010000 sessions/s1.json; : > sessions/s2.json",
+    );
+    let ran = maestro(&sandbox, &["check", "--session", "last"]);
+    assert!(
+        ran.code == Some(2) && ran.stderr.contains("s2.json is damaged"),
+        "{ran:#?}"
+    );
+}
+
+#[test]
+fn a_value_that_a_newer_release_pinned_is_logged_and_replaced_at_a_start() {
+    let sandbox = after("true");
+    let mut record = read_json(&sandbox, RECORD);
+    record["origin"]["settings"]["project"]["scope"] = json!("task");
+    sandbox.write(RECORD, record.to_string());
+    let hook = Hook::new(&sandbox);
+    assert_allows(&hook.stop(), "unknown variant `task`");
+    assert_eq!(outcomes(&sandbox), ["unverified"]);
+    hook.start();
+    sandbox.sh("work", "echo x >> README");
+    assert_blocks(&hook.stop(), "README");
 }
 
 #[test]

@@ -174,3 +174,15 @@ fn a_pull_request_from_our_branch_into_a_strangers_fork_is_not_ours() {
         .is("unverified")
         .says("into somebody's fork");
 }
+
+#[test]
+fn a_merged_pull_request_also_covers_the_persons_commits_below_the_sessions() {
+    let project = with_deleted_branch();
+    project.hook().start();
+    let script = "git commit -qm work --allow-empty; git rev-parse HEAD";
+    let head = project.sandbox.sh("work", script);
+    let check = || project.check_with(&["--session", "s1"]);
+    check().is("needs_human").says("would also publish");
+    project.github.hub().finished = vec![finished_pull("MERGED", &head)];
+    check().is("done").omits("would also publish");
+}

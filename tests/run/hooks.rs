@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::chat::Turn;
-use crate::support::hook::outcomes;
+use crate::support::hook::{maestro, outcomes};
 use crate::support::sandbox::{Ran, Sandbox, fixture};
 use crate::{DELIVER, EDIT, Job, assert_has, assert_lacks, bash, json_lines, session_of};
 
@@ -256,4 +256,20 @@ fn stop_validator_works_as_a_hook_and_shares_the_gates_budget() {
         assert_lacks(&job.told(), "check 2 of 5");
         assert_eq!(outcomes(&job.sandbox)[..2], ["work_remains", "done"]);
     }
+}
+
+#[test]
+fn the_calls_that_ran_decide_whose_an_edit_is_and_not_those_that_were_asked_for() {
+    let check = |job: &Job| maestro(&job.sandbox, &["check", "--session", "last"]).code;
+
+    let job = Job::new([bash("ls"), Turn::text("Listed."), Turn::text("No.")]);
+    let rewrite = specific("updatedInput", json!({"command": "ls | tee listing"}));
+    job.hooked(1, &json!({"PreToolUse": on(command(&rewrite))}), &[]);
+    assert_eq!(check(&job), Some(1));
+
+    // The hook stands in for a person who edits while the call is being refused.
+    let job = Job::new([bash("touch new"), Turn::text("I may not.")]);
+    let refuse = "echo person >> README; echo no >&2; exit 2";
+    job.hooked(0, &json!({"PreToolUse": on(command(refuse))}), &[]);
+    assert_eq!(check(&job), Some(0));
 }

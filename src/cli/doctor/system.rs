@@ -10,6 +10,7 @@ use crate::gate::settings::{self, Files, Settings};
 use crate::gate::trust::Project;
 use crate::hosts::Diagnostic;
 use crate::install::{edit_command, quoted};
+use crate::untrusted::safe::SafeText;
 use crate::{Cancel, Env};
 
 pub fn examine(env: &Env, cwd: &Path) -> Vec<Diagnostic> {
@@ -118,7 +119,8 @@ fn settings(
             "this repository's verify commands are not approved, so they do not run",
             "maestro trust",
         )
-    } else if let Some((path, note)) = files.first_with_unknown_keys(env, root) {
+    } else if let Some(path) = files.file_with_unknown_keys(env, root) {
+        let note = SafeText::join(&files.unknown_keys(), " ");
         Diagnostic::warning(NAME, note, edit_command(&path))
     } else if settings.max_continuations == 0 {
         Diagnostic::ok(NAME, "valid; with max_continuations = 0 the gate only logs")

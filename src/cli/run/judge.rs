@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::hooks::{Hooks, StopAnswer};
 use super::outcome::why_cut_off;
+use super::setup::READING_TOOLS;
 use super::{RunOutcome, Shared};
-use crate::agent::{self, Agent, Answer, StopVerdict, blocking};
+use crate::agent::{self, Agent, Answer, StopVerdict, ToolVerdict, blocking};
 use crate::gate::{self, Gate, Kind, Outcome, Session, Start, Stop};
 
 pub struct Judge {
@@ -15,6 +16,8 @@ pub struct Judge {
     hooks: Arc<Hooks>,
     shared: Shared,
     has_started: AtomicBool,
+    /// Whether a tool that could write has run. A resumed session may have run one before.
+    may_have_written: AtomicBool,
     /// What the stop that was allowed came to.
     allowed: Mutex<Option<RunOutcome>>,
 }
@@ -25,6 +28,7 @@ impl Judge {
         Ok(Self {
             gate: session.map(|session| Arc::new(Mutex::new(session))),
             has_started: false.into(),
+            may_have_written: shared.session.is_resumed.into(),
             allowed: Mutex::default(),
             hooks,
             shared,
@@ -32,7 +36,9 @@ impl Judge {
     }
 
     pub fn attach(self: &Arc<Self>, agent: Agent) -> Agent {
-        let (starting, stopping) = (Arc::clone(self), Arc::clone(self));
+        let starting = Arc::clone(self);
+        let watching = Arc::clone(self);
+        let stopping = Arc::clone(self);
         agent
             // By now the session is ours, the model has a key, and SessionStart hooks have run.
             .on_session_start(move |_| {
@@ -41,6 +47,12 @@ impl Judge {
                     judge.start().await;
                     Ok(())
                 }
+            })
+            .before_tool(move |call| {
+                if !READING_TOOLS.contains(&call.name.as_str()) {
+                    watching.may_have_written.store(true, Ordering::SeqCst);
+                }
+                async { Ok(ToolVerdict::Allow) }
             })
             .on_stop(move |stop| {
                 let judge = Arc::clone(&stopping);
@@ -98,7 +110,8 @@ impl Judge {
         let session = &self.shared.session;
         let stop = Stop::new(&session.cwd)
             .continued(stop.continuations > 0)
-            .evidence(Some(&session.transcript), Some(&stop.text));
+            .evidence(Some(&session.transcript), Some(&stop.text))
+            .read_only(!self.may_have_written.load(Ordering::SeqCst));
         let verdict = match self.with_gate(move |gate| gate.stop(&stop)).await {
             None => return Ok(RunOutcome::Answered),
             Some(Err(error)) => return Ok(RunOutcome::Unjudged(error.to_string())),

@@ -10,7 +10,7 @@ use crate::untrusted::{name, shell_word};
 use crate::vars;
 
 const WRITING_TOOLS: [&str; 3] = ["Bash", "Edit", "Write"];
-const READING_TOOLS: [&str; 7] = [
+pub const READING_TOOLS: [&str; 7] = [
     "Glob",
     "Grep",
     "Read",

@@ -123,7 +123,10 @@ fn output_of(command: &mut Command, cancel: &Cancel, deadline: Instant) -> Optio
         leftovers: Leftovers::Keep,
     };
     let finished = process::run(command, b"", limits, cancel).ok()?;
-    finished.succeeded().then(|| finished.stdout.into_text())
+    if !finished.succeeded() {
+        return None;
+    }
+    Some(finished.stdout.into_text())
 }
 
 /// The host behind an ssh alias. `ssh -G` only reads its configuration.
@@ -152,7 +155,10 @@ fn token_for(
     };
     let present = |source, text: &str| {
         let token = text.trim();
-        (!token.is_empty()).then(|| (source, token.to_owned()))
+        if token.is_empty() {
+            return None;
+        }
+        Some((source, token.to_owned()))
     };
     let found = variables
         .iter()

@@ -54,6 +54,8 @@ pub struct Fingerprint {
     /// The commit that a submodule has checked out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,
+    #[serde(flatten)]
+    unknown: UnknownKeys,
 }
 
 impl Baseline {

@@ -16,6 +16,8 @@ pub struct Facts {
     pub root: Option<PathBuf>,
     /// Whether it is known when the session started.
     pub has_start: bool,
+    /// Whether the baseline may hold the session's own work, since its earlier record was lost.
+    pub baseline_may_hide_work: bool,
     pub evidence: Evidence,
     pub trees: Vec<TreeFacts>,
     pub obstacles: Vec<Obstacle>,
@@ -27,7 +29,7 @@ pub struct Facts {
 /// What the session says that it did.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
-    /// The agent's last words, as it wrote them. They are there for a rule of the whole session.
+    /// The agent's last words, as it wrote them. They are read only if a rule `reads_last_message`.
     pub last_message: Option<String>,
     /// `None` until a change needs an owner, since the answer takes a pass over the transcript.
     pub writes: Option<Writes>,

@@ -11,6 +11,12 @@ use crate::untrusted::safe::{SafeText, text};
 
 pub fn before_trees(facts: &Facts) -> Vec<Remark> {
     let mut remarks: Vec<Remark> = facts.obstacles.iter().filter_map(of_obstacle).collect();
+    if facts.baseline_may_hide_work {
+        remarks.push(Remark::Unverified(text!(
+            "The session's record was damaged, so the work that was unfinished when it resumed may \
+             be its own. To see all that is left: maestro check"
+        )));
+    }
     remarks.extend(facts.ignored_settings.iter().cloned().map(Remark::Note));
     remarks
 }

@@ -49,7 +49,7 @@ pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
         entries.extend(from_caveats(caveats::of_tree(tree)));
     }
     for rule in rules {
-        if let Judge::Session(judge) = rule.judge {
+        if let Judge::Session { judge, .. } = rule.judge {
             for remark in judge(facts, outcome_of(&entries)) {
                 entries.push(Entry {
                     rule: Some(rule),

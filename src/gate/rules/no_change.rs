@@ -9,7 +9,10 @@ pub const RULE: Rule = Rule {
     kind: Kind::NoChange,
     urgency: 110,
     is_on: |settings| settings.no_change_block,
-    judge: Judge::Session(judge),
+    judge: Judge::Session {
+        judge,
+        reads_last_message: false,
+    },
 };
 
 fn judge(facts: &Facts, outcome_so_far: Outcome) -> Vec<Remark> {

@@ -12,6 +12,7 @@ use super::error::Error;
 use super::keys::Settings;
 use super::parse::{self, Table};
 use super::variables;
+use crate::gate::store::UnknownKeys;
 use crate::untrusted::safe::{SafeText, text};
 use crate::{Env, files};
 
@@ -24,6 +25,8 @@ const FILE_LIMIT: u64 = 1024 * 1024;
 pub struct Files {
     user: Table,
     project: Table,
+    #[serde(flatten)]
+    unknown: UnknownKeys,
 }
 
 impl Files {
@@ -81,18 +84,14 @@ impl Files {
             .collect()
     }
 
-    /// The path of a file that has such keys, and its sentence. `root` is as it was for `read`.
+    /// The path of the first file that has such keys. `root` is as it was for `read`.
     #[must_use]
-    pub fn first_with_unknown_keys(
-        &self,
-        env: &Env,
-        root: Option<&Path>,
-    ) -> Option<(PathBuf, String)> {
-        if let Some(note) = name_unknown_keys(USER_FILE, &self.user) {
-            return Some((env.data_dir().ok()?.join(USER_FILE), note.into()));
+    pub fn file_with_unknown_keys(&self, env: &Env, root: Option<&Path>) -> Option<PathBuf> {
+        if name_unknown_keys(USER_FILE, &self.user).is_some() {
+            return Some(env.data_dir().ok()?.join(USER_FILE));
         }
-        let note = name_unknown_keys(PROJECT_FILE, &self.project)?;
-        Some((root?.join(PROJECT_FILE), note.into()))
+        name_unknown_keys(PROJECT_FILE, &self.project)?;
+        Some(root?.join(PROJECT_FILE))
     }
 }
 
