@@ -198,14 +198,14 @@ pub struct Lock(File);
 
 impl Lock {
     /// Takes the lock on the file `path`, which is made if need be. Fails with `TimedOut` when
-    /// someone else holds it for all of `patience`.
-    pub fn acquire(path: &Path, patience: Duration) -> io::Result<Self> {
+    /// someone else holds it for all of `timeout`.
+    pub fn acquire(path: &Path, timeout: Duration) -> io::Result<Self> {
         let start = Instant::now();
         loop {
             if let Some(lock) = Self::attempt(path)? {
                 return Ok(lock);
             }
-            if start.elapsed() >= patience {
+            if start.elapsed() >= timeout {
                 let cause = "locked by another process";
                 return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
             }
@@ -223,7 +223,8 @@ impl Lock {
             .open(path)?;
         match FileExt::try_lock_exclusive(&file) {
             // The last holder may have pruned the file, and a lock on that one excludes nobody.
-            Ok(()) => Ok((file.metadata()?.nlink() > 0).then(|| Self(file))),
+            Ok(()) if file.metadata()?.nlink() == 0 => Ok(None),
+            Ok(()) => Ok(Some(Self(file))),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
             Err(error) => Err(error),
         }

@@ -12,7 +12,7 @@ pub mod process {
 
 pub mod untrusted {
     pub use crate::untrusted::{
-        Keep, Redactor, clean, from_json, head, mend_json, name, one_line, shell_word, tail,
+        Keep, Redactor, clean, from_json, head, name, one_line, repair_json, shell_word, tail,
     };
 }
 

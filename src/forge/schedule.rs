@@ -14,7 +14,7 @@ const LONGEST: Duration = Duration::from_secs(PAUSES[PAUSES.len() - 1]);
 const GRACE: Duration = Duration::from_mins(1);
 
 /// How long a rate limit is sat out when it is not yet known that there is anything to wait for.
-const FIRST_POLL_PATIENCE: Duration = Duration::from_secs(30);
+const MAX_FIRST_PAUSE: Duration = Duration::from_secs(30);
 
 const MAX_ERRORS_IN_A_ROW: u32 = 3;
 
@@ -90,7 +90,7 @@ impl Schedule {
         let is_worth_it = if self.answered {
             self.errors_in_a_row <= MAX_ERRORS_IN_A_ROW
         } else {
-            self.errors_in_a_row == 1 && least <= FIRST_POLL_PATIENCE
+            self.errors_in_a_row == 1 && least <= MAX_FIRST_PAUSE
         };
         is_worth_it.then_some(least)
     }

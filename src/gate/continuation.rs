@@ -26,14 +26,14 @@ pub(crate) fn hold(
     env: &Env,
     dir: &Path,
     id: &str,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Option<Lock>, Error> {
     let Some(location) = locate(dir, env)? else {
         return Ok(None);
     };
     let path =
         Store::new(env)?.prepare(CONTINUATIONS, &format!("{}-{id}", key_for(&location.root)))?;
-    Lock::acquire(&path, patience)
+    Lock::acquire(&path, timeout)
         .map(Some)
         .map_err(|error| store::unwritable(&path, &error))
 }

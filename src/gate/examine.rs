@@ -57,7 +57,7 @@ pub fn run(
         started_at = ?record.start.time,
         has_baseline = record.start.baseline.is_some(),
         sandboxed = record.sandboxed,
-        ?settings,
+        settings = serde_json::to_vec(&settings).unwrap_or_default().as_slice(),
         "examining",
     );
 

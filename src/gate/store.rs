@@ -16,7 +16,7 @@ use crate::files::{self, Durability, Lock};
 use crate::untrusted::safe::SafeText;
 
 const RECORD_LIMIT: u64 = 64 * 1024 * 1024;
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// One kind of file, in a folder of its own.
 #[derive(Clone, Copy)]
@@ -193,7 +193,7 @@ impl Store {
     pub fn lock(&self) -> Result<Lock, Error> {
         let path = self.0.join("sessions.lock");
         files::create_private_dir(&self.0)
-            .and_then(|()| Lock::acquire(&path, LOCK_PATIENCE))
+            .and_then(|()| Lock::acquire(&path, LOCK_TIMEOUT))
             .map_err(|error| unwritable(&path, &error))
     }
 

@@ -26,10 +26,13 @@ fn dispatch(
 ) -> Result<Reply, gate::Error> {
     match &event.kind {
         EventKind::SessionStart { mode, start } => {
-            if let Some(session) = open_if_gated(host, event, *mode, gate, env)?
-                && let Some(start) = start
-            {
+            let Some(session) = open_if_gated(host, event, *mode, gate, env)? else {
+                return Ok(Reply::Allow);
+            };
+            if let Some(start) = start {
                 session.start(&event.dir, *start)?;
+            } else {
+                debug!("the baseline stays: the session only compacted or reloaded");
             }
             Ok(Reply::Allow)
         }
@@ -42,6 +45,10 @@ fn dispatch(
         }
         EventKind::SessionEnd => {
             open(host, event, gate)?.end(&event.dir)?;
+            Ok(Reply::Allow)
+        }
+        EventKind::Pause => {
+            debug!("left alone: the agent only pauses, for a plan or a background task");
             Ok(Reply::Allow)
         }
         EventKind::Other => {

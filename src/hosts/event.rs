@@ -27,7 +27,9 @@ pub enum EventKind {
         turn: Turn,
     },
     SessionEnd,
-    /// Anything that the gate does not act on, such as a sub-agent's stop or a pause.
+    /// The agent stops only to show a plan, or to wait for a background task.
+    Pause,
+    /// Anything else that the gate does not act on, such as a sub-agent's stop.
     Other,
 }
 

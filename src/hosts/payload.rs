@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tracing::debug;
 
 use super::{EventKind, HookEvent, Turn};
 use crate::gate::Start;
@@ -85,12 +84,6 @@ impl Payload {
         let is_planning = matches!(self.permission_mode.as_deref(), Some("plan" | "spec"));
         let mut tasks = self.background_tasks.iter().flatten();
         let is_waiting = tasks.any(BackgroundTask::is_running);
-        if is_planning || is_waiting {
-            debug!(
-                is_planning,
-                is_waiting, "the agent only pauses, for a plan or a background task"
-            );
-        }
         is_planning || is_waiting
     }
 

@@ -148,7 +148,8 @@ pub fn run(
         output: Output::UpTo(MAX_OUTPUT),
         leftovers: Leftovers::Stop,
     };
-    process::run(command.args(argv).current_dir(cwd), &[], limits, cancel).map(CliResult::from)
+    command.args(argv).current_dir(cwd);
+    process::run_with_private_arguments(&mut command, limits, cancel).map(CliResult::from)
 }
 
 fn is_passed(name: &OsStr) -> bool {

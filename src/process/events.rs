@@ -10,10 +10,17 @@ use tracing::debug;
 use super::{Cleanup, Ending};
 use crate::untrusted::Redactor;
 
-pub(super) fn started(command: &Command, id: u32) {
+/// How much of a command line goes into the log.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Logged {
+    AllArguments,
+    FirstArgument,
+}
+
+pub(super) fn started(command: &Command, logged: Logged, id: u32) {
     debug!(
         child = id,
-        command = command_line(command),
+        command = command_line(command, logged),
         directory = command
             .get_current_dir()
             .map(|dir| dir.to_string_lossy())
@@ -22,8 +29,8 @@ pub(super) fn started(command: &Command, id: u32) {
     );
 }
 
-pub(super) fn not_started(command: &Command, error: &io::Error) {
-    debug!(command = command_line(command), %error, "could not start a child");
+pub(super) fn not_started(command: &Command, logged: Logged, error: &io::Error) {
+    debug!(command = command_line(command, logged), %error, "could not start a child");
 }
 
 pub(super) fn ended(id: Pid, ending: Ending, cleanup: Cleanup, took: Duration) {
@@ -38,12 +45,16 @@ pub(super) fn ended(id: Pid, ending: Ending, cleanup: Cleanup, took: Duration) {
 }
 
 /// It is redacted here too, since a program that embeds the library may have a subscriber of its own.
-fn command_line(command: &Command) -> String {
+fn command_line(command: &Command, logged: Logged) -> String {
     let variables = command.get_envs();
     let variables = variables.filter_map(|(name, value)| Some((name, value?)));
     let redactor = Redactor::new(&variables.collect());
     let mut words = vec![command.get_program().display().to_string()];
-    for argument in command.get_args() {
+    for (index, argument) in command.get_args().enumerate() {
+        if index > 0 && logged == Logged::FirstArgument {
+            words.push("…".to_owned());
+            break;
+        }
         let word = redactor.redact(&argument.to_string_lossy());
         if word.is_empty() || word.contains(char::is_whitespace) {
             words.push(format!("'{word}'"));

@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use nix::unistd::Pid;
 
 pub use capture::Capture;
+use events::Logged;
 use pipes::Pipes;
 
 use crate::Cancel;
@@ -105,10 +106,29 @@ pub fn run(
     limits: Limits,
     cancel: &Cancel,
 ) -> io::Result<Finished> {
+    run_logging(command, input, limits, cancel, Logged::AllArguments)
+}
+
+/// The same, for a command whose arguments may be anything that a model types, a password included.
+pub fn run_with_private_arguments(
+    command: &mut Command,
+    limits: Limits,
+    cancel: &Cancel,
+) -> io::Result<Finished> {
+    run_logging(command, &[], limits, cancel, Logged::FirstArgument)
+}
+
+fn run_logging(
+    command: &mut Command,
+    input: &[u8],
+    limits: Limits,
+    cancel: &Cancel,
+    logged: Logged,
+) -> io::Result<Finished> {
     if cancel.is_cancelled() {
         return Err(io::Error::new(io::ErrorKind::Interrupted, "cancelled"));
     }
-    Ok(Job::start(command, input, limits)?.wait(cancel))
+    Ok(Job::spawn(command, input, limits, logged)?.wait(cancel))
 }
 
 /// A running child. Dropping it kills its group.
@@ -124,6 +144,15 @@ pub struct Job {
 impl Job {
     /// Spawns `command` as the leader of a new process group.
     pub fn start(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Self> {
+        Self::spawn(command, input, limits, Logged::AllArguments)
+    }
+
+    fn spawn(
+        command: &mut Command,
+        input: &[u8],
+        limits: Limits,
+        logged: Logged,
+    ) -> io::Result<Self> {
         let stdin = if input.is_empty() {
             Stdio::null()
         } else {
@@ -135,8 +164,8 @@ impl Job {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .inspect_err(|error| events::not_started(command, error))?;
-        events::started(command, child.id());
+            .inspect_err(|error| events::not_started(command, logged, error))?;
+        events::started(command, logged, child.id());
         let pipes = Pipes::take_from(&mut child, input, limits.output);
         let job = Self {
             child,

@@ -11,7 +11,7 @@ pub fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     serde_json::from_slice(bytes).or_else(|error| {
         if error.is_syntax() {
-            serde_json::from_slice(&mend_json(bytes))
+            serde_json::from_slice(&repair_json(bytes))
         } else {
             Err(error)
         }
@@ -20,7 +20,7 @@ pub fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
 
 /// `bytes` with U+FFFD for broken UTF-8, and for each escape of half a surrogate pair.
 #[must_use]
-pub fn mend_json(bytes: &[u8]) -> Vec<u8> {
+pub fn repair_json(bytes: &[u8]) -> Vec<u8> {
     let mut json = String::from_utf8_lossy(bytes).into_owned().into_bytes();
     let mut at = 0;
     while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {

@@ -10,7 +10,7 @@ pub(crate) mod safe;
 
 use std::fmt::Write;
 
-pub use json::{from_json, mend_json};
+pub use json::{from_json, repair_json};
 pub use redact::{Redactor, is_secret_name};
 
 /// Drops terminal escapes, control characters and invisible formatting, and ends lines with LF.

@@ -67,7 +67,8 @@ fn an_event_that_is_not_judged() {
 fn a_pause_for_a_plan() {
     let sandbox = logging();
     Hook::new(&sandbox).with("permission_mode", "plan").stop();
-    assert_logged(&sandbox, &["only pauses", "is_planning=true"]);
+    assert_logged(&sandbox, &["only pauses"]);
+    assert!(!crate::logged(&sandbox).contains("not the main agent"));
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn a_check_that_is_switched_off() {
     let mut sandbox = logging();
     sandbox.set("MAESTRO_UNCOMMITTED_CHANGES_BLOCK", "0");
     Hook::new(&sandbox).stop();
-    assert_logged(&sandbox, &["uncommitted_changes_block: false"]);
+    assert_logged(&sandbox, &[r#""uncommitted_changes_block":false"#]);
     assert_logged(&sandbox, &["decided", r#"outcome="done""#]);
 }
 

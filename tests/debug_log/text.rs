@@ -47,7 +47,9 @@ fn secrets_in_command_lines_are_redacted() {
     let mut sandbox = logging();
     sandbox.set("GITHUB_TOKEN", KNOWN);
     sandbox.set("MAESTRO_TRUST_PROJECT", "1");
-    let command = format!("true && DB_PASSWORD=hunter2 true --token hunter2 {SHAPED} '{KNOWN}'");
+    let command = format!(
+        "true && DB_PASSWORD=hunter2 true --token\thunter2 {SHAPED} '{KNOWN}'\npassword=hunter2"
+    );
     let settings = format!("[[verify]]\nname = 'a'\nrun = {}", json!(command));
     sandbox.write("work/.maestro.toml", settings);
     sandbox.sh("work", "git add .; git commit -qm verify; git push -q");
@@ -100,4 +102,24 @@ fn a_large_payload_makes_a_short_line_that_keeps_its_other_keys() {
     hook.with("zeros", vec![0; 100_000]).stop();
     assert_logged(&sandbox, &["read the event", r#""session_id":"s1""#]);
     assert!(logged(&sandbox).lines().all(|line| line.len() < 5000));
+}
+
+#[test]
+fn what_a_model_types_into_a_portal_is_not_logged() {
+    let sandbox = logging().with_maestri();
+    let fill = json!({"action": "fill", "portal": "P", "selector": "#field", "text": "hunter2"});
+    let mut command = sandbox.command(env!("CARGO_BIN_EXE_mpo-extension"));
+    let ran = run_with_input(
+        command.args(["pi", "call", "maestri_portal"]),
+        fill.to_string(),
+    );
+    assert!(
+        sandbox
+            .maestri_calls()
+            .concat()
+            .contains(&"hunter2".to_owned()),
+        "{ran:#?}"
+    );
+    assert_logged(&sandbox, &["started a child", "maestri portal …"]);
+    assert_no_secret(&sandbox);
 }

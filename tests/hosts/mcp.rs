@@ -13,7 +13,7 @@ use crate::support::sandbox::Sandbox;
 
 const PROGRAM: &str = "mcp-server-everything";
 /// Only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_mins(2);
+const TIMEOUT: Duration = Duration::from_mins(2);
 
 /// The server would listen on every interface, and does not say which free port it got.
 const ON_LOOPBACK: &str = r#"
@@ -107,7 +107,7 @@ async fn use_its_tools(sandbox: &Sandbox, server: McpServer) {
         call("get-sum", json!({"a": 2, "b": 3})),
     ]);
     let server = server
-        .startup_timeout(PATIENCE)
+        .startup_timeout(TIMEOUT)
         .timeout(Duration::from_secs(8));
     let agent = agent(sandbox, &api)
         .mcp_server("all", server)
@@ -183,12 +183,12 @@ async fn a_server_that_was_restarted_between_queries_is_found_again() {
         );
         let first = Listening::start(&sandbox, transport, "0");
         let agent = agent(&sandbox, &api)
-            .mcp_server("all", first.server(transport).startup_timeout(PATIENCE));
+            .mcp_server("all", first.server(transport).startup_timeout(TIMEOUT));
         ask(&agent).await;
         let port = first.port.clone();
         drop(first);
         let _second = Listening::start(&sandbox, transport, &port);
-        let asked = tokio::time::timeout(PATIENCE / 2, ask(&agent)).await;
+        let asked = tokio::time::timeout(TIMEOUT / 2, ask(&agent)).await;
         asked.expect("the stale session was noticed only by its timeout");
         assert_eq!(
             (api.turn_count(), api.results()),
@@ -203,7 +203,7 @@ async fn a_server_that_dies_in_a_call_does_not_make_it_wait_for_the_timeout() {
     for transport in ["sse", "streamableHttp"] {
         let sandbox = Sandbox::new();
         let listening = Listening::start(&sandbox, transport, "0");
-        let server = listening.server(transport).startup_timeout(PATIENCE);
+        let server = listening.server(transport).startup_timeout(TIMEOUT);
         let api = Api::deepseek([Turn::computed(|_| {
             std::thread::spawn(|| {
                 std::thread::sleep(Duration::from_secs(1));
@@ -253,7 +253,7 @@ async fn kimi_takes_every_schema_that_it_lists() {
         Sandbox::new(),
         Api::start(crate::support::chat::Dialect::Kimi, [echo()]),
     );
-    let server = McpServer::stdio(installed(PROGRAM)).startup_timeout(PATIENCE);
+    let server = McpServer::stdio(installed(PROGRAM)).startup_timeout(TIMEOUT);
     ask(&agent(&sandbox, &api)
         .model("kimi")
         .mcp_server("all", server))

@@ -3,15 +3,15 @@
 use std::fmt::Write;
 
 use maestro::internal::untrusted::{
-    Keep, Redactor, clean, from_json, mend_json, name, one_line, shell_word,
+    Keep, Redactor, clean, from_json, repair_json, name, one_line, shell_word,
 };
 use serde_json::Value;
 
 use super::{assert_line, assert_plain, pick};
 
 pub fn json(input: &[u8]) {
-    let mended = mend_json(input);
-    assert_eq!(mend_json(&mended), mended);
+    let mended = repair_json(input);
+    assert_eq!(repair_json(&mended), mended);
     let lenient = from_json::<Value>(input).ok();
     if let Ok(strict) = serde_json::from_slice(input) {
         assert_eq!(mended, input);

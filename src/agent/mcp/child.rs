@@ -20,7 +20,7 @@ use tokio_util::io::StreamReader;
 use crate::agent::task::{blocking, lock};
 use crate::cancel::TICK;
 use crate::sys::{self, StopTimeouts};
-use crate::untrusted::mend_json;
+use crate::untrusted::repair_json;
 
 /// The wait at each of the three steps of stopping.
 const GRACE: Duration = Duration::from_millis(800);
@@ -45,6 +45,8 @@ impl Child {
         command: Command,
         log: impl Fn(&str) + Send + 'static,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        // Its arguments are left out, since a server's configuration often has a key among them.
+        tracing::debug!(program = %command.get_program().display(), "starting an MCP server");
         let mut process = tokio::process::Command::from(command)
             .process_group(0)
             .stdin(Stdio::piped())
@@ -123,7 +125,7 @@ pub fn repair_json_lines(stdout: ChildStdout) -> impl AsyncRead + Send + Unpin {
         if read == 0 {
             return None;
         }
-        Some((io::Result::Ok(io::Cursor::new(mend_json(&line))), reader))
+        Some((io::Result::Ok(io::Cursor::new(repair_json(&line))), reader))
     });
     StreamReader::new(lines.fuse().boxed())
 }

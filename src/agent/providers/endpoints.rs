@@ -25,7 +25,7 @@ pub struct Providers {
     max_tokens: Option<usize>,
     defined: Vec<Model>,
     custom: Option<Arc<dyn Provider>>,
-    pub patience: Patience,
+    pub timeout: Patience,
     clients: Arc<Mutex<HashMap<(Origin, Duration), reqwest::Client>>>,
 }
 
@@ -101,8 +101,8 @@ impl Agent {
 
     /// Changes the retries and timeouts.
     #[must_use]
-    pub fn patience(mut self, patience: Patience) -> Self {
-        self.providers.patience = patience;
+    pub fn timeout(mut self, timeout: Patience) -> Self {
+        self.providers.timeout = timeout;
         self
     }
 
@@ -184,13 +184,13 @@ impl Agent {
             client: self.client(&url)?,
             url,
             key: key.map(str::to_owned),
-            timeout: self.providers.patience.total,
+            timeout: self.providers.timeout.total,
         })
     }
 
     /// The client for a model API, kept so that its connections serve later queries.
     pub(in crate::agent) fn client(&self, url: &Url) -> Result<reqwest::Client, Error> {
-        let idle = self.providers.patience.idle;
+        let idle = self.providers.timeout.idle;
         let mut clients = lock(&self.providers.clients);
         if let Some(client) = clients.get(&(url.origin(), idle)) {
             return Ok(client.clone());

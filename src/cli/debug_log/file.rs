@@ -21,7 +21,7 @@ const FULL_SUFFIX: &str = "log.1";
 const MAX_BYTES: u64 = 4 * 1024 * 1024;
 const MAX_AGE: Duration = Duration::from_hours(7 * 24);
 /// How long a line waits for another process to set a full file aside.
-const LOCK_PATIENCE: Duration = Duration::from_millis(250);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct LogFile {
     folder: PathBuf,
@@ -64,7 +64,7 @@ impl LogFile {
     }
 
     fn set_aside(&self, path: &Path) -> io::Result<()> {
-        let _lock = Lock::acquire(&self.folder.join(".lock"), LOCK_PATIENCE)?;
+        let _lock = Lock::acquire(&self.folder.join(".lock"), LOCK_TIMEOUT)?;
         if prepare(path)? < MAX_BYTES {
             return Ok(());
         }

@@ -20,6 +20,22 @@ static VALUE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?s)\A(?:"(?:\\.|[^"\\])*"?|\\".*?(?:\\"|\z)|'[^']*'?|[^ \t\n]+)"#)
 });
 
+/// Places that usually hold a secret, though nothing there says so. The two groups are kept.
+static LIKELY_PLACES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    [
+        // A URL's user, which may be a token, and each value in its query.
+        r#"(://)[^ \t\n/@"']+(@)"#,
+        r#"([?&](?-u:[\w.-])+=)[^ \t\n&"']+()"#,
+        // Every pair of a cookie header.
+        r#"((?i-u:cookie):[ \t]*)[^\n"']+()"#,
+        // A login as curl takes it.
+        r#"((?:^|[ \t])(?:-u|--user)[ \t]+["']?[^ \t\n:]+:)[^ \t\n"']+()"#,
+        // Slack's and Google's keys.
+        r"(?-u)\b()(?:xox[a-z]-|AIza)[\w-]{10,}()",
+    ]
+    .map(pattern)
+});
+
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns in this file are valid")
 }
@@ -52,7 +68,13 @@ impl Secrets {
     }
 
     fn hide_in(&self, text: &str) -> String {
-        hide_named_values(&self.0.redact(text))
+        let mut text = self.0.redact(text);
+        for place in &*LIKELY_PLACES {
+            text = place
+                .replace_all(&text, format!("${{1}}{MARK}${{2}}"))
+                .into_owned();
+        }
+        hide_named_values(&text)
     }
 }
 
@@ -88,7 +110,7 @@ pub fn is_secret_key(key: &str) -> bool {
         words.push(letter);
         follows_lowercase = letter.is_ascii_lowercase();
     }
-    is_secret_name(&words)
+    is_secret_name(&words) || words.to_ascii_uppercase().ends_with("KEY")
 }
 
 #[cfg(test)]
@@ -113,6 +135,26 @@ mod tests {
                 r#"{"a":1,"apiKey":[REDACTED],"c""#,
             ),
             (r#"[{\"secret\":\"a b\"}]"#, r#"[{\"secret\":[REDACTED]}]"#),
+            (
+                "STRIPE_KEY=abc APIKEY=d",
+                "STRIPE_KEY=[REDACTED] APIKEY=[REDACTED]",
+            ),
+            (
+                "at https://abc@host/a?sig=d&x=e now",
+                "at https://[REDACTED]@host/a?sig=[REDACTED]&x=[REDACTED] now",
+            ),
+            (
+                "curl -H 'Cookie: a=b; c=d' -u me:abc x",
+                "curl -H 'Cookie: [REDACTED] -u me:[REDACTED] x",
+            ),
+            (
+                "xoxb-1234567890-a AIzaSyA1234567890",
+                "[REDACTED] [REDACTED]",
+            ),
+            (
+                "git push -u origin a:refs/heads/a",
+                "git push -u origin a:refs/heads/a",
+            ),
             ("git log --author me x=1", "git log --author me x=1"),
             ("the token has expired", "the token has expired"),
         ] {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::tz::TimeZone;
 
-use super::{PATIENCE, ask};
+use super::{TIMEOUT, ask};
 use crate::Env;
 use crate::gate::log::Reader;
 use crate::hosts::{Diagnostic, HostInfo, Setup, Site};
@@ -37,7 +37,7 @@ pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
         dir: &dir,
         cwd,
         env,
-        timeout: PATIENCE,
+        timeout: TIMEOUT,
     }));
     rows.push(last_fired(info, env));
     rows

@@ -18,7 +18,7 @@ use crate::{Cancel, Env};
 use report::Section;
 
 /// How long another program may take to answer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Check that the gate can work here, and say how to mend what cannot
 ///
@@ -72,7 +72,7 @@ fn examine(env: &Env, cwd: &Path) -> Vec<Section> {
 /// What `command` prints, if it succeeds.
 fn ask(command: &mut Command) -> io::Result<String> {
     let limits = Limits {
-        timeout: PATIENCE,
+        timeout: TIMEOUT,
         grace: Duration::from_secs(1),
         output: Output::UpTo(64 << 10),
         leftovers: Leftovers::Stop,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::{PATIENCE, ask};
+use super::{TIMEOUT, ask};
 use crate::files;
 use crate::forge::{self, AccessError, Caller};
 use crate::gate::settings::{self, Files, Settings};
@@ -82,7 +82,7 @@ fn token(remotes: Option<&str>, env: &Env) -> Diagnostic {
     let caller = Caller {
         env,
         cancel: &Cancel::new(),
-        deadline: Instant::now() + PATIENCE,
+        deadline: Instant::now() + TIMEOUT,
     };
     match forge::connect(&urls, caller) {
         Ok(forge) => Diagnostic::ok(NAME, format!("from {}", forge.token_source())),

@@ -24,7 +24,11 @@ pub struct Judge {
 
 impl Judge {
     pub fn new(gated: bool, hooks: Arc<Hooks>, shared: Shared) -> Result<Self, gate::Error> {
-        let session = gated.then(|| open(&shared, true)).transpose()?;
+        let session = if gated {
+            Some(open(&shared, true)?)
+        } else {
+            None
+        };
         Ok(Self {
             gate: session.map(|session| Arc::new(Mutex::new(session))),
             has_started: false.into(),

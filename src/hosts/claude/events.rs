@@ -19,7 +19,8 @@ pub fn decode(input: &[u8], user_dir: Option<&Path>, env: &Env) -> Result<HookEv
             mode: mode(env),
             start: payload.start(),
         },
-        "Stop" if !payload.is_pause() => EventKind::Stop {
+        "Stop" if payload.is_pause() => EventKind::Pause,
+        "Stop" => EventKind::Stop {
             mode: mode(env),
             turn: Turn {
                 sandboxed: is_sandboxed(user_dir, payload.dir(), env),

@@ -14,7 +14,8 @@ pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
             mode: mode(&payload, read_rollout(&payload).as_ref()),
             start: payload.start(),
         },
-        "Stop" if !payload.is_pause() => stop(&payload),
+        "Stop" if payload.is_pause() => EventKind::Pause,
+        "Stop" => stop(&payload),
         "SessionEnd" => EventKind::SessionEnd,
         _ => EventKind::Other,
     };

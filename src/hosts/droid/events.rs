@@ -27,7 +27,8 @@ pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
             // Droid's `source` does not tell a resume from a new session.
             start: payload.start().map(|_| Start::Resume),
         },
-        "Stop" if !payload.is_pause() => EventKind::Stop {
+        "Stop" if payload.is_pause() => EventKind::Pause,
+        "Stop" => EventKind::Stop {
             mode: mode(&payload),
             turn: payload.turn(),
         },

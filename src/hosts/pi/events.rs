@@ -26,7 +26,8 @@ pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
             mode,
             start: start(&payload),
         },
-        "Stop" if !payload.is_pause() => EventKind::Stop {
+        "Stop" if payload.is_pause() => EventKind::Pause,
+        "Stop" => EventKind::Stop {
             mode,
             turn: payload.turn(),
         },

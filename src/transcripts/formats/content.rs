@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::transcripts::Tokens;
-use crate::untrusted::{from_json, mend_json};
+use crate::untrusted::{from_json, repair_json};
 
 /// A value that is parsed only when it is needed, and so may have any shape.
 pub type Raw<'a> = Option<&'a RawValue>;
@@ -37,7 +37,7 @@ pub fn text_of(raw: Raw) -> String {
     let json = raw.map_or("", RawValue::get).as_bytes();
     let text = |json: &[u8]| serde_json::from_slice(json).map(|content: Content| content.text());
     text(json)
-        .or_else(|_| text(&mend_json(json)))
+        .or_else(|_| text(&repair_json(json)))
         .unwrap_or_default()
 }
 

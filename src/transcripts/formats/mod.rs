@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Agent;
-use crate::untrusted::{from_json, mend_json};
+use crate::untrusted::{from_json, repair_json};
 pub use sink::Sink;
 
 pub trait Format: Send {
@@ -83,7 +83,7 @@ pub fn read(format: &mut dyn Format, line: &[u8], sink: &mut Sink) -> bool {
     }
     let mut parse =
         |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|l| format.read(l, sink).is_ok());
-    if parse(line) || parse(&mend_json(line)) {
+    if parse(line) || parse(&repair_json(line)) {
         return true;
     }
     // A record of a kind that the format has no use for may have any shape.

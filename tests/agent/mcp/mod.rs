@@ -20,7 +20,7 @@ use crate::support::sandbox::Sandbox;
 use crate::{agent, answer_of, events, statuses, until};
 
 /// Only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_mins(2);
+const TIMEOUT: Duration = Duration::from_mins(2);
 
 /// `server.sh`, and its folder.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl Fake {
         McpServer::stdio("bash")
             .args([script])
             .args([&self.0])
-            .startup_timeout(PATIENCE)
+            .startup_timeout(TIMEOUT)
     }
 
     fn lines(&self, name: &str) -> Vec<String> {

@@ -315,7 +315,7 @@ async fn an_endless_body_is_cut_off() {
     }
     let server = Server::start(move |_| endless("text/event-stream"));
     let cause = harness
-        .skipped(McpServer::sse(server.url()).startup_timeout(PATIENCE))
+        .skipped(McpServer::sse(server.url()).startup_timeout(TIMEOUT))
         .await;
     assert!(cause.contains("larger than 16 MiB"), "{cause}");
 }
