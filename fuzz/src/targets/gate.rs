@@ -107,11 +107,7 @@ pub fn remote(input: &[u8]) {
     };
     let again = Remote::parse(&format!("https://host/{repository}.git")).unwrap();
     assert_eq!(Repository::of(&again).as_ref(), Some(&repository));
-    assert!(
-        !repository
-            .to_string()
-            .contains(['%', '?', '#', ' ', '\\'])
-    );
+    assert!(!repository.to_string().contains(['%', '?', '#', ' ', '\\']));
 }
 
 pub fn ci_log(input: &[u8]) {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use maestro::internal::untrusted::{
-    Keep, Redactor, clean, from_json, repair_json, name, one_line, shell_word,
+    Keep, Redactor, clean, from_json, name, one_line, repair_json, shell_word,
 };
 use serde_json::Value;
 
