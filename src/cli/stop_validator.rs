@@ -83,7 +83,7 @@ fn run(cli: &Cli, env: &Env) -> Reply {
         );
     }
     allow_after(cli.deadline);
-    debug!(cli.deadline, "waiting for the event on stdin");
+    debug!(deadline = cli.deadline, "waiting for the event on stdin");
     let input = match files::read_limited(std::io::stdin().lock(), PAYLOAD_LIMIT) {
         Ok(input) => input,
         Err(error) => return Reply::failure(&format!("the event on stdin is {error}")),

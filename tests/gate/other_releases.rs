@@ -66,10 +66,10 @@ fn so_is_one_in_the_users_file_or_under_verify() {
     let sandbox = Sandbox::new().with_repo();
     sandbox.write(
         "home/.maestro/maestro.toml",
-        "later_key = 1\n[[verify]]\nname = 'tests'\nrun = 'exit 7'\ntimeout = 1",
+        "headless_mode = 1\n[[verify]]\nname = 'tests'\nrun = 'exit 7'\ntimeout = 1",
     );
     let checked = maestro(&sandbox, &["check"]).stdout;
-    let named = "Ignored in maestro.toml: `later_key`, `timeout` under [[verify]] \
+    let named = "Ignored in maestro.toml: `headless_mode`, `timeout` under [[verify]] \
                  (did you mean `timeout_seconds`?).";
     assert!(checked.contains(named), "{checked}");
     assert!(checked.contains("failed with exit code 7"), "{checked}");

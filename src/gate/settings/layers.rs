@@ -104,7 +104,7 @@ fn name_unknown_keys(file: &'static str, table: &Table) -> Option<SafeText> {
         if unknown.is_in_verify {
             name = text!("{name} under [[verify]]", name);
         }
-        if let Some(known) = unknown.resembles(&defaults) {
+        if let Some(known) = unknown.short_for(&defaults) {
             let known = SafeText::escaped(&known);
             name = text!("{name} (did you mean `{known}`?)", name, known);
         }

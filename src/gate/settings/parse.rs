@@ -37,15 +37,13 @@ impl UnknownKey<'_> {
         Some(nearest.to_owned())
     }
 
-    /// A known key that this one may be short for, such as `timeout_seconds` for `timeout`.
-    pub fn resembles(&self, defaults: &Table) -> Option<String> {
-        const ALIKE: f64 = 0.85;
-        let key = self.key.to_lowercase();
-        let likeness = |known: &str| strsim::jaro_winkler(&key, known);
-        let known = self.neighbours(defaults).into_iter();
+    /// A known key that this one is short for, such as `timeout_seconds` for `timeout`. A looser
+    /// likeness would point a newer release's key at an unrelated one.
+    pub fn short_for(&self, defaults: &Table) -> Option<String> {
+        let start = format!("{}_", self.key.to_lowercase());
+        let mut known = self.neighbours(defaults).into_iter();
         known
-            .filter(|known| likeness(known) >= ALIKE)
-            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+            .find(|known| known.starts_with(&start))
             .map(str::to_owned)
     }
 
