@@ -54,10 +54,8 @@ mod env;
 #[allow(missing_docs)] // Public only through `internal`.
 mod files;
 #[cfg(feature = "gate")]
-#[allow(missing_docs)] // Public only through `internal`.
 mod forge;
 #[cfg(all(feature = "cli", feature = "gate"))]
-#[allow(missing_docs)] // Public only through `internal`.
 mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]
 mod http;
@@ -74,7 +72,6 @@ mod repo;
 mod sys;
 #[allow(missing_docs)] // Public only through `internal`.
 mod untrusted;
-#[allow(missing_docs)] // Public only through `internal`.
 mod vars;
 
 pub use cancel::Cancel;

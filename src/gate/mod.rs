@@ -27,13 +27,11 @@
 //! Every call blocks. From async code, use `spawn_blocking` and a [`Cancel`].
 
 mod context;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod continuation;
 mod error;
 mod evidence;
 mod examine;
 mod facts;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod log;
 mod reason;
 mod record;
@@ -44,9 +42,7 @@ mod session;
 pub(crate) mod settings;
 mod stop;
 mod store;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod stored;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod trust;
 mod verdict;
 

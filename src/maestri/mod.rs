@@ -27,7 +27,6 @@ pub(crate) mod asks;
 mod cli;
 #[allow(missing_docs, clippy::missing_errors_doc)] // Public only through `internal`.
 pub(crate) mod firstmate;
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod operator;
 mod readiness;
 mod tools;

@@ -31,7 +31,6 @@ mod nudge;
 pub(crate) mod relatives;
 mod transcript;
 #[cfg(feature = "gate")]
-#[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod writes;
 
 pub use event::{Agent, Event, EventKind, Header, Todo, TodoStatus, Tokens, ToolCall, ToolResult};
