@@ -1,53 +1,61 @@
 //! Plays each situation in the TOML files here with real git, and checks the hook's verdict.
 //!
 //! A situation starts in `$TMP/work`, a clone of `$ORIGIN` on `main` that holds README and
-//! src/lib.txt.
+//! src/lib.txt. Scripts run in bash, and must succeed. Directories are given below `$TMP`.
+//!
+//! | Key | Meaning |
+//! |---|---|
+//! | `before` | a script for what the person does before the session |
+//! | `during` | a script for what happens in a session that has no transcript |
+//! | `steps` | in its place, a story, which gives the session a transcript |
+//! | `cwd`, `moved_to` | where the session starts, and where it is when it stops |
+//! | `started = false` | the gate sees no SessionStart |
+//! | `attended = true` | the session is in a terminal, with `MAESTRO_ENFORCE=1` |
+//! | `env` | variables for every program |
+//! | `verdict` | `allow` or `block` |
+//! | `outcome` | the logged outcome of an allowed stop, if it is not `done` |
+//! | `names`, `omits` | text that the reason holds, and text that it does not |
+//! | `notes` | text that the logged notes hold |
+//! | `done` | whether `maestro check --session s1` says `done` |
+//! | `obey = true` | the agent runs each advised command and stops again, until it is allowed to. Each must succeed and force nothing, and the end must be `done`, or else `outcome` |
+//! | `after` | a script that checks the end |
+//!
+//! The agent of a story is the session `s1`. Its neighbour, `s2`, is a second gated session that
+//! starts with it in the same directory.
+//!
+//! | Step | Meaning |
+//! |---|---|
+//! | `{ agent = "script" }` | a Bash call |
+//! | `{ subagent = "script" }` | an Agent call, and a Bash call in the sub-agent's transcript |
+//! | `{ neighbour = "script" }` | a Bash call of the neighbour |
+//! | `{ both = "script" }` | the same, inside a call of the agent that names nothing |
+//! | `{ person = "script" }` | a script that runs in no call of its own |
+//! | `{ edit = "path", line = "text" }` | an Edit call that adds a line, or a Write call for a new file |
+//! | `{ stop = "allow" }`, `"block"` | an earlier stop, which takes `outcome`, `names`, `omits` and `notes` |
+//! | `{ start = "resume" }` | another SessionStart, with that source |
+//!
+//! | Key of a step | Meaning |
+//! |---|---|
+//! | `by = "neighbour"`, `"subagent"` | who edits, stops or starts, if not the agent |
+//! | `dir` | where the step happens, if not in `cwd` |
+//! | `unnamed = true` | the call runs a script file, so the transcript names no path |
+//! | `seconds = 6` | the call really lasts that long |
+//! | `background = true` | the call returns first. Then the script runs, and a notice says that it ended |
+//! | `meanwhile = [steps]` | steps that happen after the script, and before the call or background command ends |
 
+mod situation;
 #[path = "../support/mod.rs"]
 mod support;
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use libtest_mimic::{Arguments, Trial};
-use serde::Deserialize;
-use support::hook::Hook;
+use situation::Situation;
 use support::sandbox::{Sandbox, run};
-
-const FILES: [&str; 2] = [include_str!("everyday.toml"), include_str!("unusual.toml")];
-
-/// What the gate must never advise.
-const DESTRUCTIVE: [&str; 6] = [
-    "force",
-    "amend",
-    "git reset",
-    "git clean",
-    "add -A",
-    "no-verify",
-];
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Situation {
-    /// What the person does before the session.
-    before: String,
-    /// What happens during it.
-    during: String,
-    /// Where the session starts, below `$TMP`.
-    cwd: Option<String>,
-    /// Where it is when it stops.
-    moved_to: Option<String>,
-    /// `false` if the gate sees no SessionStart.
-    started: Option<bool>,
-    env: BTreeMap<String, String>,
-    verdict: String,
-    /// The logged outcome. For an allowed stop it is `done` unless given.
-    outcome: Option<String>,
-    /// Text that the reason holds, and text that it does not.
-    names: Vec<String>,
-    omits: Vec<String>,
-}
 
 fn main() -> std::process::ExitCode {
     let has_reftable = {
@@ -58,10 +66,7 @@ fn main() -> std::process::ExitCode {
         .code
             == Some(0)
     };
-    let situations = FILES
-        .into_iter()
-        .flat_map(|text| toml_edit::de::from_str::<BTreeMap<String, Situation>>(text).unwrap());
-    let trials = situations.map(|(name, situation)| {
+    let trials = load().into_iter().map(|(name, situation)| {
         let is_skipped = situation.before.contains("reftable") && !has_reftable;
         let title = name.clone();
         let test = move || {
@@ -86,42 +91,21 @@ fn announce_if_slow(name: String) -> Sender<()> {
     running
 }
 
-impl Situation {
-    fn play(&self) {
-        let mut sandbox = Sandbox::new().with_repo();
-        for (name, value) in &self.env {
-            sandbox.set(name, value);
+fn load() -> BTreeMap<String, Situation> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/situations");
+    let mut situations = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "toml") {
+            continue;
         }
-        let cwd = self.cwd.as_deref().unwrap_or("work");
-        sandbox.sh("work", &self.before);
-        let hook = Hook::new(&sandbox).in_dir(cwd);
-        if self.started != Some(false) {
-            hook.start();
-        }
-        sandbox.sh(cwd, &self.during);
-        let ran = hook.in_dir(self.moved_to.as_deref().unwrap_or(cwd)).stop();
-
-        let (code, outcome) = match self.verdict.as_str() {
-            "allow" => (0, self.outcome.as_deref().unwrap_or("done")),
-            "block" => (2, "work_remains"),
-            other => panic!("unknown verdict {other}"),
-        };
-        let log = support::hook::log(&sandbox);
-        assert_eq!(
-            (ran.code, log[0]["outcome"].as_str()),
-            (Some(code), Some(outcome)),
-            "{}\n{log:#?}",
-            ran.stderr
-        );
-        for text in &self.names {
-            assert!(ran.stderr.contains(text), "lacks {text:?}:\n{}", ran.stderr);
-        }
-        for text in self.omits.iter().map(String::as_str).chain(DESTRUCTIVE) {
-            assert!(
-                !ran.stderr.contains(text),
-                "holds {text:?}:\n{}",
-                ran.stderr
-            );
+        let text = fs::read_to_string(&path).unwrap();
+        let found: BTreeMap<String, Situation> = toml_edit::de::from_str(&text)
+            .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        for (name, situation) in found {
+            assert!(!situations.contains_key(&name), "{name} is there twice");
+            situations.insert(name, situation);
         }
     }
+    situations
 }

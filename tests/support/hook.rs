@@ -1,5 +1,6 @@
 //! Calling `stop-validator` as a headless host would, and reading the gate's log.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -11,6 +12,8 @@ pub struct Hook<'a> {
     sandbox: &'a Sandbox,
     payload: Value,
     arguments: Vec<String>,
+    program: PathBuf,
+    is_attended: bool,
 }
 
 impl<'a> Hook<'a> {
@@ -20,6 +23,8 @@ impl<'a> Hook<'a> {
             sandbox,
             payload: json!({"session_id": "s1"}),
             arguments: Vec::new(),
+            program: env!("CARGO_BIN_EXE_stop-validator").into(),
+            is_attended: false,
         }
         .in_dir("work")
     }
@@ -42,11 +47,31 @@ impl<'a> Hook<'a> {
         }
     }
 
+    /// In a terminal, where a person has turned the gate on.
+    pub fn attended(&self) -> Self {
+        Self {
+            is_attended: true,
+            ..self.clone()
+        }
+    }
+
+    /// With another build of `stop-validator`.
+    pub fn program(&self, path: &Path) -> Self {
+        Self {
+            program: path.to_owned(),
+            ..self.clone()
+        }
+    }
+
     pub fn command(&self) -> Command {
-        let mut command = self.sandbox.command(env!("CARGO_BIN_EXE_stop-validator"));
-        command
-            .args(&self.arguments)
-            .env("CLAUDE_CODE_SESSION_ATTENDED", "0");
+        let mut command = self.sandbox.command(&self.program);
+        command.args(&self.arguments);
+        if self.is_attended {
+            command.env("CLAUDE_CODE_SESSION_ATTENDED", "1");
+            command.env("MAESTRO_ENFORCE", "1");
+        } else {
+            command.env("CLAUDE_CODE_SESSION_ATTENDED", "0");
+        }
         command
     }
 

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // Each test crate uses its own part.
 
+pub mod advice;
 pub mod build;
 pub mod chat;
 pub mod github;
@@ -11,3 +12,5 @@ pub mod maestri;
 pub mod model;
 pub mod process;
 pub mod sandbox;
+pub mod story;
+pub mod transcript;

@@ -118,12 +118,18 @@ impl Sandbox {
 
     /// Runs a script that must succeed, in `dir` below the root, and returns its trimmed stdout.
     pub fn sh(&self, dir: &str, script: &str) -> String {
-        let ran = run(self
-            .command("bash")
-            .current_dir(self.path(dir))
-            .args(["-ec", script]));
-        assert_eq!(ran.code, Some(0), "{script}\n{ran:#?}");
-        ran.stdout.trim().to_owned()
+        self.try_sh(dir, script)
+            .unwrap_or_else(|ran| panic!("{script}\n{ran:#?}"))
+    }
+
+    /// The same for a script that may fail.
+    pub fn try_sh(&self, dir: impl AsRef<Path>, script: &str) -> Result<String, Ran> {
+        let mut bash = self.command("bash");
+        let ran = run(bash.current_dir(self.path(dir)).args(["-ec", script]));
+        if ran.code != Some(0) {
+            return Err(ran);
+        }
+        Ok(ran.stdout.trim().to_owned())
     }
 }
 
