@@ -9,7 +9,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::hook::Hook;
 use super::sandbox::{Ran, Sandbox};
@@ -275,18 +275,14 @@ impl<'a> Story<'a> {
 
 /// Adds `line` to a file with the Edit tool, or with Write if the file is new.
 fn edit(log: &Transcript, path: &Path, line: &str) {
-    let (tool, input): (&str, Value) = match fs::read_to_string(path) {
-        Ok(old) => {
-            let new = format!("{old}{line}\n");
-            let input = json!({"file_path": path, "old_string": old, "new_string": new});
-            ("Edit", input)
-        }
-        Err(_) => {
-            let input = json!({"file_path": path, "content": format!("{line}\n")});
-            ("Write", input)
-        }
+    let call = if let Ok(old) = fs::read_to_string(path) {
+        let new = format!("{old}{line}\n");
+        let input = json!({"file_path": path, "old_string": old, "new_string": new});
+        log.start_call("Edit", &input)
+    } else {
+        let input = json!({"file_path": path, "content": format!("{line}\n")});
+        log.start_call("Write", &input)
     };
-    let call = log.start_call(tool, &input);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let file = OpenOptions::new().create(true).append(true).open(path);
     writeln!(file.unwrap(), "{line}").unwrap();
