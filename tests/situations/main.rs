@@ -19,6 +19,7 @@
 //! | `done` | whether `maestro check --session s1` says `done` |
 //! | `obey = true` | the agent runs each advised command and stops again, until it is allowed to. Each must succeed and force nothing, and the end must be `done`, or else `outcome` |
 //! | `after` | a script that checks the end |
+//! | `audit = true` | in place of `verdict` and the keys below it, but for `outcome`: each stop is obeyed, and judged by the story's marks, as `docs/testing.md` describes. Its steps may fail, and an earlier stop is `{ stop = "obey" }` |
 //!
 //! The agent of a story is the session `s1`. Its neighbour, `s2`, is a second gated session that
 //! starts with it in the same directory.
@@ -43,6 +44,7 @@
 //! | `background = true` | the call returns first. Then the script runs, and a notice says that it ended |
 //! | `meanwhile = [steps]` | steps that happen after the script, and before the call or background command ends |
 
+mod audit;
 mod situation;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,10 +1,12 @@
 //! One situation, and how it is played. `main.rs` describes the keys.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::audit::{Audit, Ending, Fault};
 use crate::support::advice;
 use crate::support::hook::{self, Hook};
 use crate::support::sandbox::{Ran, Sandbox, run};
@@ -38,6 +40,7 @@ pub struct Situation {
     notes: Vec<String>,
     done: Option<bool>,
     obey: bool,
+    audit: bool,
     after: String,
 }
 
@@ -54,10 +57,16 @@ impl Situation {
             sandbox.set(name, value);
         }
         sandbox.sh("work", &self.before);
-        let mut hook = Hook::new(&sandbox).in_dir(self.first_dir());
-        if self.attended {
-            hook = hook.attended();
+        if self.audit {
+            let program = Path::new(env!("CARGO_BIN_EXE_stop-validator"));
+            let endings = self.audit(sandbox, program);
+            let last = endings.unwrap_or_else(|fault| panic!("{fault}")).pop();
+            if let Some(expected) = &self.outcome {
+                assert_eq!(&last.unwrap().outcome, expected);
+            }
+            return;
         }
+        let hook = self.hook(&sandbox);
         let story = Story::new(&sandbox, &hook, self.first_dir());
         let (agent, ran) = if self.steps.is_empty() {
             if self.started != Some(false) {
@@ -93,6 +102,28 @@ impl Situation {
         if !self.after.is_empty() {
             sandbox.sh(self.last_dir(), &self.after);
         }
+    }
+
+    /// Plays the story against the hook `program`, in a sandbox where `before` has run.
+    pub fn audit(&self, mut sandbox: Sandbox, program: &Path) -> Result<Vec<Ending>, Fault> {
+        // The turns of a session share its budget, so the audit counts each exchange by itself.
+        sandbox.set("MAESTRO_MAX_CONTINUATIONS", "100");
+        let scratch = sandbox.path("scratch");
+        std::fs::create_dir(&scratch).unwrap();
+        sandbox.set("TMPDIR", scratch);
+        let hook = self.hook(&sandbox).program(program);
+        let story = Story::new(&sandbox, &hook, self.first_dir());
+        let mut actors = vec![Actor::Agent];
+        if self.steps.iter().any(Step::needs_neighbour) {
+            actors.push(Actor::Neighbour);
+        }
+        Audit::start(&sandbox, &story, self.first_dir(), &actors, self.attended)
+            .play(&self.steps, self.last_dir())
+    }
+
+    fn hook<'a>(&self, sandbox: &'a Sandbox) -> Hook<'a> {
+        let hook = Hook::new(sandbox).in_dir(self.first_dir());
+        if self.attended { hook.attended() } else { hook }
     }
 
     fn first_dir(&self) -> &str {

@@ -2,6 +2,7 @@
 //! Claude Code would write of it. `tests/situations/main.rs` describes the steps.
 
 use std::cell::{Cell, OnceCell};
+use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
@@ -51,12 +52,57 @@ pub enum Actor {
     Person,
 }
 
+impl Actor {
+    /// A sub-agent's work is its agent's.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Agent | Self::Subagent => "agent",
+            Self::Neighbour => "neighbour",
+            Self::Person => "person",
+        }
+    }
+}
+
 impl Step {
+    pub fn call(actor: Actor, script: String) -> Self {
+        let mut step = Self::default();
+        let key = match actor {
+            Actor::Agent => &mut step.agent,
+            Actor::Subagent => &mut step.subagent,
+            Actor::Neighbour => &mut step.neighbour,
+            Actor::Person => &mut step.person,
+        };
+        *key = Some(script);
+        step
+    }
+
+    pub fn script(&self) -> Option<&str> {
+        let scripts = [
+            &self.agent,
+            &self.subagent,
+            &self.neighbour,
+            &self.both,
+            &self.person,
+        ];
+        scripts.into_iter().find_map(Option::as_deref)
+    }
+
+    /// The sessions that take part in it: the agent's, the neighbour's, both or none.
+    pub fn sessions(&self) -> BTreeSet<Actor> {
+        let mut sessions: BTreeSet<Actor> =
+            self.meanwhile.iter().flat_map(Self::sessions).collect();
+        if self.both.is_some() {
+            sessions.extend([Actor::Agent, Actor::Neighbour]);
+        } else if self.neighbour.is_some() || self.by == Some(Actor::Neighbour) {
+            sessions.insert(Actor::Neighbour);
+        } else if self.person.is_none() {
+            sessions.insert(Actor::Agent);
+        }
+        sessions
+    }
+
     pub fn needs_neighbour(&self) -> bool {
-        self.neighbour.is_some()
-            || self.both.is_some()
-            || self.by == Some(Actor::Neighbour)
-            || self.meanwhile.iter().any(Self::needs_neighbour)
+        self.sessions().contains(&Actor::Neighbour)
     }
 }
 
