@@ -1,6 +1,6 @@
 //! The lines of a JSONL file, in bounded memory.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use ruzstd::decoding::StreamingDecoder;
@@ -19,6 +19,7 @@ pub struct Lines {
     source: Box<dyn BufRead + Send>,
     line: Vec<u8>,
     skipped: u64,
+    offset: u64,
 }
 
 impl Lines {
@@ -27,7 +28,17 @@ impl Lines {
     /// # Errors
     /// When it is not a regular file that can be read.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let mut file = BufReader::with_capacity(BUFFER_BYTES, files::open_regular(path)?);
+        Self::open_at(path, 0)
+    }
+
+    /// Opens a plain file at an earlier [`Self::offset`], or any file at 0.
+    ///
+    /// # Errors
+    /// When it is not a regular file that can be read.
+    pub fn open_at(path: &Path, offset: u64) -> io::Result<Self> {
+        let mut file = files::open_regular(path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        let mut file = BufReader::with_capacity(BUFFER_BYTES, file);
         let source: Box<dyn BufRead + Send> = if file.fill_buf()?.starts_with(&ZSTD_MAGIC) {
             let decoder = StreamingDecoder::new(file).map_err(io::Error::other)?;
             Box::new(BufReader::with_capacity(BUFFER_BYTES, decoder))
@@ -38,6 +49,7 @@ impl Lines {
             source,
             line: Vec::new(),
             skipped: 0,
+            offset,
         })
     }
 
@@ -60,6 +72,19 @@ impl Lines {
         self.skipped
     }
 
+    /// Where the next line begins, in the text without compression.
+    #[must_use]
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Whether the last line had its line end. If not, its writer may be in the middle of it.
+    #[cfg(feature = "gate")]
+    #[must_use]
+    pub fn is_whole(&self) -> bool {
+        self.line.ends_with(b"\n")
+    }
+
     /// Reads the next line that is not blank, and returns whether there was one.
     fn advance(&mut self) -> io::Result<bool> {
         loop {
@@ -67,8 +92,9 @@ impl Lines {
             self.line.shrink_to(BUFFER_BYTES * 16);
             let mut bounded = self.source.by_ref().take(MAX_LINE_BYTES as u64);
             let length = bounded.read_until(b'\n', &mut self.line)?;
+            self.offset += length as u64;
             if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
-                self.source.skip_until(b'\n')?;
+                self.offset += self.source.skip_until(b'\n')? as u64;
                 self.skipped += 1;
             } else if length == 0 || !trimmed(&self.line).is_empty() {
                 return Ok(length > 0);

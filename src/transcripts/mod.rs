@@ -29,6 +29,8 @@ pub(crate) mod lines;
 pub(crate) mod locate;
 mod nudge;
 pub(crate) mod relatives;
+#[cfg(feature = "gate")]
+pub(crate) mod timeline;
 mod transcript;
 #[cfg(feature = "gate")]
 pub(crate) mod writes;

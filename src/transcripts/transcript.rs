@@ -9,7 +9,7 @@ use super::lines::Lines;
 use super::{Event, Header, Todo};
 
 /// How far into a file its agent and its header are looked for.
-const HEADER_LINES: usize = 1000;
+pub(super) const HEADER_LINES: usize = 1000;
 
 /// Why a file cannot be read as a session log.
 #[derive(Debug, thiserror::Error)]

@@ -105,7 +105,7 @@ fn simple_commands(command: &str) -> Option<Vec<&str>> {
     Some(parts)
 }
 
-fn is_reading(words: &[String]) -> bool {
+pub(super) fn is_reading(words: &[String]) -> bool {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     // The shell may expand braces to any option, and short options may be run together.
     let could_be = |word: &str, option: &str| match option.strip_prefix('-') {

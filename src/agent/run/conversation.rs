@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::rounds::{answers_only, repair, results_for, starts_round};
 use super::{estimate, strip};
-use crate::agent::sessions::{Item, Origin, Record, RecordMeta, Resumed, SessionLog, Summary};
+use crate::agent::sessions::{
+    Handling, Item, Origin, Record, RecordMeta, Resumed, SessionLog, Summary,
+};
 use crate::agent::{Block, Error, ErrorKind, Message, Role, ToolOutput, ToolReport, Tools, Usage};
 
 const UNCHECKED: &str = "[Withheld: the query ended before a guardrail had judged this.]";
@@ -204,10 +206,16 @@ impl<'a> Conversation<'a> {
         self.save()
     }
 
-    pub(super) fn add_result(&mut self, name: &str, output: ToolOutput, report: &ToolReport) {
+    pub(super) fn add_result(
+        &mut self,
+        name: &str,
+        output: ToolOutput,
+        report: &ToolReport,
+        handling: Handling,
+    ) {
         self.results.push(output.into_result(&report.tool_use_id));
         if let Store::Session(log) = &mut self.store {
-            log.append_step(name, report);
+            log.append_step(name, report, handling);
         }
     }
 

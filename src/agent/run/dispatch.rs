@@ -10,6 +10,7 @@ use super::reply::RequestedCall;
 use super::rounds::INTERRUPTED;
 use super::{Context, Run};
 use crate::Cancel;
+use crate::agent::sessions::Handling;
 use crate::agent::task::unless_cancelled;
 use crate::agent::{Error, Event, Tool, ToolCall, ToolOutput, ToolReport, ToolVerdict};
 
@@ -23,9 +24,17 @@ struct Planned {
     call: ToolCall,
     /// The tool to run, or the error to answer with.
     tool: Result<Tool, String>,
+    is_rewritten: bool,
 }
 
 impl Planned {
+    fn handling(&self) -> Handling {
+        Handling {
+            rewritten: self.is_rewritten,
+            refused: self.tool.is_err(),
+        }
+    }
+
     fn runs_alone(&self) -> bool {
         self.tool
             .as_ref()
@@ -87,18 +96,23 @@ impl Run<'_> {
             (None, _) if offered.is_empty() => Err("tools are off: give your answer".into()),
             (None, _) => Err(self.tools.why_unavailable(&call.name)),
         };
-        Planned { call, tool }
+        Planned {
+            call,
+            tool,
+            is_rewritten: false,
+        }
     }
 
     async fn run_batch(&mut self, batch: &mut Vec<Planned>) {
         let context = self.context;
         let runs: Vec<_> = batch
             .drain(..)
-            .map(|planned| run_call(context, planned))
+            .map(|planned| async move { (planned.handling(), run_call(context, planned).await) })
             .collect();
         let mut results = stream::iter(runs).buffered(MAX_PARALLEL);
-        while let Some((name, output, report)) = results.next().await {
-            self.conversation.add_result(&name, output, &report);
+        while let Some((handling, (name, output, report))) = results.next().await {
+            self.conversation
+                .add_result(&name, output, &report, handling);
             context.emit(Event::ToolResult(report));
         }
     }
@@ -114,6 +128,7 @@ async fn run_before_tool_hooks(context: &Context, planned: &mut Planned) -> Resu
         match verdict.map_err(|cause| format!("not run, because a hook failed: {cause}"))? {
             ToolVerdict::Allow => {}
             ToolVerdict::Modify(input) => {
+                planned.is_rewritten |= planned.call.input != input;
                 planned.call.input = input;
                 tool.normalize_paths(&mut planned.call.input);
             }
@@ -125,7 +140,7 @@ async fn run_before_tool_hooks(context: &Context, planned: &mut Planned) -> Resu
 
 /// Runs one call, and takes its output through the hooks and truncation.
 async fn run_call(context: &Context, planned: Planned) -> (String, ToolOutput, ToolReport) {
-    let Planned { call, tool } = planned;
+    let Planned { call, tool, .. } = planned;
     let (started_at, start) = (Timestamp::now().as_millisecond(), Instant::now());
     let ran = match tool {
         Ok(tool) => execute(context, &tool, &call).await,

@@ -4,7 +4,9 @@ use std::io;
 use std::path::Path;
 
 use super::format::Contents;
-use super::{Item, Paths, Record, SessionMeta, Sessions, Step, failed, lock_session, write_whole};
+use super::{
+    Handling, Item, Paths, Record, SessionMeta, Sessions, Step, failed, lock_session, write_whole,
+};
 use crate::agent::options::Logger;
 use crate::agent::tools::SeenFiles;
 use crate::agent::{Error, ErrorKind, Level, ToolReport};
@@ -121,7 +123,7 @@ impl SessionLog {
     }
 
     /// Adds to the trajectory. A failure is only logged, since a resume does not need that file.
-    pub fn append_step(&mut self, name: &str, report: &ToolReport) {
+    pub fn append_step(&mut self, name: &str, report: &ToolReport, handling: Handling) {
         let step = Step {
             seq: self.next_step,
             call_id: report.tool_use_id.clone(),
@@ -132,7 +134,7 @@ impl SessionLog {
             result_preview: report.content.clone(),
         };
         self.next_step += 1;
-        if let Err(error) = append(&self.paths.trajectory, step.line()) {
+        if let Err(error) = append(&self.paths.trajectory, step.line(handling)) {
             self.logger.log(Level::Warn, &error.message);
         }
     }

@@ -16,6 +16,7 @@ use std::time::Duration;
 pub use format::SessionMeta;
 pub(super) use format::{Item, Origin, Record, RecordMeta};
 pub(super) use log::{Resumed, SessionLog, Summary};
+pub(super) use trajectory::Handling;
 pub use trajectory::Step;
 
 use super::run::{repair_and_close, starts_round};

@@ -35,18 +35,32 @@ pub struct Step {
     pub result_preview: String,
 }
 
+/// What became of a call before it ran, which the log of messages does not show.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Handling {
+    /// A hook changed its input. The new input is not stored, since a hook may add a secret.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rewritten: bool,
+    /// It was not run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
+}
+
 #[derive(Serialize)]
 struct StepLine<'a> {
     version: u64,
     #[serde(flatten)]
     step: &'a Step,
+    #[serde(flatten)]
+    handling: Handling,
 }
 
 impl Step {
-    pub(super) fn line(&self) -> io::Result<Vec<u8>> {
+    pub(super) fn line(&self, handling: Handling) -> io::Result<Vec<u8>> {
         format::line(&StepLine {
             version: TRAJECTORY_VERSION,
             step: self,
+            handling,
         })
     }
 }

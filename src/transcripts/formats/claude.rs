@@ -2,21 +2,23 @@
 //! that repeats the reply's usage, and a fork copies rows without saying so.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
 use super::content::{Block, Content, Raw, Str, Usage, parse, text_of, time};
 use super::sink::hash;
-use super::{Format, Sink};
-use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens};
+use super::{Bookmark, Clue, Format, Sink};
+use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens, ToolCall};
 
 const HOOK_FEEDBACK: &str = "Stop hook feedback:";
+const NOTIFICATION: &str = "<task-notification>";
 const COMMAND: &str = "<command-";
 
 /// How the text that the host writes into `user` rows begins. Older versions mark it no other way.
 const HOST_TEXT: [&str; 10] = [
-    "<task-notification>",
+    NOTIFICATION,
     COMMAND,
     "<local-command-",
     "<bash-",
@@ -49,6 +51,43 @@ struct Row<'a> {
     message: Message<'a>,
     attachment: Attachment<'a>,
     tool_use_result: Raw<'a>,
+    permission_decision: Raw<'a>,
+    // Of a `call-started` row.
+    tool_use_id: Raw<'a>,
+    name: Raw<'a>,
+    input: Raw<'a>,
+    // Of a `queue-operation` row.
+    content: Raw<'a>,
+}
+
+/// The parts of a `toolUseResult` that tell where a call worked, and what goes on after it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Outcome {
+    #[serde(alias = "taskId")]
+    background_task_id: Option<String>,
+    agent_id: Option<String>,
+    is_async: bool,
+    worktree_path: Option<PathBuf>,
+    bash_edit_diff: EditDiff,
+    /// The task that `TaskStop` has stopped.
+    #[serde(rename = "task_id", alias = "shell_id")]
+    stopped: Option<String>,
+    /// The task that `TaskOutput` has asked about.
+    task: TaskState,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct EditDiff {
+    changed_files: Vec<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TaskState {
+    task_id: String,
+    status: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -111,8 +150,17 @@ impl Format for Claude {
         let row: Row = serde_json::from_str(line)?;
         if &*row.kind == "queue-operation" {
             self.queued_at = self.queued_at.or_else(|| time(row.timestamp));
+            if sink.wants_clues() {
+                sink.line_time = time(row.timestamp);
+                notifications(&text_of(row.content), sink);
+            }
+        } else if &*row.kind == "call-started" {
+            call_started(&row, sink);
         } else if self.reads(&row.kind) {
             self.place(&row, sink);
+            if sink.wants_clues() {
+                clues(&row, sink);
+            }
             match &*row.kind {
                 "user" => self.user(&row, sink),
                 "assistant" => self.assistant(&row, sink),
@@ -129,6 +177,14 @@ impl Format for Claude {
             kind,
             "user" | "assistant" | "system" | "attachment" | "queue-operation"
         )
+    }
+
+    fn mark(&self, bookmark: &mut Bookmark) {
+        bookmark.begun = self.begun;
+    }
+
+    fn resume(&mut self, bookmark: &Bookmark) {
+        self.begun = bookmark.begun;
     }
 }
 
@@ -183,6 +239,10 @@ impl Claude {
             return sink.push(EventKind::ApiError(content.text()));
         }
         sink.reply(content);
+        // What follows takes memory for each reply, and tells nothing about calls.
+        if sink.wants_clues() {
+            return;
+        }
         for call in content.calls() {
             if matches!(&*call.name, "TodoWrite" | "TaskCreate" | "TaskUpdate")
                 && let Some(edit) = parse(call.input)
@@ -222,6 +282,92 @@ impl Claude {
             sink.todos.insert(place, Todo { text, status });
         }
     }
+}
+
+fn call_started(row: &Row, sink: &mut Sink) {
+    if !sink.wants_clues() {
+        return;
+    }
+    sink.line_time = time(row.timestamp);
+    sink.clue(Clue::Started(ToolCall {
+        id: text_of(row.tool_use_id),
+        name: text_of(row.name),
+        input: row.input.map(ToString::to_string).unwrap_or_default(),
+        nested: false,
+    }));
+}
+
+fn clues(row: &Row, sink: &mut Sink) {
+    if let Some(cwd) = row.cwd.present() {
+        sink.clue(Clue::Moved(cwd.into()));
+    }
+    match &*row.kind {
+        "user" => notifications(&row.message.content.text(), sink),
+        "attachment" => notifications(&text_of(row.attachment.prompt), sink),
+        _ => {}
+    }
+    for result in row.message.content.results() {
+        if result.failed() && was_refused(row, result) {
+            let call = result.tool_use_id.to_string();
+            sink.clue(Clue::Refused { call });
+        } else if let Some(outcome) = parse(row.tool_use_result) {
+            outcome_clues(&result.tool_use_id, outcome, sink);
+        }
+    }
+}
+
+fn was_refused(row: &Row, result: &Block) -> bool {
+    let permission: serde_json::Value = parse(row.permission_decision).unwrap_or_default();
+    matches!(permission["decision"].as_str(), Some("reject" | "deny"))
+        || text_of(result.content).starts_with("PreToolUse:")
+}
+
+fn outcome_clues(id: &str, outcome: Outcome, sink: &mut Sink) {
+    let call = || id.to_owned();
+    if let Some(dir) = outcome.worktree_path {
+        sink.clue(Clue::Worktree { call: call(), dir });
+    }
+    let files = outcome.bash_edit_diff.changed_files;
+    if !files.is_empty() {
+        sink.clue(Clue::Changed {
+            call: call(),
+            files,
+        });
+    }
+    if let Some(task) = outcome.agent_id {
+        let (call, goes_on) = (call(), outcome.is_async);
+        sink.clue(Clue::Delegated {
+            call,
+            task,
+            goes_on,
+        });
+    } else if let Some(task) = outcome.background_task_id {
+        sink.clue(Clue::Backgrounded { call: call(), task });
+    }
+    if let Some(task) = outcome.stopped {
+        sink.clue(Clue::Ended { task });
+    }
+    if has_ended(&outcome.task.status) {
+        let task = outcome.task.task_id;
+        sink.clue(Clue::Ended { task });
+    }
+}
+
+/// Reads the host's notices that a background task has ended.
+fn notifications(text: &str, sink: &mut Sink) {
+    for notice in text.split(NOTIFICATION).skip(1) {
+        let field = |tag: &str| Some(notice.split_once(tag)?.1.split_once('<')?.0);
+        if let Some(task) = field("<task-id>")
+            && field("<status>").is_some_and(has_ended)
+        {
+            let task = task.to_owned();
+            sink.clue(Clue::Ended { task });
+        }
+    }
+}
+
+fn has_ended(status: &str) -> bool {
+    matches!(status, "completed" | "failed" | "killed" | "stopped")
 }
 
 fn update_task(place: usize, edit: TodoEdit, sink: &mut Sink) {

@@ -1,14 +1,15 @@
 //! Codex's rollouts. Messages stand twice, so only their events are read; calls are read from the
 //! model's items; and usage is a running total that a fork takes over from its parent.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::content::{Content, Raw, Str, Usage, parse, text_of, time};
-use super::{Format, Sink};
+use super::{Bookmark, Clue, Format, Sink};
 use crate::transcripts::{EventKind, Todo, Tokens, ToolCall};
 use crate::untrusted::{from_json, head};
 
@@ -20,6 +21,13 @@ const FAILURES: [&str; 6] = [
     "failed to parse function arguments",
     "unsupported call",
     "unsupported custom tool call",
+];
+
+/// How the outputs of calls begin that were never run.
+const REFUSALS: [&str; 3] = [
+    "Command blocked by PreToolUse hook",
+    "failed to parse function arguments",
+    "unsupported call",
 ];
 
 #[derive(Default, Deserialize)]
@@ -47,6 +55,9 @@ struct Payload<'a> {
     error: Raw<'a>,
     item: Item<'a>,
     info: Option<Counts>,
+    cwd: Raw<'a>,
+    started_at_ms: Raw<'a>,
+    completed_at_ms: Raw<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,6 +79,15 @@ struct Item<'a> {
     tool: Raw<'a>,
     arguments: Raw<'a>,
     duration: Raw<'a>,
+    cwd: Raw<'a>,
+    receiver_thread_ids: Raw<'a>,
+    agents_states: Raw<'a>,
+}
+
+/// What a patch did to one file.
+#[derive(Deserialize)]
+struct Change {
+    move_path: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -115,6 +135,8 @@ pub struct Codex {
     /// The last running total. A fork does not know it until its first count.
     total: Option<Tokens>,
     open: HashMap<String, OpenCall>,
+    /// The latest `write_stdin` call, and the process that it asks about.
+    poll: Option<(String, String)>,
 }
 
 impl Format for Codex {
@@ -131,6 +153,11 @@ impl Format for Codex {
             "event_msg" => self.event(&row.payload, sink),
             "response_item" => self.response(&row.payload, sink),
             "token_usage_record" => self.note_answer(sink),
+            "turn_context" => {
+                if let Some(cwd) = parse(row.payload.cwd) {
+                    sink.clue(Clue::Moved(cwd));
+                }
+            }
             "compacted" => sink.push(EventKind::Compaction),
             _ => {}
         }
@@ -139,6 +166,26 @@ impl Format for Codex {
 
     fn reads(&self, kind: &str) -> bool {
         matches!(kind, "session_meta" | "event_msg" | "response_item")
+    }
+
+    fn mark(&self, bookmark: &mut Bookmark) {
+        const MAX_OPEN: usize = 256;
+        bookmark.begun = self.begun;
+        bookmark.paginated = self.paginated;
+        bookmark.own_from = self.own_from;
+        bookmark.poll.clone_from(&self.poll);
+        bookmark.open = self.open.keys().cloned().collect();
+        bookmark.open.sort_unstable();
+        bookmark.open.truncate(MAX_OPEN);
+    }
+
+    fn resume(&mut self, bookmark: &Bookmark) {
+        self.begun = bookmark.begun;
+        self.paginated = bookmark.paginated;
+        self.own_from = bookmark.own_from;
+        self.poll.clone_from(&bookmark.poll);
+        let open = bookmark.open.iter().map(|id| (id.clone(), OpenCall::Plain));
+        self.open = open.collect();
     }
 }
 
@@ -167,7 +214,12 @@ impl Codex {
 
     fn event(&mut self, payload: &Payload, sink: &mut Sink) {
         match &*payload.kind {
-            "item_completed" => self.item(&payload.item, sink),
+            "item_completed" => {
+                if sink.wants_clues() {
+                    item_clues(payload, sink);
+                }
+                self.item(&payload.item, sink);
+            }
             "user_message" if !self.paginated => sink.prompt(text_of(payload.message)),
             "agent_message" if !self.paginated => {
                 self.assistant_text(text_of(payload.message), sink);
@@ -269,6 +321,15 @@ impl Codex {
         let name = payload.name.present().unwrap_or("shell");
         let input: String = parse(payload.input)
             .unwrap_or_else(|| payload.input.map(ToString::to_string).unwrap_or_default());
+        if name == "write_stdin"
+            && let Ok(input) = from_json::<Value>(input.as_bytes())
+        {
+            self.poll = Some((payload.call_id.to_string(), input["session_id"].to_string()));
+        }
+        if name == "exec" && self.paginated {
+            let call = payload.call_id.to_string();
+            sink.clue(Clue::Itemized { call });
+        }
         let open = match name {
             "update_plan" => from_json(input.as_bytes())
                 .map_or(OpenCall::Plain, |Input { plan }| OpenCall::Plan(plan)),
@@ -290,6 +351,7 @@ impl Codex {
         };
         let output = text_of(payload.output);
         let failed = has_failed(&output);
+        self.output_clues(&id, &output, sink);
         match open {
             OpenCall::Poll => return sink.result(&id, None, None),
             OpenCall::Plain if self.paginated && preamble(&output).contains("Process running") => {
@@ -302,6 +364,74 @@ impl Codex {
         let error = if failed { Some(output) } else { None };
         sink.result(&id, error, None);
     }
+
+    fn output_clues(&mut self, id: &str, output: &str, sink: &mut Sink) {
+        let (call, preamble) = (id.to_owned(), preamble(output));
+        if let Some((_, task)) = self.poll.take_if(|(poll, _)| poll == id) {
+            if preamble.contains("Process exited") {
+                sink.clue(Clue::Ended { task });
+            }
+        } else if let Some((_, rest)) = preamble.split_once("Process running with session ID ") {
+            let task = rest.lines().next().unwrap_or_default().to_owned();
+            sink.clue(Clue::Backgrounded { call, task });
+        } else if REFUSALS.iter().any(|start| output.starts_with(start)) {
+            sink.clue(Clue::Refused { call });
+        }
+    }
+}
+
+fn item_clues(payload: &Payload, sink: &mut Sink) {
+    let item = &payload.item;
+    let call = || item.id.to_string();
+    if let (Some(began), Some(ended)) = (time(payload.started_at_ms), time(payload.completed_at_ms))
+    {
+        let call = call();
+        sink.clue(Clue::Timed { call, began, ended });
+    }
+    if &*item.status == "declined" {
+        sink.clue(Clue::Refused { call: call() });
+    }
+    if let Some(dir) = local_path(&text_of(item.cwd)) {
+        sink.clue(Clue::RanIn { call: call(), dir });
+    }
+    if let Some(changes) = parse::<BTreeMap<PathBuf, Change>>(item.changes) {
+        let both_names = |(path, change): (PathBuf, Change)| [Some(path), change.move_path];
+        let files = changes.into_iter().flat_map(both_names).flatten().collect();
+        sink.clue(Clue::Wrote {
+            call: call(),
+            files,
+        });
+    }
+    if text_of(item.tool) == "spawn_agent" {
+        for task in parse::<Vec<String>>(item.receiver_thread_ids).unwrap_or_default() {
+            let (call, goes_on) = (call(), true);
+            sink.clue(Clue::Delegated {
+                call,
+                task,
+                goes_on,
+            });
+        }
+    }
+    for (task, state) in parse::<BTreeMap<String, Value>>(item.agents_states).unwrap_or_default() {
+        if state != "pending_init" && state != "running" {
+            sink.clue(Clue::Ended { task });
+        }
+    }
+}
+
+/// A directory that is given as a path or as a `file:` URL.
+fn local_path(text: &str) -> Option<PathBuf> {
+    let Some(encoded) = text.strip_prefix("file://") else {
+        return text.starts_with('/').then(|| text.into());
+    };
+    let mut parts = encoded.split('%');
+    let mut bytes = parts.next()?.as_bytes().to_vec();
+    for part in parts {
+        let (digits, rest) = part.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(digits, 16).ok()?);
+        bytes.extend(rest.as_bytes());
+    }
+    String::from_utf8(bytes).ok().map(Into::into)
 }
 
 /// The error of a command, patch or MCP call that has ended, if it failed.

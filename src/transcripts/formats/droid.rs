@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::content::{Content, Raw, Str, Usage, parse, time};
-use super::{Format, Sink};
+use super::{Bookmark, Format, Sink};
 use crate::files;
 use crate::transcripts::{EventKind, Todo, TodoStatus};
 use crate::untrusted::from_json;
@@ -114,6 +114,14 @@ impl Format for Droid {
 
     fn reads(&self, kind: &str) -> bool {
         matches!(kind, "session_start" | "message" | "todo_state")
+    }
+
+    fn mark(&self, bookmark: &mut Bookmark) {
+        bookmark.forked_at.clone_from(&self.forked_at);
+    }
+
+    fn resume(&mut self, bookmark: &Bookmark) {
+        self.forked_at.clone_from(&bookmark.forked_at);
     }
 
     fn finish(&mut self, sink: &mut Sink) {

@@ -1,18 +1,21 @@
 //! The sessions of Maestro's own loop. How long each call ran is in a file beside the log.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
 use super::content::{Content, Raw, Str, Usage, parse, time};
-use super::{Format, Sink};
-use crate::transcripts::EventKind;
+use super::{Bookmark, Clue, Format, Sink};
 use crate::transcripts::lines::Lines;
+use crate::transcripts::{EventKind, ToolCall};
 use crate::untrusted::from_json;
 
 const VERSION: u64 = 1;
+/// How far ahead in the trajectory a call's step is looked for. Steps and results have one order,
+/// but a crash can leave either without the other.
+const STEPS_AHEAD: usize = 256;
 const COMPACTION: &str = "\0maestro-compaction\0";
 
 #[derive(Default, Deserialize)]
@@ -57,12 +60,78 @@ struct Version {
 struct Step {
     call_id: String,
     duration_ms: u64,
+    #[serde(default)]
+    name: String,
+    started_at: Option<u64>,
+    #[serde(default)]
+    rewritten: bool,
+    #[serde(default)]
+    refused: bool,
+}
+
+/// The trajectory, read in step with the log.
+struct Trajectory {
+    path: PathBuf,
+    /// Where the first step that has not been used begins.
+    offset: u64,
+    lines: Option<Lines>,
+    /// Each with the offset of its end.
+    ahead: VecDeque<(Step, u64)>,
+}
+
+impl Trajectory {
+    fn take(&mut self, call_id: &str) -> Option<Step> {
+        if self.lines.is_none() {
+            self.lines = Lines::open_at(&self.path, self.offset).ok();
+        }
+        let lines = self.lines.as_mut()?;
+        let mut found = self
+            .ahead
+            .iter()
+            .position(|(step, _)| step.call_id == call_id);
+        while found.is_none() && self.ahead.len() < STEPS_AHEAD {
+            if let Ok(step) = from_json::<Step>(lines.next_line()?) {
+                if step.call_id == call_id {
+                    found = Some(self.ahead.len());
+                }
+                self.ahead.push_back((step, lines.offset()));
+            }
+        }
+        let (step, end) = self.ahead.drain(..=found?).next_back()?;
+        self.offset = end;
+        Some(step)
+    }
+}
+
+impl Step {
+    fn tell(self, sink: &mut Sink) {
+        let call = self.call_id;
+        if self.refused {
+            return sink.clue(Clue::Refused { call });
+        }
+        if self.rewritten {
+            // The input in the log is not the one that the tool was given.
+            sink.clue(Clue::Started(ToolCall {
+                id: call.clone(),
+                name: self.name,
+                input: String::new(),
+                nested: false,
+            }));
+        }
+        let after = |time: SystemTime, ms| time.checked_add(Duration::from_millis(ms));
+        // Both numbers are rounded down.
+        if let Some(began) = self
+            .started_at
+            .and_then(|ms| after(SystemTime::UNIX_EPOCH, ms))
+            && let Some(ended) = after(began, self.duration_ms.saturating_add(2))
+        {
+            sink.clue(Clue::Timed { call, began, ended });
+        }
+    }
 }
 
 pub struct Maestro {
-    trajectory: PathBuf,
-    /// How long each call ran, by its id. The file is read when the first result is met.
-    durations: Option<HashMap<String, Duration>>,
+    trajectory: Trajectory,
     /// How many messages a fork copied.
     copied: u64,
     next_seq: u64,
@@ -92,7 +161,7 @@ impl Format for Maestro {
         if &*role == "assistant" {
             sink.reply(&content);
             sink.usage(row.usage.unwrap_or_default().tokens_less_cache());
-        } else if !sink.results(&content, |id| self.duration(id)) {
+        } else if !self.results(&content, sink) {
             match (&*row.origin, content.typed(&["<system-reminder>"])) {
                 (_, text) if text == COMPACTION => sink.push(EventKind::Compaction),
                 ("hook", reason) => sink.continuation(reason),
@@ -106,13 +175,27 @@ impl Format for Maestro {
     fn reads(&self, kind: &str) -> bool {
         kind.is_empty()
     }
+
+    fn mark(&self, bookmark: &mut Bookmark) {
+        bookmark.own_from = Some(self.copied);
+        bookmark.trajectory_offset = Some(self.trajectory.offset);
+    }
+
+    fn resume(&mut self, bookmark: &Bookmark) {
+        self.copied = bookmark.own_from.unwrap_or(0);
+        self.trajectory.offset = bookmark.trajectory_offset.unwrap_or(0);
+    }
 }
 
 impl Maestro {
     pub fn new(log: &Path) -> Self {
         Self {
-            trajectory: log.with_extension("trajectory.jsonl"),
-            durations: None,
+            trajectory: Trajectory {
+                path: log.with_extension("trajectory.jsonl"),
+                offset: 0,
+                lines: None,
+                ahead: VecDeque::new(),
+            },
             copied: 0,
             next_seq: 0,
         }
@@ -121,23 +204,23 @@ impl Maestro {
     fn meta(&mut self, meta: &Meta, sink: &mut Sink) {
         sink.begin_line(time(meta.created_at), None);
         sink.header.cwd = meta.cwd.present().map(Into::into);
+        if let Some(cwd) = meta.cwd.present() {
+            sink.clue(Clue::Moved(cwd.into()));
+        }
         sink.header.parent = meta.parent_session_id.present().map(str::to_owned);
         self.copied = meta.forked_at_message_index.unwrap_or(0);
     }
 
-    fn duration(&mut self, call_id: &str) -> Option<Duration> {
-        let read = || durations(&self.trajectory).unwrap_or_default();
-        self.durations.get_or_insert_with(read).remove(call_id)
-    }
-}
-
-fn durations(trajectory: &Path) -> Option<HashMap<String, Duration>> {
-    let mut lines = Lines::open(trajectory).ok()?;
-    let mut durations = HashMap::new();
-    while let Some(line) = lines.next_line() {
-        if let Ok(step) = from_json::<Step>(line) {
-            durations.insert(step.call_id, Duration::from_millis(step.duration_ms));
+    /// Records the results in a message, and returns whether there were any.
+    fn results(&mut self, content: &Content, sink: &mut Sink) -> bool {
+        let mut durations = HashMap::new();
+        for result in content.results() {
+            if let Some(step) = self.trajectory.take(&result.tool_use_id) {
+                let duration = Duration::from_millis(step.duration_ms);
+                durations.insert(&*result.tool_use_id, duration);
+                step.tell(sink);
+            }
         }
+        sink.results(content, |id| durations.get(id).copied())
     }
-    Some(durations)
 }

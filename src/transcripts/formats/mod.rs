@@ -1,6 +1,7 @@
 //! A reader for each agent's format. Each takes a line, and tells a [`Sink`] what it means.
 
 mod claude;
+mod clue;
 mod codex;
 mod content;
 mod droid;
@@ -15,6 +16,7 @@ use serde::de::IgnoredAny;
 
 use super::Agent;
 use crate::untrusted::{from_json, repair_json};
+pub use clue::{Bookmark, Clue};
 pub use sink::Sink;
 
 pub trait Format: Send {
@@ -26,6 +28,15 @@ pub trait Format: Send {
 
     /// Called after the last line.
     fn finish(&mut self, _sink: &mut Sink) {}
+
+    /// Notes what [`Self::resume`] needs.
+    #[cfg_attr(not(feature = "gate"), allow(dead_code))]
+    fn mark(&self, _bookmark: &mut Bookmark) {}
+
+    /// Goes on where another reader left off. Calls and their times then come out as if the log
+    /// had been read from its start. Tokens and task lists do not.
+    #[cfg_attr(not(feature = "gate"), allow(dead_code))]
+    fn resume(&mut self, _bookmark: &Bookmark) {}
 }
 
 pub fn of(agent: Agent, path: &Path) -> Box<dyn Format> {

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::Clue;
 use super::content::{Content, text_of};
 use crate::transcripts::{
     Agent, Event, EventKind, Header, Todo, Tokens, ToolCall, ToolResult, locate,
@@ -22,7 +23,12 @@ pub struct Sink {
     pub newer: bool,
     /// Whether the lines now being read are a fork's copy.
     pub inherited: bool,
-    now: Option<SystemTime>,
+    /// The time of the last line that had one.
+    pub now: Option<SystemTime>,
+    /// The time on the line now being read.
+    pub line_time: Option<SystemTime>,
+    /// Collected only for a caller that sets it, and empties it after each line.
+    pub clues: Option<Vec<Clue>>,
     fingerprint: Option<u64>,
     events: VecDeque<(Event, Option<u64>)>,
 }
@@ -44,6 +50,8 @@ impl Sink {
             newer: false,
             inherited: false,
             now: None,
+            line_time: None,
+            clues: None,
             fingerprint: None,
             events: VecDeque::new(),
         }
@@ -59,6 +67,7 @@ impl Sink {
 
     /// Begins a line. `id` is what a fork's unmarked copy would share with it.
     pub fn begin_line(&mut self, at: Option<SystemTime>, id: Option<&str>) {
+        self.line_time = at;
         self.now = at.or(self.now);
         self.latest = self.latest.max(at);
         self.header.started_at = self.header.started_at.or(at);
@@ -81,6 +90,16 @@ impl Sink {
             kind,
         };
         self.events.push_back((event, fingerprint));
+    }
+
+    pub fn wants_clues(&self) -> bool {
+        self.clues.is_some()
+    }
+
+    pub fn clue(&mut self, clue: Clue) {
+        if let Some(clues) = &mut self.clues {
+            clues.push(clue);
+        }
     }
 
     /// Records a message that the log shows as a person's. The gate's reasons can look like that.

@@ -1,0 +1,534 @@
+//! Follows the calls of one log from their beginning to their end.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::call::{Call, CallKind, merge_oldest};
+use super::reach::Reach;
+use super::tools::{self, Role};
+use crate::transcripts::formats::Clue;
+use crate::transcripts::{Agent, EventKind, ToolCall, ToolResult};
+
+/// While a log is read, more calls than this are merged down to half as many.
+const MAX_CALLS: usize = 20_000;
+/// The limit on each list of things that have not ended.
+const MAX_OPEN: usize = 200;
+/// Codex takes a command's starting time only after it has started it and waited for a quick exit.
+const CODEX_START_LAG: SignedDuration = SignedDuration::from_secs(2);
+/// How long Codex waits for a command before it leaves it running, unless the call says otherwise.
+const CODEX_YIELD: SignedDuration = SignedDuration::from_secs(10);
+/// How much later than the longest of Pi's parallel calls another may have started.
+const PI_STAGGER: SignedDuration = SignedDuration::from_millis(500);
+
+/// What one line of a log holds.
+pub struct Line<'a> {
+    pub agent: Agent,
+    pub at: Option<Timestamp>,
+    pub home: Option<&'a Path>,
+    pub clues: Vec<Clue>,
+    pub events: Vec<EventKind>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tracker {
+    pub cwd: Option<PathBuf>,
+    /// The time of the latest line.
+    pub latest: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    open: Vec<Open>,
+    /// Calls that ended on a line without a time. The next time is their end.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    undated: Vec<Call>,
+    /// The time before a line that could not be read, until any call on it must have ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub delegations: Vec<Delegation>,
+    /// When tasks ended that are not this log's own commands: sub-agents, and their commands.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub ended_tasks: BTreeMap<String, Timestamp>,
+    /// When Codex's latest script began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    script_began: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<Batch>,
+}
+
+/// A call that has not ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct Open {
+    id: String,
+    role: Role,
+    began: Timestamp,
+    /// Whether `began` is only the time of some earlier line.
+    is_undated: bool,
+    /// The directory in which it starts.
+    base: Option<PathBuf>,
+    reach: Reach,
+    /// The host's id for it, once it goes on in the background.
+    task: Option<String>,
+    script: Option<Script>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct Script {
+    /// How many commands its text holds, less those that have ended.
+    commands_left: usize,
+    /// Whether it asks Codex not to wait as long as usual for a command.
+    yields_early: bool,
+    ended: Option<Timestamp>,
+}
+
+/// A call that started a sub-agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delegation {
+    /// The sub-agent's id, if the log names it.
+    pub task: Option<String>,
+    /// What stands for the sub-agent's calls if its log is not found. It runs git if the host
+    /// makes a worktree for the sub-agent.
+    pub call: Call,
+}
+
+/// Pi's calls whose results were written together, when the longest had ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct Batch {
+    ended: Timestamp,
+    longest_ms: i64,
+    /// Each with its duration in milliseconds.
+    calls: Vec<(Call, i64)>,
+}
+
+/// What a line's clues say about the call that ends on it.
+#[derive(Default)]
+struct Ending {
+    span: Option<(Timestamp, Timestamp)>,
+    was_refused: bool,
+}
+
+impl Open {
+    fn call(&self, kind: CallKind, ended: Option<Timestamp>) -> Call {
+        let base = self.base.as_deref();
+        Call {
+            began: self.began,
+            ended: ended.map(|ended| ended.max(self.began)),
+            kind,
+            runs_git: self.reach.runs_git,
+            stashes: self.reach.stashes,
+            written: self.reach.written.absolute(base),
+            mentioned: self.reach.mentioned.absolute(base),
+            dirs: self.reach.dirs.absolute(base),
+        }
+    }
+
+    /// The call, for when its result is missing.
+    fn unfinished(&self, ended: Option<Timestamp>) -> Call {
+        if self.task.is_some() && !self.is_undated {
+            self.call(CallKind::Background, ended)
+        } else {
+            self.call(CallKind::Unknown, ended)
+        }
+    }
+}
+
+impl Batch {
+    fn calls(&self) -> impl Iterator<Item = Call> {
+        self.calls.iter().map(|(call, duration_ms)| {
+            let shorter_by = SignedDuration::from_millis(self.longest_ms - duration_ms);
+            let ended = self.ended.checked_sub(shorter_by - PI_STAGGER);
+            let ended = ended.unwrap_or(self.ended).max(call.began);
+            Call {
+                ended: call.ended.min(Some(ended)),
+                ..call.clone()
+            }
+        })
+    }
+}
+
+impl Tracker {
+    /// The calls that later lines may still change. `task_end` tells when another log saw a task
+    /// end, and `own_end` is when this log's agent ended.
+    pub fn unsettled(
+        &self,
+        task_end: impl Fn(&str) -> Option<Timestamp>,
+        own_end: Option<Timestamp>,
+    ) -> Vec<Call> {
+        let end_after = |began| own_end.filter(|&end| end >= began);
+        let mut calls = self.undated.clone();
+        calls.extend(self.batch.iter().flat_map(Batch::calls));
+        for open in &self.open {
+            calls.push(open.unfinished(match &open.task {
+                Some(task) => task_end(task),
+                None => end_after(open.began),
+            }));
+        }
+        if let Some(since) = self.lost_since {
+            calls.push(Call::unknown(since, end_after(since)));
+        }
+        calls
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    pub fn lose_line(&mut self) {
+        self.lost_since = self.lost_since.or(Some(self.latest.unwrap_or_default()));
+    }
+
+    pub fn take(&mut self, line: Line, calls: &mut Vec<Call>) {
+        let Line {
+            agent,
+            at,
+            home,
+            clues,
+            events,
+        } = line;
+        self.latest = self.latest.max(at);
+        if at.is_some() {
+            let dated = |call| Call {
+                ended: self.latest,
+                ..call
+            };
+            calls.extend(self.undated.drain(..).map(dated));
+        }
+        let mut moved_to = None;
+        for clue in &clues {
+            match clue {
+                Clue::Moved(dir) => moved_to = Some(dir.clone()),
+                Clue::Started(call) => self.start(call, at, home),
+                _ => {}
+            }
+        }
+        let has_moved = moved_to.is_some() && moved_to != self.cwd;
+        self.cwd = moved_to.or(self.cwd.take());
+        let mut results = Vec::new();
+        for event in events {
+            match event {
+                EventKind::ToolCall(call) => self.request(&call, at, home),
+                EventKind::ToolResult(result) => results.push(result),
+                EventKind::Assistant(_) => self.find_thread(at, calls),
+                EventKind::Human(_) | EventKind::Continuation { .. } | EventKind::ApiError(_) => {
+                    self.find_thread(at, calls);
+                    self.abandon(at, calls);
+                }
+                _ => {}
+            }
+        }
+        let mut endings = BTreeMap::new();
+        for clue in clues {
+            self.apply(clue, at, &mut endings, calls);
+        }
+        for result in &results {
+            let ending = endings.remove(&result.id).unwrap_or_default();
+            self.finish(result, &ending, (agent, at), calls);
+        }
+        if has_moved && !results.is_empty() {
+            // The calls of one reply run in turn, each where the last one left the shell.
+            for open in self.open.iter_mut().filter(|open| open.task.is_none()) {
+                open.base.clone_from(&self.cwd);
+            }
+        }
+        self.bound(calls);
+    }
+
+    fn place(&self, id: &str) -> Option<usize> {
+        self.open.iter().rposition(|open| open.id == id)
+    }
+
+    fn get(&mut self, id: &str) -> Option<&mut Open> {
+        self.open.iter_mut().rfind(|open| open.id == id)
+    }
+
+    /// The model asks for a call. The host may have logged its start already.
+    fn request(&mut self, call: &ToolCall, at: Option<Timestamp>, home: Option<&Path>) {
+        let cwd = self.cwd.clone();
+        if let Some(open) = self.get(&call.id).filter(|open| open.task.is_none()) {
+            open.base = open.base.take().or(cwd);
+            return;
+        }
+        let Some((role, reach)) = tools::describe(call, home) else {
+            if call.nested {
+                self.count_step(call);
+            }
+            return;
+        };
+        let began = at.or(self.latest).unwrap_or_default();
+        let mut open = Open {
+            id: call.id.clone(),
+            role,
+            began,
+            is_undated: at.is_none(),
+            base: cwd,
+            reach,
+            ..Open::default()
+        };
+        if call.name == "exec" {
+            self.script_began = Some(began);
+            open.script = Some(Script {
+                commands_left: call.input.matches("tools.exec_command(").count(),
+                yields_early: call.input.contains("yield_time_ms"),
+                ended: None,
+            });
+        } else if call.nested {
+            self.count_step(call);
+            // Its line is written at its end, so only a clue can tell when it began.
+            open.began = self.script_began.unwrap_or_default();
+            open.is_undated = true;
+        }
+        self.open.push(open);
+    }
+
+    /// A script's command has ended. If no script is running, one left it in the background.
+    fn count_step(&mut self, step: &ToolCall) {
+        if step.name != "exec_command" {
+            return;
+        }
+        let mut scripts = self.open.iter_mut().filter_map(|open| open.script.as_mut());
+        if let Some(script) = scripts.rfind(|script| script.commands_left > 0) {
+            script.commands_left -= 1;
+        }
+        // The command's own call now stands for the time in which it ran.
+        let is_over = |script: &Script| script.ended.is_some() && script.commands_left == 0;
+        self.open
+            .retain(|open| !open.script.as_ref().is_some_and(is_over));
+    }
+
+    /// The host starts a call, whose input may differ from what the model asked for.
+    fn start(&mut self, call: &ToolCall, at: Option<Timestamp>, home: Option<&Path>) {
+        if let Some(place) = self.place(&call.id) {
+            self.open.remove(place);
+        }
+        self.request(call, at, home);
+    }
+
+    fn apply(
+        &mut self,
+        clue: Clue,
+        at: Option<Timestamp>,
+        endings: &mut BTreeMap<String, Ending>,
+        calls: &mut Vec<Call>,
+    ) {
+        match clue {
+            Clue::Timed { call, began, ended } => {
+                let span = began.try_into().ok().zip(ended.try_into().ok());
+                endings.entry(call).or_default().span = span;
+            }
+            Clue::Refused { call } => endings.entry(call).or_default().was_refused = true,
+            Clue::Ended { task } => self.end_task(task, at, calls),
+            Clue::Delegated {
+                call,
+                task,
+                goes_on,
+            } => self.delegate(&call, task, goes_on, at),
+            Clue::Itemized { call } => {
+                if let Some(open) = self.get(&call) {
+                    open.role = Role::Script;
+                }
+            }
+            Clue::Backgrounded { call, task } => {
+                if let Some(open) = self.get(&call) {
+                    open.task = Some(task);
+                }
+            }
+            Clue::Wrote { call, files } => {
+                if let Some(open) = self.get(&call) {
+                    files
+                        .into_iter()
+                        .for_each(|file| open.reach.written.add(file));
+                }
+            }
+            Clue::Changed { call, files } => {
+                if let Some(open) = self.get(&call) {
+                    files
+                        .into_iter()
+                        .for_each(|file| open.reach.mentioned.add(file));
+                }
+            }
+            Clue::Worktree { call, dir } => {
+                if let Some(open) = self.get(&call) {
+                    open.reach.dirs.add(dir);
+                }
+            }
+            // A call that the model made directly names its directory in its input.
+            Clue::RanIn { call, dir } => {
+                if let Some(open) = self.get(&call).filter(|open| open.is_undated) {
+                    open.base = Some(dir);
+                }
+            }
+            Clue::Started(_) | Clue::Moved(_) => {}
+        }
+    }
+
+    fn delegate(&mut self, id: &str, task: String, goes_on: bool, at: Option<Timestamp>) {
+        let ended = if goes_on { None } else { at };
+        let call = match self.place(id) {
+            Some(place) => self.open.remove(place).call(CallKind::Unknown, ended),
+            None => Call::unknown(self.latest.unwrap_or_default(), ended),
+        };
+        if let Some(ended) = ended {
+            self.ended_tasks.insert(task.clone(), ended);
+        }
+        let task = Some(task);
+        self.delegations.push(Delegation { task, call });
+    }
+
+    fn end_task(&mut self, task: String, at: Option<Timestamp>, calls: &mut Vec<Call>) {
+        let Some(at) = at else { return };
+        let is_it = |open: &Open| open.task.as_ref() == Some(&task);
+        if let Some(place) = self.open.iter().position(is_it) {
+            calls.push(self.open.remove(place).unfinished(Some(at)));
+        } else {
+            self.ended_tasks.insert(task, at);
+        }
+    }
+
+    fn finish(
+        &mut self,
+        result: &ToolResult,
+        ending: &Ending,
+        (agent, at): (Agent, Option<Timestamp>),
+        calls: &mut Vec<Call>,
+    ) {
+        let in_batch = self.join_batch(agent, at, result.duration, calls);
+        let Some(place) = self.place(&result.id) else {
+            return;
+        };
+        // The result of a background command only says that it has started.
+        if self.open[place].task.is_some() && ending.span.is_none() {
+            return;
+        }
+        let mut open = self.open.remove(place);
+        let failed = result.error.is_some();
+        if ending.was_refused || (failed && open.role == Role::Edit) {
+            return;
+        }
+        let mut ended = at;
+        if let Some((began, measured_end)) = ending.span {
+            open.began = self.true_beginning(&open, agent, began);
+            open.is_undated = false;
+            ended = Some(measured_end);
+        }
+        let kind = match open.role {
+            Role::Script => return self.finish_script(open, failed),
+            Role::Delegate => {
+                let call = open.call(CallKind::Unknown, ended);
+                return self.delegations.push(Delegation { task: None, call });
+            }
+            _ if open.is_undated || ended.is_none() => CallKind::Unknown,
+            _ if open.task.is_some() => CallKind::Background,
+            Role::Edit => CallKind::Edit,
+            Role::Command => CallKind::Command,
+        };
+        let call = open.call(kind, ended);
+        if open.reach.detaches {
+            open.began = ended.unwrap_or(open.began);
+            calls.push(open.call(CallKind::Background, None));
+        }
+        match (&mut self.batch, in_batch) {
+            _ if ended.is_none() => self.undated.push(call),
+            (Some(batch), Some(duration_ms)) => batch.calls.push((call, duration_ms)),
+            _ => calls.push(call),
+        }
+    }
+
+    fn true_beginning(&self, open: &Open, agent: Agent, measured: Timestamp) -> Timestamp {
+        if agent != Agent::Codex {
+            return measured;
+        }
+        if !open.is_undated {
+            return open.began.min(measured);
+        }
+        let earliest = measured.checked_sub(CODEX_START_LAG).unwrap_or(measured);
+        match self.script_began {
+            Some(script) if script <= measured => script.max(earliest),
+            Some(_) => earliest,
+            None => measured,
+        }
+    }
+
+    /// Codex logs a script's command only when it ends, so one that is missing may be running.
+    fn finish_script(&mut self, mut open: Open, failed: bool) {
+        let (Some(script), Some(now)) = (&mut open.script, self.latest) else {
+            return;
+        };
+        let could_yield = script.yields_early || now.duration_since(open.began) >= CODEX_YIELD;
+        if script.commands_left > 0 && could_yield && !failed {
+            script.ended = Some(now);
+            open.task = Some(open.id.clone());
+            self.open.push(open);
+        }
+    }
+
+    /// Counts one of Pi's results into its batch, and returns its duration in milliseconds.
+    fn join_batch(
+        &mut self,
+        agent: Agent,
+        at: Option<Timestamp>,
+        duration: Option<Duration>,
+        calls: &mut Vec<Call>,
+    ) -> Option<i64> {
+        if agent != Agent::Pi {
+            return None;
+        }
+        let (ended, duration_ms) = (at?, i64::from(u32::try_from(duration?.as_millis()).ok()?));
+        // A call that ran after the others ends at least its own duration later than they do.
+        let ran_after = |batch: &mut Batch| {
+            ended.duration_since(batch.ended).as_millis() + 1 >= duration_ms.into()
+                || batch.calls.len() >= MAX_OPEN
+        };
+        if let Some(earlier) = self.batch.take_if(ran_after) {
+            calls.extend(earlier.calls());
+        }
+        let batch = self.batch.get_or_insert_default();
+        batch.ended = ended;
+        batch.longest_ms = batch.longest_ms.max(duration_ms);
+        Some(duration_ms)
+    }
+
+    /// Somebody speaks, so the calls of the reply before have been answered.
+    fn find_thread(&mut self, at: Option<Timestamp>, calls: &mut Vec<Call>) {
+        if let Some(batch) = self.batch.take() {
+            calls.extend(batch.calls());
+        }
+        if at.is_some()
+            && let Some(since) = self.lost_since.take()
+        {
+            calls.push(Call::unknown(since, self.latest));
+        }
+    }
+
+    /// A turn has ended or a new one begins, so the calls without a result will never have one.
+    fn abandon(&mut self, at: Option<Timestamp>, calls: &mut Vec<Call>) {
+        if at.is_some() {
+            let abandoned = self.open.extract_if(.., |open| open.task.is_none());
+            calls.extend(abandoned.map(|open| open.unfinished(at)));
+        }
+    }
+
+    fn bound(&mut self, calls: &mut Vec<Call>) {
+        let excess = self.open.len().saturating_sub(MAX_OPEN);
+        calls.extend(self.open.drain(..excess).map(|open| open.unfinished(None)));
+        if self.undated.len() > 2 * MAX_OPEN {
+            merge_oldest(&mut self.undated, MAX_OPEN);
+        }
+        if self.delegations.len() > MAX_CALLS {
+            calls.extend(self.delegations.drain(..).map(|delegation| delegation.call));
+        }
+        if self.ended_tasks.len() > 2 * MAX_OPEN {
+            let mut times: Vec<Timestamp> = self.ended_tasks.values().copied().collect();
+            times.sort_unstable();
+            self.ended_tasks.retain(|_, ended| *ended > times[MAX_OPEN]);
+        }
+        if calls.len() > MAX_CALLS {
+            merge_oldest(calls, MAX_CALLS / 2);
+        }
+    }
+}
