@@ -119,6 +119,10 @@ struct Attachment<'a> {
     command_mode: Str<'a>,
     origin: Raw<'a>,
     prompt: Raw<'a>,
+    hook_name: Raw<'a>,
+    #[serde(rename = "toolUseID")]
+    tool_use_id: Raw<'a>,
+    stdout: Raw<'a>,
     content: Raw<'a>,
 }
 
@@ -303,6 +307,9 @@ fn clues(row: &Row, sink: &mut Sink) {
     }
     match &*row.kind {
         "user" => notifications(&row.message.content.text(), sink),
+        "attachment" if &*row.attachment.hook_event == "PreToolUse" => {
+            rewriting(&row.attachment, sink);
+        }
         "attachment" => notifications(&text_of(row.attachment.prompt), sink),
         _ => {}
     }
@@ -313,6 +320,15 @@ fn clues(row: &Row, sink: &mut Sink) {
         } else if let Some(outcome) = parse(row.tool_use_result) {
             outcome_clues(&result.tool_use_id, outcome, sink);
         }
+    }
+}
+
+fn rewriting(hook: &Attachment, sink: &mut Sink) {
+    if text_of(hook.stdout).contains("\"updatedInput\"")
+        && let Some((_, tool)) = text_of(hook.hook_name).split_once(':')
+    {
+        let (call, tool) = (text_of(hook.tool_use_id), tool.to_owned());
+        sink.clue(Clue::Rewritten { call, tool });
     }
 }
 

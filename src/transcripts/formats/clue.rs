@@ -12,8 +12,10 @@ use crate::transcripts::ToolCall;
 /// `call` is a [`ToolCall::id`]. A `task` is the host's id of a background command or a sub-agent.
 #[derive(Debug)]
 pub enum Clue {
-    /// The host begins to run this call, with the input that its hooks have left.
+    /// The host begins to run this call.
     Started(ToolCall),
+    /// A hook changed the input of this call of `tool`, so the one in the log is not what ran.
+    Rewritten { call: String, tool: String },
     /// The host's own measure of a call that ends on this line.
     Timed {
         call: String,

@@ -82,6 +82,9 @@ struct Item<'a> {
     cwd: Raw<'a>,
     receiver_thread_ids: Raw<'a>,
     agents_states: Raw<'a>,
+    agent_thread_id: Raw<'a>,
+    #[serde(rename = "kind")]
+    activity: Raw<'a>,
 }
 
 /// What a patch did to one file.
@@ -402,20 +405,34 @@ fn item_clues(payload: &Payload, sink: &mut Sink) {
             files,
         });
     }
+    subagent_clues(item, sink);
+}
+
+fn subagent_clues(item: &Item, sink: &mut Sink) {
+    let (mut started, mut ended) = (Vec::new(), Vec::new());
     if text_of(item.tool) == "spawn_agent" {
-        for task in parse::<Vec<String>>(item.receiver_thread_ids).unwrap_or_default() {
-            let (call, goes_on) = (call(), true);
-            sink.clue(Clue::Delegated {
-                call,
-                task,
-                goes_on,
-            });
-        }
+        started = parse(item.receiver_thread_ids).unwrap_or_default();
+    }
+    match text_of(item.activity).as_str() {
+        "started" => started.extend(parse::<String>(item.agent_thread_id)),
+        "completed" | "interrupted" => ended.extend(parse::<String>(item.agent_thread_id)),
+        _ => {}
     }
     for (task, state) in parse::<BTreeMap<String, Value>>(item.agents_states).unwrap_or_default() {
         if state != "pending_init" && state != "running" {
-            sink.clue(Clue::Ended { task });
+            ended.push(task);
         }
+    }
+    for task in started {
+        let (call, goes_on) = (item.id.to_string(), true);
+        sink.clue(Clue::Delegated {
+            call,
+            task,
+            goes_on,
+        });
+    }
+    for task in ended {
+        sink.clue(Clue::Ended { task });
     }
 }
 

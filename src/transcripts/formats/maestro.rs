@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::content::{Content, Raw, Str, Usage, parse, time};
 use super::{Bookmark, Clue, Format, Sink};
+use crate::transcripts::EventKind;
 use crate::transcripts::lines::Lines;
-use crate::transcripts::{EventKind, ToolCall};
 use crate::untrusted::from_json;
 
 const VERSION: u64 = 1;
@@ -110,13 +110,8 @@ impl Step {
             return sink.clue(Clue::Refused { call });
         }
         if self.rewritten {
-            // The input in the log is not the one that the tool was given.
-            sink.clue(Clue::Started(ToolCall {
-                id: call.clone(),
-                name: self.name,
-                input: String::new(),
-                nested: false,
-            }));
+            let (call, tool) = (call.clone(), self.name);
+            sink.clue(Clue::Rewritten { call, tool });
         }
         let after = |time: SystemTime, ms| time.checked_add(Duration::from_millis(ms));
         // Both numbers are rounded down.

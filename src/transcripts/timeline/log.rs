@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::call::Call;
 use super::tracker::{Line, Tracker};
 use crate::files;
-use crate::transcripts::formats::{self, Bookmark, Format, Sink};
+use crate::transcripts::formats::{self, Bookmark, Clue, Format, Sink};
 use crate::transcripts::lines::Lines;
 use crate::transcripts::transcript::HEADER_LINES;
 use crate::transcripts::{Agent, EventKind};
@@ -35,6 +35,8 @@ pub struct Log {
     pub bookmark: Bookmark,
     /// The directory in which it began.
     pub first_cwd: Option<PathBuf>,
+    /// The time of its second line. A sub-agent's first is written before its worktree is made.
+    pub ready_at: Option<Timestamp>,
     pub has_events: bool,
     /// How the turn ended, unless something has happened since.
     pub closing: Option<Closing>,
@@ -177,6 +179,12 @@ impl Log {
         if self.first_cwd.is_none() && sink.header.cwd.is_some() {
             self.first_cwd.clone_from(&sink.header.cwd);
             self.tracker.cwd.clone_from(&sink.header.cwd);
+        }
+        if self.tracker.latest.is_some() {
+            self.ready_at = self.ready_at.or(at);
+        }
+        if clues.iter().any(|clue| matches!(clue, Clue::Started(_))) {
+            self.closing = None;
         }
         for event in &events {
             self.has_events = true;

@@ -219,8 +219,7 @@ impl Timeline {
             .subagents
             .iter()
             .filter_map(|(id, Subagent { log, .. })| {
-                let began = log.bookmark.started_at?.try_into().ok()?;
-                Some((id.clone(), (began, log.first_cwd.clone())))
+                Some((id.clone(), (log.ready_at?, log.first_cwd.clone())))
             })
             .collect();
         let others = self
@@ -237,7 +236,7 @@ impl Timeline {
                 if let Some((began, cwd)) = found
                     && call.runs_git
                 {
-                    // The host made a worktree between the call and the sub-agent's first line.
+                    // The host made a worktree between the call and the sub-agent's beginning.
                     let mut making = call.clone();
                     making.kind = CallKind::Command;
                     making.ended = Some(call.began.max(*began));

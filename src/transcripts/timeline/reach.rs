@@ -21,6 +21,15 @@ pub struct Reach {
     pub detaches: bool,
 }
 
+impl Reach {
+    /// Takes the files that it would have written for only mentioned.
+    pub fn doubt_written(&mut self) {
+        for path in std::mem::take(&mut self.written).0 {
+            self.mentioned.add(path);
+        }
+    }
+}
+
 /// A few distinct paths, in the order in which they were named.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Paths(Vec<PathBuf>);

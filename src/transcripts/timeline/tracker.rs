@@ -52,6 +52,8 @@ pub struct Tracker {
     /// When tasks ended that are not this log's own commands: sub-agents, and their commands.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub ended_tasks: BTreeMap<String, Timestamp>,
+    /// When the model last asked for a call.
+    last_request: Option<Timestamp>,
     /// When Codex's latest script began.
     #[serde(skip_serializing_if = "Option::is_none")]
     script_began: Option<Timestamp>,
@@ -212,7 +214,10 @@ impl Tracker {
         let mut results = Vec::new();
         for event in events {
             match event {
-                EventKind::ToolCall(call) => self.request(&call, at, home),
+                EventKind::ToolCall(call) => {
+                    self.last_request = at;
+                    self.request(&call, at, home);
+                }
                 EventKind::ToolResult(result) => results.push(result),
                 EventKind::Assistant(_) => self.find_thread(at, calls),
                 EventKind::Human(_) | EventKind::Continuation { .. } | EventKind::ApiError(_) => {
@@ -251,7 +256,7 @@ impl Tracker {
     fn request(&mut self, call: &ToolCall, at: Option<Timestamp>, home: Option<&Path>) {
         let cwd = self.cwd.clone();
         if let Some(open) = self.get(&call.id).filter(|open| open.task.is_none()) {
-            open.base = open.base.take().or(cwd);
+            open.base = cwd;
             return;
         }
         let Some((role, reach)) = tools::describe(call, home) else {
@@ -301,12 +306,30 @@ impl Tracker {
             .retain(|open| !open.script.as_ref().is_some_and(is_over));
     }
 
-    /// The host starts a call, whose input may differ from what the model asked for.
+    /// Claude Code writes this line at once, and so often before earlier ones, such as the request.
     fn start(&mut self, call: &ToolCall, at: Option<Timestamp>, home: Option<&Path>) {
-        if let Some(place) = self.place(&call.id) {
-            self.open.remove(place);
+        match (self.get(&call.id), at) {
+            (Some(open), Some(at)) => (open.began, open.is_undated) = (at, false),
+            _ => self.request(call, at, home),
         }
-        self.request(call, at, home);
+    }
+
+    /// What the model asked for is now only a hint, and a command that only read may have written.
+    fn rewrite(&mut self, id: String, name: String) {
+        if let Some(open) = self.get(&id) {
+            open.reach.doubt_written();
+            if open.role == Role::Edit {
+                open.role = Role::Command;
+            }
+            return;
+        }
+        let call = ToolCall {
+            id,
+            name,
+            input: String::new(),
+            nested: false,
+        };
+        self.request(&call, self.last_request, None);
     }
 
     fn apply(
@@ -328,6 +351,7 @@ impl Tracker {
                 task,
                 goes_on,
             } => self.delegate(&call, task, goes_on, at),
+            Clue::Rewritten { call, tool } => self.rewrite(call, tool),
             Clue::Itemized { call } => {
                 if let Some(open) = self.get(&call) {
                     open.role = Role::Script;
@@ -507,10 +531,10 @@ impl Tracker {
 
     /// A turn has ended or a new one begins, so the calls without a result will never have one.
     fn abandon(&mut self, at: Option<Timestamp>, calls: &mut Vec<Call>) {
-        if at.is_some() {
-            let abandoned = self.open.extract_if(.., |open| open.task.is_none());
-            calls.extend(abandoned.map(|open| open.unfinished(at)));
-        }
+        // The start of a later call may have been written before this line.
+        let is_abandoned = |open: &mut Open| open.task.is_none() && Some(open.began) < at;
+        let abandoned = self.open.extract_if(.., is_abandoned);
+        calls.extend(abandoned.map(|open| open.unfinished(at)));
     }
 
     fn bound(&mut self, calls: &mut Vec<Call>) {

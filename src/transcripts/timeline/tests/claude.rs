@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Logs, Timeline, fixture, lines, second, shown};
+use crate::transcripts::timeline::Reading;
 
 fn row(kind: &str, at: i64, content: &Value) -> Value {
     json!({"type": kind, "sessionId": "s", "cwd": "/w", "timestamp": second(at),
@@ -94,12 +95,42 @@ fn what_was_not_run_or_is_not_the_agents_is_left_out() {
 }
 
 #[test]
-fn the_command_that_ran_counts_and_not_the_one_asked_for() {
-    let started = json!({"type": "call-started", "timestamp": second(2), "toolUseId": "a",
-        "name": "Bash", "input": {"command": "make > log"}});
+fn a_command_that_a_hook_rewrote_may_have_written_anywhere() {
+    let rewriting = |at, id| {
+        let hook = json!({"type": "hook_success", "hookEvent": "PreToolUse", "toolUseID": id,
+            "hookName": "PreToolUse:Bash", "stdout": r#"{"hookSpecificOutput":{"updatedInput":{}}}"#});
+        with(row("attachment", at, &Value::Null), "attachment", hook)
+    };
     let changed = json!({"bashEditDiff": {"changedFiles": ["/w/gen.c"]}});
-    let rows = [bash(1, "a", "ls"), started, outcome(3, "a", changed)];
-    assert_eq!(calls(&rows), ["2..3 Command +/w/log ?/w/gen.c @/w"]);
+    let rows = [
+        bash(1, "a", "ls"),
+        rewriting(2, "a"),
+        outcome(3, "a", changed),
+        bash(4, "b", "touch b"),
+        rewriting(5, "b"),
+        result(6, "b"),
+    ];
+    assert_eq!(
+        calls(&rows),
+        ["1..3 Command ?/w/gen.c @/w", "4..6 Command ?/w/b @/w"]
+    );
+}
+
+#[test]
+fn the_start_of_a_call_may_be_written_before_the_prompt_that_led_to_it() {
+    let started = json!({"type": "call-started", "timestamp": second(4), "toolUseId": "a",
+        "name": "Bash", "input": {"command": "make"}});
+    let rows = [
+        said(1, "Done."),
+        started,
+        prompt(2, "Go on."),
+        bash(3, "a", "make"),
+        result(5, "a"),
+    ];
+    assert_eq!(calls(&rows), ["4..5 Command @/w"]);
+    let logs = Logs::with(&lines(&rows[..2]));
+    let reading = Timeline::default().read_on(&logs.path, Some("Done."));
+    assert_eq!(reading, Reading::Lagging);
 }
 
 #[test]
@@ -190,7 +221,7 @@ fn worktrees_that_the_host_makes_are_among_the_dirs() {
     ]));
     let theirs = [prompt(2, "Look."), said(4, "Seen.")].map(|row| with(row, "cwd", "/w/x"));
     logs.append_to("s/subagents/agent-x.jsonl", &lines(&theirs));
-    let expected = ["1..2 Command git @/w/x", "6..7 Command git @/w @/w/own"];
+    let expected = ["1..4 Command git @/w/x", "6..7 Command git @/w @/w/own"];
     assert_eq!(logs.calls(), expected);
 }
 

@@ -114,18 +114,28 @@ fn a_scripts_commands_count_and_one_that_is_missing_may_be_running() {
 
 #[test]
 fn a_subagents_rollout_is_read_without_what_it_copied() {
+    reads_the_subagent(
+        &json!({"type": "CollabAgentToolCall", "id": "a", "tool": "spawn_agent",
+        "receiver_thread_ids": ["child"], "agents_states": {"child": "pending_init"}}),
+    );
+    reads_the_subagent(
+        &json!({"type": "SubAgentActivity", "id": "a", "kind": "started",
+        "agent_thread_id": "child"}),
+    );
+}
+
+fn reads_the_subagent(spawned: &Value) {
     let logs = Logs::at("sessions/2027/01/14/rollout-s.jsonl");
-    let spawned = json!({"type": "CollabAgentToolCall", "id": "a", "tool": "spawn_agent",
-        "receiver_thread_ids": ["child"], "agents_states": {"child": "pending_init"}});
     logs.append(&lines(&[
         meta("s", "paginated"),
         call(1, "a", "spawn_agent", &json!({})),
-        item(1, 2, &spawned),
+        item(1, 2, spawned),
         output(2, "a", "{}"),
     ]));
     let mut rows = [
         meta("child", "paginated"),
         command(2, 2, "copied", "touch old"),
+        row("turn_context", 3, &json!({"cwd": "/w"})),
         command(3, 4, "own", "touch new"),
     ];
     rows[0]["payload"]["subagent_history_start_ordinal"] = 2.into();
