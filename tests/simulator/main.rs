@@ -17,9 +17,10 @@ use std::env;
 use std::io::Write;
 use std::ops::Range;
 use std::panic::catch_unwind;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use audit::{Ending, Fault, Kind};
+use regex::Regex;
 use shrink::shrink;
 use stage::Stage;
 use support::build::this_build;
@@ -39,21 +40,23 @@ fn seeds() {
         (seed, stage.play(&author::plot(seed)))
     });
     let mut endings = Vec::new();
-    let mut faults: BTreeMap<Kind, Vec<(u64, Fault)>> = BTreeMap::new();
+    let mut faults: BTreeMap<String, Vec<(u64, Fault)>> = BTreeMap::new();
     for (seed, result) in results {
         match result {
             Ok(more) => endings.extend(more),
-            Err(fault) => faults.entry(fault.kind).or_default().push((seed, fault)),
+            Err(fault) => faults.entry(gist(&fault)).or_default().push((seed, fault)),
         }
     }
     say(&format!("seeds {seeds:?}: {}", tally(&endings)));
 
     let is_clean = faults.is_empty();
     let mut chosen = Vec::new();
-    for (kind, mut found) in faults {
+    for (gist, mut found) in faults {
         found.sort_by_cached_key(|(seed, _)| (author::plot(*seed).size(), *seed));
         let seeds: Vec<u64> = found.iter().map(|(seed, _)| *seed).collect();
-        say(&format!("{kind:?}, shortest story first: {seeds:?}"));
+        say(&format!(
+            "{gist}\n  seeds, the shortest story first: {seeds:?}"
+        ));
         chosen.extend(found.into_iter().take(most_shrunk));
     }
     let failures = in_parallel(chosen.into_iter(), |(seed, fault)| {
@@ -111,15 +114,17 @@ fn parse_range(text: &str) -> Range<u64> {
     range
 }
 
+/// The start of a fault without its numbers and names, which many seeds have in common.
+fn gist(fault: &Fault) -> String {
+    static DETAILS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)(\n|, \(| -b ).*| '[^\n]*'|[- ]\d+|/\S+").unwrap());
+    DETAILS.replace_all(&fault.to_string(), "").into_owned()
+}
+
 fn tally(endings: &[Ending]) -> String {
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    for Ending { outcome, blocks } in endings {
-        let when = if *blocks == 0 {
-            "at once"
-        } else {
-            "after obeying"
-        };
-        *counts.entry(format!("{outcome} {when}")).or_default() += 1;
+    for ending in endings {
+        *counts.entry(ending.to_string()).or_default() += 1;
     }
     let parts = counts.iter().map(|(name, count)| format!("{count} {name}"));
     parts.collect::<Vec<_>>().join(", ")
@@ -127,7 +132,8 @@ fn tally(endings: &[Ending]) -> String {
 
 /// The harness would hide what `eprintln!` prints in a test that passes.
 fn say(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
+    let mut stderr = std::io::stderr().lock();
+    writeln!(stderr, "{line}").unwrap();
 }
 
 /// The results come in no order.

@@ -4,6 +4,7 @@
 //! the presence of `moved/person-1`, and a submodule's pointer to a commit with such a message.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::support::story::Actor;
@@ -24,8 +25,14 @@ const SPARE_FILES: [&str; 6] = [
 ];
 const POINTER: &str = ", as a pointer";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark(String);
+
+impl fmt::Display for Mark {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "({})", self.0)
+    }
+}
 
 impl Mark {
     pub fn parse(line: &str) -> Option<Self> {

@@ -62,7 +62,18 @@ impl fmt::Display for Fault {
 /// How an exchange ended.
 pub struct Ending {
     pub outcome: String,
-    pub blocks: usize,
+    blocks: usize,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let when = if self.blocks == 0 {
+            "at once"
+        } else {
+            "after obeying"
+        };
+        write!(f, "{} {when}", self.outcome)
+    }
 }
 
 pub struct Audit<'a> {
@@ -335,11 +346,11 @@ impl<'a> Audit<'a> {
         what: &str,
         marks: impl Iterator<Item = &'m Mark>,
     ) -> Result<(), Fault> {
-        let marks: Vec<&Mark> = marks.collect();
+        let marks: Vec<String> = marks.map(Mark::to_string).collect();
         if marks.is_empty() {
             return Ok(());
         }
-        Err(self.fault(kind, format!("{what} {marks:?}")))
+        Err(self.fault(kind, format!("{what} {}", marks.join(", "))))
     }
 
     fn fault(&self, kind: Kind, what: impl Into<String>) -> Fault {
