@@ -31,12 +31,12 @@ const THREADS_PER_CORE: usize = 3;
 
 #[test]
 fn seeds() {
-    let seeds = env::var("SIMULATOR_SEEDS").map_or(FIXED_SEEDS, |text| parse_range(&text));
+    let seeds = env::var("SIMULATOR_SEEDS").unwrap_or_else(|_| format!("{FIXED_SEEDS:?}"));
     let build = env::var_os("SIMULATOR_BUILD").map_or_else(this_build, Into::into);
     let most_shrunk = env::var("SIMULATOR_SHRINK").map_or(1, |text| text.parse().unwrap());
     let stage = Stage::new(&std::path::absolute(build).unwrap());
 
-    let results = in_parallel(seeds.clone(), |seed| {
+    let results = in_parallel(seeds.split(',').flat_map(parse_range), |seed| {
         (seed, stage.play(&author::plot(seed)))
     });
     let mut endings = Vec::new();
@@ -47,7 +47,7 @@ fn seeds() {
             Err(fault) => faults.entry(gist(&fault)).or_default().push((seed, fault)),
         }
     }
-    say(&format!("seeds {seeds:?}: {}", tally(&endings)));
+    say(&format!("seeds {seeds}: {}", tally(&endings)));
 
     let is_clean = faults.is_empty();
     let mut chosen = Vec::new();
