@@ -1,7 +1,9 @@
 //! The names that git and the forges share. Each has a type, so that one cannot stand for the other.
 
 use std::borrow::Borrow;
-use std::fmt;
+use std::ffi::OsString;
+use std::fmt::{self, Write};
+use std::os::unix::ffi::OsStringExt;
 
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +35,8 @@ impl fmt::Debug for CommitId {
 }
 
 /// A branch's short name, such as `main`. Anyone may have chosen it, so escape it for a message.
+///
+/// A byte that is not UTF-8 is held as [`ref_text`] spells it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct BranchName(String);
@@ -51,6 +55,11 @@ impl BranchName {
         &self.0
     }
 
+    /// The name as git has it.
+    pub fn to_os_string(&self) -> OsString {
+        ref_bytes(&self.0)
+    }
+
     /// `refs/heads/NAME`
     pub fn to_ref(&self) -> String {
         format!("refs/heads/{}", self.0)
@@ -66,4 +75,32 @@ impl Borrow<str> for BranchName {
     fn borrow(&self) -> &str {
         &self.0
     }
+}
+
+/// Text that holds the names of refs, with each byte that is not UTF-8 as `\xNN`. No name is lost
+/// or confused with another, since git allows no backslash in one.
+pub fn ref_text(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text
+}
+
+/// The reverse of [`ref_text`].
+pub fn ref_bytes(text: &str) -> OsString {
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once("\\x")
+        && let Some((digits, after)) = after.split_at_checked(2)
+        && let Ok(byte) = u8::from_str_radix(digits, 16)
+    {
+        bytes.extend(before.bytes().chain([byte]));
+        rest = after;
+    }
+    bytes.extend(rest.bytes());
+    OsString::from_vec(bytes)
 }

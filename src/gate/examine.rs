@@ -1,6 +1,7 @@
 //! One run of the gate: gather the facts, stage by stage, and let the rules judge them.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -9,7 +10,7 @@ use super::context::{Context, locate};
 use super::error::Error;
 use super::evidence::Source;
 use super::facts::inquiry::{self, Wait};
-use super::facts::model::{Facts, LocalWork, Step, TreeFacts, Writes};
+use super::facts::model::{AgentDir, Facts, LocalWork, Step, TreeFacts, Writes};
 use super::facts::subject::Subject;
 use super::facts::work_tree::WorkTree;
 use super::facts::{activity, local, pinned, trees, verify};
@@ -77,6 +78,7 @@ pub fn run(
     }
     let gathering = Gathering {
         context,
+        dir: &stop.dir.canonicalize().unwrap_or_default(),
         settings: &settings,
         files: &files,
         start: &record.start,
@@ -135,6 +137,8 @@ fn needs_last_message(settings: &Settings) -> bool {
 
 struct Gathering<'a> {
     context: &'a Context,
+    /// Where the agent is.
+    dir: &'a Path,
     settings: &'a Settings,
     files: &'a Files,
     start: &'a SessionStart,
@@ -148,6 +152,10 @@ impl Gathering<'_> {
         facts.trees.push(TreeFacts {
             root: repo.root().to_owned(),
             is_elsewhere: facts.root.as_deref() != Some(repo.root()),
+            local: LocalWork {
+                agent_dir: AgentDir::new(repo.root(), self.dir, facts.root.as_deref()),
+                ..LocalWork::default()
+            },
             ..TreeFacts::default()
         });
         match self.run_stages(repo, facts, index) {

@@ -61,8 +61,10 @@ impl Entry {
             event,
             host: host.to_owned(),
             session,
-            directory: SafeText::path(&std::path::absolute(dir).unwrap_or_else(|_| dir.to_owned()))
-                .into(),
+            directory: SafeText::unquoted_path(
+                &std::path::absolute(dir).unwrap_or_else(|_| dir.to_owned()),
+            )
+            .into(),
             outcome: None,
             continuation: None,
             findings: Vec::new(),

@@ -69,7 +69,7 @@ impl Project {
             TRUST,
             &key,
             &Approval {
-                repository: SafeText::path(&self.location.common_dir).into(),
+                repository: SafeText::unquoted_path(&self.location.common_dir).into(),
                 verify: self.commands.clone(),
             },
         )

@@ -2,7 +2,7 @@
 
 use super::git::records;
 use super::{Error, Repo};
-use crate::ids::BranchName;
+use crate::ids::{BranchName, ref_text};
 
 /// Config entries in the order that git reads them. Sections and keys are in lower case.
 #[derive(Debug, Default)]
@@ -18,7 +18,7 @@ impl Repo {
         }
         let listing = self.git.bytes(&["config", "--list", "-z"], &[])?;
         let entry = |record| {
-            let record = String::from_utf8_lossy(record);
+            let record = ref_text(record);
             let (key, value) = record.split_once('\n').unwrap_or((&record, ""));
             (key.to_owned(), value.to_owned())
         };
@@ -28,7 +28,6 @@ impl Repo {
 
 impl Config {
     pub(super) fn read(source: &git2::Config) -> Result<Self, git2::Error> {
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let mut entries = Vec::new();
         source.entries(None)?.for_each(|entry| {
             let value = if entry.has_value() {
@@ -36,7 +35,7 @@ impl Config {
             } else {
                 b""
             };
-            entries.push((text(entry.name_bytes()), text(value)));
+            entries.push((ref_text(entry.name_bytes()), ref_text(value)));
         })?;
         Ok(Self(entries))
     }

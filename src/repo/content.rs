@@ -41,7 +41,7 @@ impl Repo {
 
     /// The commit that `commit` records for the submodule at `path`.
     pub fn submodule_commit_in(&self, commit: &CommitId, path: &Path) -> Option<CommitId> {
-        let id = self.resolve(&format!("{commit}:{}", path.to_str()?)).ok()?;
+        let id = self.resolve(format!("{commit}:{}", path.to_str()?)).ok()?;
         id.map(CommitId::new)
     }
 

@@ -148,7 +148,10 @@ impl Git {
     }
 
     /// Runs a command that says "no" or "not found" by exiting with 1.
-    pub(super) fn optional(&self, arguments: &[&str]) -> Result<Option<String>, Error> {
+    pub(super) fn optional<S: AsRef<OsStr>>(
+        &self,
+        arguments: &[S],
+    ) -> Result<Option<String>, Error> {
         let Call { name, job, .. } = self.start(arguments, &[])?;
         let finished = job.wait(&self.cancel);
         match finished.code() {
@@ -199,7 +202,7 @@ impl Git {
             Ending::TimedOut => Error::TimedOut(command),
             Ending::OutputLimit => Error::TooLarge(command),
             _ if message.contains("dubious ownership") => {
-                Error::NotOwned(untrusted::shell_word(&self.dir.to_string_lossy()))
+                Error::NotOwned(untrusted::shell_word(&self.dir))
             }
             _ if message.contains("must be run in a work tree") => Error::Bare,
             _ => Error::Failed {

@@ -133,7 +133,7 @@ impl Repo {
     /// The text of `path` in `commit`, or in HEAD if none is given.
     pub fn file_in(&self, commit: Option<&CommitId>, path: &str) -> Result<Option<String>, Error> {
         let commit = commit.map_or("HEAD", CommitId::as_str);
-        let blob = self.resolve(&format!("{commit}:{path}"))?;
+        let blob = self.resolve(format!("{commit}:{path}"))?;
         blob.map(|blob| self.git.text(&["cat-file", "blob", &blob], ""))
             .transpose()
     }

@@ -1,11 +1,13 @@
 //! Finding the work tree that holds a directory, without running git.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::ids::BranchName;
+use super::Repo;
+use crate::ids::{BranchName, ref_text};
 use crate::{Env, files, vars};
 
 const POINTER_LIMIT: u64 = 8 * 1024;
@@ -60,28 +62,50 @@ impl Location {
         })
     }
 
-    /// Whether Jujutsu manages the files in `dir`, which lies in the work tree at `root` if any.
-    pub fn is_jujutsu(dir: &Path, root: Option<&Path>) -> bool {
-        let mut inside = dir
-            .ancestors()
-            .take_while(|above| root.is_none_or(|root| above.starts_with(root)));
-        inside.any(|above| above.join(".jj").is_dir())
+    /// The branch that is checked out, unless the refs are in a reftable.
+    pub(super) fn branch(&self) -> Option<BranchName> {
+        branch_of(&self.git_dir)
     }
+}
 
+impl Repo {
     /// The branches that the repository's other worktrees have checked out.
     pub fn branches_in_use_elsewhere(&self) -> Vec<BranchName> {
-        let linked = fs::read_dir(self.common_dir.join("worktrees"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        linked
-            .map(|entry| entry.path())
-            .chain([self.common_dir.clone()])
-            .filter(|git_dir| *git_dir != self.git_dir)
-            .filter_map(|git_dir| pointer(&git_dir.join("HEAD")))
-            .filter_map(|head| BranchName::from_ref(head.strip_prefix("ref: ")?))
-            .collect()
+        let Location {
+            git_dir,
+            common_dir,
+            ..
+        } = &self.location;
+        let linked = fs::read_dir(common_dir.join("worktrees"));
+        let linked = linked.into_iter().flatten().flatten();
+        let mut others: Vec<PathBuf> = linked.map(|entry| entry.path()).collect();
+        others.push(common_dir.clone());
+        others.retain(|other| other != git_dir);
+        let branch_in = |other: &PathBuf| {
+            if other.join("reftable").is_dir() {
+                self.branch_in_reftable(other)
+            } else {
+                branch_of(other)
+            }
+        };
+        others.iter().filter_map(branch_in).collect()
     }
+
+    /// With a reftable, the file `HEAD` is only a placeholder.
+    fn branch_in_reftable(&self, git_dir: &Path) -> Option<BranchName> {
+        let mut head = OsString::from("main-worktree");
+        if git_dir != self.location.common_dir {
+            head = Path::new("worktrees").join(git_dir.file_name()?).into();
+        }
+        head.push("/HEAD");
+        let target = self.git.bytes(&["symbolic-ref".into(), head], &[]).ok()?;
+        BranchName::from_ref(ref_text(&target).trim_end_matches('\n'))
+    }
+}
+
+fn branch_of(git_dir: &Path) -> Option<BranchName> {
+    let head = ref_text(&files::read(&git_dir.join("HEAD"), POINTER_LIMIT).ok()?);
+    BranchName::from_ref(head.trim_end_matches('\n').strip_prefix("ref: ")?)
 }
 
 fn pointer(path: &Path) -> Option<String> {

@@ -8,6 +8,7 @@
 
 mod config;
 mod content;
+mod foreign;
 mod git;
 mod history;
 mod location;
@@ -21,6 +22,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 pub use config::Config;
+pub use foreign::foreign_tool;
 pub use git::{Error, Git};
 pub use history::Commit;
 pub use location::Location;

@@ -1,10 +1,11 @@
 //! Branches and reflogs: from libgit2, or from git where that cannot read them (reftable, SHA-256).
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::time::SystemTime;
 
 use super::{Error, Repo};
-use crate::ids::{BranchName, CommitId};
+use crate::ids::{BranchName, CommitId, ref_bytes, ref_text};
 
 /// Commit ids by short name.
 #[derive(Debug, Default)]
@@ -78,11 +79,8 @@ impl Repo {
         }
         let format = "--format=%(objectname) %(refname) %(symref)";
         let mut refs = Refs::default();
-        for line in self
-            .git
-            .text(&["for-each-ref", format, "refs/heads", "refs/remotes"], "")?
-            .lines()
-        {
+        let arguments = ["for-each-ref", format, "refs/heads", "refs/remotes"];
+        for line in ref_text(&self.git.bytes(&arguments, &[])?).lines() {
             let mut fields = line.split(' ');
             let mut next = || fields.next().unwrap_or_default();
             let (commit, name, alias_of) = (next(), next(), next());
@@ -93,26 +91,20 @@ impl Repo {
 
     /// The moves of the ref `name`, oldest first.
     pub fn reflog(&self, name: &str) -> Result<Vec<LogEntry>, Error> {
-        if let Some(Ok(log)) = self
-            .libgit2()
-            .map(|repository| reflog_in_process(repository, name))
+        let exact = ref_bytes(name);
+        // libgit2 takes names in UTF-8 only.
+        if exact == name
+            && let Some(repository) = self.libgit2()
+            && let Ok(log) = reflog_in_process(repository, name)
         {
             return Ok(log);
         }
-        if self.resolve(name)?.is_none() {
+        if self.resolve(&exact)?.is_none() {
             return Ok(Vec::new());
         }
-        let listing = self.git.text(
-            &[
-                "log",
-                "-g",
-                "--date=unix",
-                "--format=%H %gd %gs",
-                name,
-                "--",
-            ],
-            "",
-        )?;
+        let options = ["log", "-g", "--date=unix", "--format=%H %gd %gs"].map(OsStr::new);
+        let arguments = [&options[..], &[&exact, OsStr::new("--")]].concat();
+        let listing = ref_text(&self.git.bytes(&arguments, &[])?);
         Ok(listing.lines().rev().filter_map(parse_log_line).collect())
     }
 
@@ -122,16 +114,17 @@ impl Repo {
         self.location
             .common_dir
             .join("logs")
-            .join(name)
+            .join(ref_bytes(name))
             .metadata()
             .ok()?
             .modified()
             .ok()
     }
 
-    pub(super) fn resolve(&self, revision: &str) -> Result<Option<String>, Error> {
+    pub(super) fn resolve(&self, revision: impl AsRef<OsStr>) -> Result<Option<String>, Error> {
+        let options = ["rev-parse", "--quiet", "--verify"].map(OsStr::new);
         self.git
-            .optional(&["rev-parse", "--quiet", "--verify", revision])
+            .optional(&[&options[..], &[revision.as_ref()]].concat())
     }
 }
 
@@ -143,11 +136,8 @@ fn refs_in_process(repository: &git2::Repository) -> Result<Refs, git2::Error> {
             .target()
             .map(|id| CommitId::new(id.to_string()))
             .unwrap_or_default();
-        refs.add(
-            reference.name()?,
-            commit,
-            reference.symbolic_target()?.unwrap_or_default(),
-        );
+        let alias_of = ref_text(reference.symbolic_target_bytes().unwrap_or_default());
+        refs.add(&ref_text(reference.name_bytes()), commit, &alias_of);
     }
     Ok(refs)
 }
@@ -163,7 +153,7 @@ fn reflog_in_process(
     let entry = |entry: git2::ReflogEntry| LogEntry {
         commit: CommitId::new(entry.id_new().to_string()),
         seconds: entry.committer().when().seconds(),
-        message: String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned(),
+        message: ref_text(entry.message_bytes().unwrap_or_default()),
     };
     Ok(repository.reflog(name)?.iter().rev().map(entry).collect())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::{Call, path_from, records, with_paths};
 use super::{Error, Repo};
-use crate::ids::{BranchName, CommitId};
+use crate::ids::{BranchName, CommitId, ref_text};
 
 /// Whether a status looks for untracked files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,7 +131,7 @@ impl Status {
         let mut status = Self::default();
         for record in records(output) {
             match record {
-                [b'#', b' ', header @ ..] => status.read_header(&String::from_utf8_lossy(header)),
+                [b'#', b' ', header @ ..] => status.read_header(&ref_text(header)),
                 [b'?', b' ', folder @ .., b'/'] => status.untracked_folders.push(path_from(folder)),
                 _ => status.changes.extend(Change::parse(record)),
             }

@@ -1,6 +1,8 @@
 //! A type for text that may go into a message as it is.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::{Keep, Redactor};
@@ -47,24 +49,38 @@ impl SafeText {
         Self(filled.to_string())
     }
 
-    /// A name or an error's message, with whatever cannot be seen spelled out.
+    /// An error's message, with whatever cannot be seen spelled out.
     pub fn escaped(raw: &str) -> Self {
-        Self(super::name(raw))
+        Self(super::defused(&super::name(raw)))
     }
 
-    /// A path, escaped, and cut if it is very long.
+    /// The name of a file, a branch or a remote, for use inside a sentence of ours. An ordinary one
+    /// stands as it is. Any other is quoted, as a shell would need it, and labelled.
+    pub fn name(raw: impl AsRef<OsStr>) -> Self {
+        const MAX_BYTES: usize = 1000;
+        let bytes = raw.as_ref().as_bytes();
+        let kept = OsStr::from_bytes(&bytes[..bytes.len().min(MAX_BYTES)]);
+        Self(super::names::in_sentence(kept))
+    }
+
+    /// A path as a [`name`](Self::name).
     pub fn path(path: &Path) -> Self {
+        Self::name(path)
+    }
+
+    /// A path that fills a field of its own, and so needs no quotes. It is cut if it is very long.
+    pub fn unquoted_path(path: &Path) -> Self {
         Self::escaped(super::head(&path.to_string_lossy(), 300))
     }
 
     /// A name as one word of a shell command.
-    pub fn shell_word(raw: &str) -> Self {
+    pub fn shell_word(raw: impl AsRef<OsStr>) -> Self {
         Self(super::shell_word(raw))
     }
 
     /// Cleaned, on one line, and cut to `max_chars`.
     pub fn line(raw: &str, max_chars: usize) -> Self {
-        Self(super::one_line(raw, max_chars))
+        Self(super::defused(&super::one_line(raw, max_chars)))
     }
 
     /// The same, without secrets. For text from a server or from a program's output.

@@ -77,7 +77,7 @@ impl Finding {
 /// part of that name.
 fn command_in(line: &str) -> Option<&str> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""(?:[^"\\]|\\.)*"|: (git |GIT_EDITOR=true git |mv )"#).unwrap()
+        Regex::new(r#""[^"]*"|'.*?' \(quoted name\)|: (git |GIT_EDITOR=true git |mv )"#).unwrap()
     });
     if line.starts_with("Only if") {
         return None;
@@ -111,36 +111,28 @@ pub fn forces(command: &str) -> bool {
 /// The names in a list such as `a, "b, c" (quoted name), docs/ (12 new files)`.
 fn names(list: &str) -> Vec<Vec<u8>> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let quoted = r#""((?:[^"\\]|\\.)*)"/?"#;
-        let label = r"(?: \((?:quoted name|\d+ new files)\))*";
-        Regex::new(&format!("(?:{quoted}|(.+?)){label}(?:, |$)")).unwrap()
+        let escaped = r"\$'([^']*)'";
+        let quoted = r#"("[^"]*"|'[^']*'(?:\\''[^']*')*)"#;
+        let label = r"(?: \(quoted name\))?/?(?: \(\d+ new files\))?";
+        Regex::new(&format!("(?:{escaped}|{quoted}|(.+?)){label}(?:, |$)")).unwrap()
     });
-    let name = |found: Captures| match found.get(1) {
-        Some(quoted) => unescape(quoted.as_str()),
-        None => found[2].into(),
+    let name = |found: Captures| match (found.get(1), found.get(2)) {
+        (Some(escaped), _) => unescape(escaped.as_str()),
+        (_, Some(quoted)) => shlex::split(quoted.as_str()).unwrap().concat().into(),
+        _ => found[3].into(),
     };
     NAME.captures_iter(list).map(name).collect()
 }
 
+/// The inside of the shell's `$'...'`.
 fn unescape(quoted: &str) -> Vec<u8> {
-    static ESCAPE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        regex::bytes::Regex::new(r"\\(?:x([[:xdigit:]]{2})|u\{([[:xdigit:]]+)\}|(.))").unwrap()
-    });
-    let meaning = |found: &regex::bytes::Captures| -> Vec<u8> {
-        let number = |digits| u32::from_str_radix(str::from_utf8(digits).unwrap(), 16).unwrap();
-        if let Some(byte) = found.get(1) {
-            return vec![number(byte.as_bytes()).try_into().unwrap()];
-        }
-        if let Some(code) = found.get(2) {
-            let character = char::from_u32(number(code.as_bytes())).unwrap();
-            return character.to_string().into();
-        }
-        match &found[3] {
-            b"n" => b"\n".into(),
-            b"r" => b"\r".into(),
-            b"t" => b"\t".into(),
-            itself => itself.into(),
-        }
+    static ESCAPE: LazyLock<regex::bytes::Regex> =
+        LazyLock::new(|| regex::bytes::Regex::new(r"\\([0-7]{3}|.)").unwrap());
+    let meaning = |found: &regex::bytes::Captures| match &found[1] {
+        b"n" => [b'\n'],
+        b"t" => [b'\t'],
+        [itself] => [*itself],
+        digits => [u8::from_str_radix(str::from_utf8(digits).unwrap(), 8).unwrap()],
     };
     ESCAPE.replace_all(quoted.as_bytes(), meaning).into_owned()
 }

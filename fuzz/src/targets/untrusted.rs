@@ -45,7 +45,14 @@ pub fn cleaning(input: &[u8]) {
     let max_chars = 1 + input.len() % 40;
     assert_line(&one_line(&text, max_chars), max_chars);
     assert_line(&name(&text), usize::MAX);
-    assert_eq!(shlex::split(&shell_word(&text)).unwrap(), [name(&text)]);
+    let word = shell_word(&*text);
+    assert_line(&word, usize::MAX);
+    assert!(!word.contains("##["), "{word}");
+    match word.strip_prefix("$'") {
+        // shlex does not know this form of quoting.
+        Some(rest) => assert_eq!(rest.find('\''), Some(rest.len() - 1)),
+        None => assert_eq!(shlex::split(&word).unwrap(), [&*text]),
+    }
 }
 
 /// The input is a secret, a NUL, and a text that has the secret for each further NUL.

@@ -96,7 +96,7 @@ fn stored_meta(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta,
     let meta = sessions.load(id)?.ok_or_else(missing)?.meta;
     // From anywhere else, the gate would not see the work that the session left.
     if meta.cwd.canonicalize().is_ok_and(|dir| dir != cwd) {
-        let dir = shell_word(&meta.cwd.to_string_lossy());
+        let dir = shell_word(&meta.cwd);
         return Err(format!("session {id} works in another directory. First run: cd {dir}").into());
     }
     Ok(meta)

@@ -1,7 +1,7 @@
 //! What is known about one stop. These types are plain data, and do no I/O.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::forge::model::{ChangeStatus, CiCheck, ClosedPullRequest, Mergeability, Terms};
@@ -49,7 +49,8 @@ pub enum Obstacle {
     NoRepository,
     /// The repository that the session started in is no longer there.
     RepositoryGone,
-    Jujutsu,
+    /// The tool of this name manages the work tree, by a model that the gate does not know.
+    ForeignTool(&'static str),
     /// A sandboxed session may have changed these git settings, which name programs.
     ProgramsChanged {
         root: PathBuf,
@@ -123,6 +124,7 @@ impl TreeFacts {
 /// What git alone shows.
 #[derive(Default)]
 pub struct LocalWork {
+    pub agent_dir: AgentDir,
     pub operation: Option<OpenOperation>,
     pub files: Vec<DirtyFile>,
     /// The folders that hold nothing but untracked files.
@@ -146,6 +148,32 @@ impl LocalWork {
             || self.files.iter().any(may_be_ours)
             || !self.stashes.is_empty()
             || !self.unpushed.is_empty()
+    }
+}
+
+/// Where the agent is, seen from one work tree. An advised command must work from there.
+#[derive(Default)]
+pub enum AgentDir {
+    #[default]
+    Root,
+    /// In a folder of the work tree at `root`.
+    Below { root: PathBuf },
+    /// In another work tree, which may be nested in this one, or in none.
+    Outside { root: PathBuf },
+}
+
+impl AgentDir {
+    /// For the work tree at `root`, and an agent in `dir` of the work tree at `agent_root`. All
+    /// three are canonical.
+    pub fn new(root: &Path, dir: &Path, agent_root: Option<&Path>) -> Self {
+        let root = root.to_owned();
+        if agent_root != Some(&root) {
+            Self::Outside { root }
+        } else if dir == root {
+            Self::Root
+        } else {
+            Self::Below { root }
+        }
     }
 }
 

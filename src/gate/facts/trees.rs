@@ -6,7 +6,7 @@ use super::model::Obstacle;
 use super::sandbox;
 use crate::gate::context::Context;
 use crate::gate::record::SessionRecord;
-use crate::repo::{Location, Repo};
+use crate::repo::{self, Location, Repo};
 
 /// The work trees in which git may run: the one that holds `dir`, which is at `here`, and the
 /// starting one if the session has moved into a repository nested in it. Also says what kept git
@@ -19,8 +19,8 @@ pub fn find(
 ) -> (Vec<Repo>, Vec<Obstacle>) {
     let (env, start) = (&context.env, &record.start);
     let dir = dir.canonicalize().unwrap_or_default();
-    if Location::is_jujutsu(&dir, here.as_ref().map(|here| here.root.as_path())) {
-        return (Vec::new(), vec![Obstacle::Jujutsu]);
+    if let Some(tool) = repo::foreign_tool(&dir, here.as_ref()) {
+        return (Vec::new(), vec![Obstacle::ForeignTool(tool)]);
     }
     let Some(here) = here else {
         let mut obstacles = vec![Obstacle::NoRepository];

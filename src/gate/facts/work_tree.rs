@@ -86,7 +86,7 @@ impl<'a> WorkTree<'a> {
             .filter_map(|name| refs.branches.get_key_value(name))
             .collect();
         if !left.is_empty() {
-            let taken = self.repo.location().branches_in_use_elsewhere();
+            let taken = self.repo.branches_in_use_elsewhere();
             left.retain(|(name, _)| !taken.contains(name));
         }
         left.into_iter()

@@ -33,7 +33,10 @@ fn of_obstacle(obstacle: &Obstacle) -> Option<Remark> {
         // An agent may well work outside any repository, and then nothing is left to commit.
         Obstacle::NoRepository => return None,
         Obstacle::RepositoryGone => text!("The repository that the session started in is gone."),
-        Obstacle::Jujutsu => text!("This is a Jujutsu repository, which the gate cannot judge."),
+        Obstacle::ForeignTool(tool) => text!(
+            "This is a {tool} repository, which the gate cannot judge.",
+            tool = *tool
+        ),
         Obstacle::ProgramsChanged { root, keys } => {
             let keys: Vec<SafeText> = keys.iter().map(|key| SafeText::line(key, 80)).collect();
             text!(

@@ -1,5 +1,6 @@
 //! A merge, rebase, cherry-pick, revert or bisect that the session left open.
 
+use super::command;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{LocalWork, Step};
 use crate::gate::report::Kind;
@@ -24,12 +25,17 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
         );
         return vec![Remark::Note(note)];
     }
+    let git = command::git(&local.agent_dir);
     let summary = match command {
         "bisect" => text!("A bisect is still open. Finish it, and go back to your branch."),
-        "am" => text!("A git am is still open. Resolve it, then: git am --continue"),
+        "am" => text!(
+            "A git am is still open. Resolve it, then: {git} am --continue",
+            git
+        ),
         _ => text!(
-            "A {command} is still open. Resolve it, then: GIT_EDITOR=true git {command} --continue",
-            command
+            "A {command} is still open. Resolve it, then: GIT_EDITOR=true {git} {command} --continue",
+            command,
+            git
         ),
     };
     vec![Remark::finding(summary, SafeText::default())]

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::caveats;
 use super::rule::{Judge, Remark, Rule};
+use super::{caveats, command};
 use crate::gate::facts::model::{Facts, Obstacle, Step, StepRecord, StepState, TreeFacts};
 use crate::gate::report::{Check, Finding, Outcome, Report};
 use crate::gate::settings::keys::Settings;
@@ -29,7 +29,7 @@ struct Entry<'a> {
 /// What those of `rules` that are on make of `facts`.
 pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
     let rules = turned_on(rules, settings);
-    let mut entries = from_caveats(caveats::before_trees(facts));
+    let mut entries = from_caveats(caveats::before_trees(facts), Place::default());
     let mut checks = Vec::new();
     let is_no_repository = |obstacle| matches!(obstacle, &Obstacle::NoRepository);
     if facts.obstacles.iter().any(is_no_repository) {
@@ -46,7 +46,7 @@ pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
             checks.push(row(record, &found));
             entries.extend(found);
         }
-        entries.extend(from_caveats(caveats::of_tree(tree)));
+        entries.extend(from_caveats(caveats::of_tree(tree), Place::of(tree)));
     }
     for rule in rules {
         if let Judge::Session { judge, .. } = rule.judge {
@@ -59,7 +59,7 @@ pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
             }
         }
     }
-    entries.extend(from_caveats(caveats::after_trees(facts)));
+    entries.extend(from_caveats(caveats::after_trees(facts), Place::default()));
     report(entries, checks)
 }
 
@@ -87,13 +87,10 @@ fn judge_step<'a>(
         return Vec::new();
     }
     let mut entries = Vec::new();
-    let mut place = Place::default();
-    if tree.is_elsewhere {
-        place.tree = Some(&tree.root);
-    }
+    let mut place = Place::of(tree);
     if record.step == Step::Forge {
         place.branch = tree.forge.left_branch.as_ref();
-        entries = from_caveats(caveats::of_forge(&tree.forge, settings));
+        entries = from_caveats(caveats::of_forge(&tree.forge, settings), place);
     }
     for &rule in rules {
         let remarks = match (rule.judge, record.step, &tree.forge.change) {
@@ -111,10 +108,10 @@ fn judge_step<'a>(
     entries
 }
 
-fn from_caveats<'a>(remarks: Vec<Remark>) -> Vec<Entry<'a>> {
+fn from_caveats(remarks: Vec<Remark>, place: Place<'_>) -> Vec<Entry<'_>> {
     let entry = |remark| Entry {
         rule: None,
-        place: Place::default(),
+        place,
         remark,
     };
     remarks.into_iter().map(entry).collect()
@@ -177,7 +174,7 @@ fn report(entries: Vec<Entry>, checks: Vec<Check>) -> Report {
                 findings.push((rule.urgency, finding));
             }
             Remark::NeedsHuman(note) | Remark::Unverified(note) | Remark::Note(note) => {
-                notes.push((calls_for, String::from(note)));
+                notes.push((calls_for, String::from(place.name_tree(note))));
             }
         }
     }
@@ -192,22 +189,34 @@ fn report(entries: Vec<Entry>, checks: Vec<Check>) -> Report {
     )
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    fn of(tree: &'a TreeFacts) -> Self {
+        let mut place = Self::default();
+        if tree.is_elsewhere {
+            place.tree = Some(&tree.root);
+        }
+        place
+    }
+
     /// A finding's summary and detail, with where it is and how to get there.
     fn introduce(self, mut summary: SafeText, mut detail: SafeText) -> (SafeText, SafeText) {
         if let Some(branch) = self.branch {
-            let name = SafeText::escaped(branch.as_str());
-            let word = SafeText::shell_word(branch.as_str());
+            let name = SafeText::name(branch.to_os_string());
             summary = text!("On {name}: {summary}", name, summary);
+            let git = self.tree.map_or(text!("git"), command::git_in);
             detail = text!(
-                "Go back to it first: git switch {word}\n{detail}",
-                word,
+                "Go back to it first: {switch}\n{detail}",
+                switch = command::switch(&git, branch),
                 detail
             );
         }
-        if let Some(root) = self.tree {
-            summary = text!("In {root}: {summary}", root = SafeText::path(root), summary);
+        (self.name_tree(summary), detail)
+    }
+
+    fn name_tree(self, said: SafeText) -> SafeText {
+        match self.tree {
+            Some(root) => text!("In {root}: {said}", root = SafeText::path(root), said),
+            None => said,
         }
-        (summary, detail)
     }
 }

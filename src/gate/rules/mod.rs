@@ -5,6 +5,7 @@
 
 mod caveats;
 mod ci_failed;
+mod command;
 mod in_progress;
 pub mod judgment;
 mod merge_conflict;

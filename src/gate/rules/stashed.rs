@@ -1,5 +1,6 @@
 //! Work that the session hid in a stash.
 
+use super::command;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{LocalWork, Stash, StashContent, Step};
 use crate::gate::report::Kind;
@@ -14,10 +15,15 @@ pub const RULE: Rule = Rule {
 
 /// Popping a stash renumbers the older ones, so the oldest must stay first.
 fn judge(local: &LocalWork) -> Vec<Remark> {
-    local.stashes.iter().map(finding).collect()
+    let git = command::git(&local.agent_dir);
+    local
+        .stashes
+        .iter()
+        .map(|stash| finding(stash, &git))
+        .collect()
 }
 
-fn finding(stash: &Stash) -> Remark {
+fn finding(stash: &Stash, git: &SafeText) -> Remark {
     let name = text!("stash@{{{index}}}", index = stash.index);
     let files: Vec<SafeText> = stash
         .files
@@ -39,6 +45,6 @@ fn finding(stash: &Stash) -> Remark {
             name,
             files = SafeText::list(&files, 200)
         ),
-        text!("{advice} git stash pop '{name}'", advice, name),
+        text!("{advice} {git} stash pop '{name}'", advice, git, name),
     )
 }

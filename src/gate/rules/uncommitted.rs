@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+use super::command;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{DirtyFile, LocalWork, Owner, Step};
 use crate::gate::report::Kind;
@@ -155,7 +156,8 @@ fn advice(local: &LocalWork) -> SafeText {
         // Naming the files leaves out whatever the person has staged.
         lines.push(text!(
             "Commit what belongs to the task, by name: \
-             git add -- FILE && git commit -m MESSAGE -- FILE"
+             {git} add -- FILE && {git} commit -m MESSAGE -- FILE",
+            git = command::git_at_root(&local.agent_dir),
         ));
     }
     SafeText::join(&lines, "\n")

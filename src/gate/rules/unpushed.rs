@@ -1,5 +1,6 @@
 //! The session's commits that are on no remote, and the command that pushes them.
 
+use super::command;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{Destination, LocalWork, Step, Unpushed};
 use crate::gate::report::Kind;
@@ -25,12 +26,13 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
         let note = text!("Local refs decided what is pushed, since {cause}", cause);
         remarks.push(Remark::Note(note));
     }
-    remarks.extend(local.unpushed.iter().map(remark));
+    let git = command::git(&local.agent_dir);
+    remarks.extend(local.unpushed.iter().map(|work| remark(work, &git)));
     remarks
 }
 
 /// A push that would replace or publish somebody else's commits is for a person to decide on.
-fn remark(work: &Unpushed) -> Remark {
+fn remark(work: &Unpushed, git: &SafeText) -> Remark {
     let place = match &work.branch {
         Some(branch) => SafeText::escaped(branch.as_str()),
         None => text!("a detached HEAD"),
@@ -54,7 +56,7 @@ fn remark(work: &Unpushed) -> Remark {
             earlier = SafeText::count(work.earlier_commits, "commit"),
         ));
     }
-    match advice(work) {
+    match advice(work, git) {
         Advice::Run(command) => Remark::finding(
             text!("{fact}: {command}", fact, command),
             SafeText::default(),
@@ -64,17 +66,18 @@ fn remark(work: &Unpushed) -> Remark {
 }
 
 /// Refspecs are spelled out, since `push.default` can send a bare `git push` to another branch.
-fn advice(work: &Unpushed) -> Advice {
+fn advice(work: &Unpushed, git: &SafeText) -> Advice {
     let remote = SafeText::shell_word(&work.remote);
     let Some(destination) = &work.destination else {
         return Advice::Explain(text!(
-            "Make a branch: git switch -c NAME && git push -u {remote} NAME:refs/heads/NAME",
+            "Make a branch: {git} switch -c NAME && {git} push -u {remote} NAME:refs/heads/NAME",
+            git,
             remote
         ));
     };
     let Some(branch) = &work.branch else {
         let refspec = refspec("HEAD", destination);
-        return Advice::Run(text!("git push {remote} {refspec}", remote, refspec));
+        return Advice::Run(text!("{git} push {remote} {refspec}", git, remote, refspec));
     };
     let there = SafeText::escaped(destination.branch.as_str());
     let refspec = refspec(branch.as_str(), destination);
@@ -89,15 +92,21 @@ fn advice(work: &Unpushed) -> Advice {
     } else if destination.is_default {
         Advice::Explain(text!(
             "{there} is the default branch, so use a new branch: \
-             git switch -c NAME {here} && git push -u {remote} NAME:refs/heads/NAME\n\
-             Only if the task said to push there: git push {remote} {refspec}",
+             {git} switch -c NAME {here} && {git} push -u {remote} NAME:refs/heads/NAME\n\
+             Only if the task said to push there: {git} push {remote} {refspec}",
             here = SafeText::shell_word(branch.as_str()),
             there,
             remote,
             refspec,
+            git,
         ))
     } else {
-        Advice::Run(text!("git push -u {remote} {refspec}", remote, refspec))
+        Advice::Run(text!(
+            "{git} push -u {remote} {refspec}",
+            git,
+            remote,
+            refspec
+        ))
     }
 }
 
