@@ -179,7 +179,7 @@ impl Format for Claude {
     fn reads(&self, kind: &str) -> bool {
         matches!(
             kind,
-            "user" | "assistant" | "system" | "attachment" | "queue-operation"
+            "user" | "assistant" | "system" | "attachment" | "queue-operation" | "call-started"
         )
     }
 

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::transcripts::ToolCall;
@@ -53,9 +54,9 @@ pub enum Clue {
 #[serde(default)]
 pub struct Bookmark {
     pub id: String,
-    pub started_at: Option<SystemTime>,
+    pub started_at: Option<Timestamp>,
     /// The time of the last line that had one.
-    pub now: Option<SystemTime>,
+    pub now: Option<Timestamp>,
     /// Whether the lines so far are a fork's copy.
     pub inherited: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

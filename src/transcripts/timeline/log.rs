@@ -217,8 +217,8 @@ impl Log {
             format.resume(bookmark);
             sink.header.id.clone_from(&bookmark.id);
             sink.header.parent.clone_from(&bookmark.parent);
-            sink.header.started_at = bookmark.started_at;
-            sink.now = bookmark.now;
+            sink.header.started_at = bookmark.started_at.and_then(|at| at.try_into().ok());
+            sink.now = bookmark.now.and_then(|at| at.try_into().ok());
             sink.inherited = bookmark.inherited;
         }
         Reader { format, sink }
@@ -229,8 +229,8 @@ impl Log {
         self.bookmark = Bookmark {
             id: sink.header.id.clone(),
             parent: sink.header.parent.clone(),
-            started_at: sink.header.started_at,
-            now: sink.now,
+            started_at: sink.header.started_at.and_then(|at| at.try_into().ok()),
+            now: sink.now.and_then(|at| at.try_into().ok()),
             inherited: sink.inherited,
             ..Bookmark::default()
         };

@@ -175,6 +175,7 @@ impl Timeline {
             return progress;
         }
         // A sub-agent that has finished does more only when it is told to, which takes a call.
+        let finished = self.finished_subagents();
         let mut has_news = progress == Progress::Gained;
         let mut read = BTreeSet::new();
         for _ in 0..MAX_GENERATIONS {
@@ -183,7 +184,7 @@ impl Timeline {
             }
             let before = read.len();
             for (id, Subagent { path, log }) in &mut self.subagents {
-                if (has_news || log.closing.is_none() || log.is_torn) && read.insert(id.clone()) {
+                if (has_news || !finished.contains(id)) && read.insert(id.clone()) {
                     match log.read_on(path, &mut self.calls) {
                         Progress::Replaced => return Progress::Replaced,
                         Progress::Gained => has_news = true,
@@ -197,6 +198,14 @@ impl Timeline {
             }
         }
         progress
+    }
+
+    /// Those that were seen to end, and whose logs end too.
+    fn finished_subagents(&self) -> BTreeSet<String> {
+        let finished = self.subagents.iter().filter(|(id, Subagent { log, .. })| {
+            log.closing.is_some() && !log.is_torn && self.task_end(id) >= log.tracker.latest
+        });
+        finished.map(|(id, _)| id.clone()).collect()
     }
 
     fn find_subagents(&mut self, path: &Path) {

@@ -24,9 +24,7 @@ pub struct Reach {
 impl Reach {
     /// Takes the files that it would have written for only mentioned.
     pub fn doubt_written(&mut self) {
-        for path in std::mem::take(&mut self.written).0 {
-            self.mentioned.add(path);
-        }
+        self.mentioned.extend(std::mem::take(&mut self.written).0);
     }
 }
 
@@ -42,6 +40,12 @@ impl Paths {
             bytes.len() <= MAX_PATH_BYTES && !bytes.contains(&0) && path.to_str().is_some();
         if is_usable && self.0.len() < MAX_PATHS && !self.0.contains(&path) {
             self.0.push(path);
+        }
+    }
+
+    pub fn extend(&mut self, paths: Vec<PathBuf>) {
+        for path in paths {
+            self.add(path);
         }
     }
 

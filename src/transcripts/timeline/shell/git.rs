@@ -110,9 +110,7 @@ impl Shell {
             }
             _ => {}
         }
-        for file in written {
-            self.write(file);
-        }
+        self.write_all(&written);
     }
 
     fn git_worktree(&mut self, arguments: &[&str]) {

@@ -38,6 +38,8 @@ const TASK_RUNNERS: [&str; 18] = [
     "bun", "bundle", "cargo", "deno", "docker", "dotnet", "go", "gradle", "just", "make", "mvn",
     "npm", "npx", "pip", "pnpm", "poetry", "uv", "yarn",
 ];
+/// The actions of `gh` and `glab` that run git here, such as `gh pr checkout`.
+const FORGE_GIT_ACTIONS: [&str; 6] = ["checkout", "clone", "create", "develop", "merge", "sync"];
 const DIR_OPTIONS: [&str; 5] = ["-C", "--cwd", "--dir", "--directory", "--prefix"];
 
 impl Shell {
@@ -60,7 +62,11 @@ impl Shell {
         self.could_write = true;
         match name {
             "git" => self.git(arguments, input),
-            "gh" | "glab" | "gt" | "jj" | "but" => self.reach.runs_git = true,
+            "gt" | "jj" | "but" => self.reach.runs_git = true,
+            "gh" | "glab" => {
+                let action = arguments.get(1).copied().unwrap_or_default();
+                self.reach.runs_git |= FORGE_GIT_ACTIONS.contains(&action);
+            }
             "mv" => self.transfer(arguments, true),
             "cp" | "ln" | "install" | "rsync" => self.transfer(arguments, false),
             "sed" | "gsed" => self.sed(arguments),
@@ -68,7 +74,7 @@ impl Shell {
             "find" => self.find(arguments),
             _ if is_interpreter(name) => self.interpreter(name, arguments, input),
             _ => match written_by(name, arguments, input) {
-                Some(files) => files.into_iter().for_each(|file| self.write(file)),
+                Some(files) => self.write_all(&files),
                 None => self.other_program(name, arguments),
             },
         }
@@ -129,9 +135,7 @@ impl Shell {
         if option(arguments, &SCRIPTS).is_none() && !files.is_empty() {
             files.remove(0);
         }
-        for file in files {
-            self.write(file);
-        }
+        self.write_all(&files);
     }
 
     /// What `find` passes to another program is not known, so only that program's words count.
@@ -159,7 +163,7 @@ impl Shell {
             files.remove(0);
         }
         if matches!(name, "perl" | "ruby") && has_flag(arguments, 'i') {
-            files.into_iter().for_each(|file| self.write(file));
+            self.write_all(&files);
         } else {
             self.mention_all(&files);
         }
@@ -198,6 +202,12 @@ impl Shell {
         let values = values.filter_map(|word| Some(word.split_once('=')?.1));
         files.extend(values.filter(|value| looks_like_path(value)));
         self.mention_all(&files);
+    }
+
+    pub(super) fn write_all(&mut self, words: &[&str]) {
+        for word in words {
+            self.write(word);
+        }
     }
 
     fn mention_all(&mut self, words: &[&str]) {

@@ -159,6 +159,8 @@ fn what_git_can_make() {
         ),
         ("git -c a=b commit -m stash", true, false),
         ("git my-alias", true, false),
+        ("gh run watch", false, false),
+        ("gh pr checkout 1", true, false),
         ("git stash -u", true, true),
         ("git stash pop", true, false),
         ("git pull --autostash", true, true),

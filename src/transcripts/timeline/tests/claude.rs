@@ -119,7 +119,7 @@ fn a_command_that_a_hook_rewrote_may_have_written_anywhere() {
 #[test]
 fn the_start_of_a_call_may_be_written_before_the_prompt_that_led_to_it() {
     let started = json!({"type": "call-started", "timestamp": second(4), "toolUseId": "a",
-        "name": "Bash", "input": {"command": "make"}});
+        "sessionId": "s", "name": "Bash", "input": {"command": "make"}});
     let rows = [
         said(1, "Done."),
         started,
@@ -131,6 +131,7 @@ fn the_start_of_a_call_may_be_written_before_the_prompt_that_led_to_it() {
     let logs = Logs::with(&lines(&rows[..2]));
     let reading = Timeline::default().read_on(&logs.path, Some("Done."));
     assert_eq!(reading, Reading::Lagging);
+    assert_eq!(calls(&rows[1..2]), ["4.. Unknown"]);
 }
 
 #[test]
@@ -209,6 +210,20 @@ fn a_subagent_whose_log_is_missing_or_behind_is_unknown() {
     assert_eq!(read(), ["3..4 Command @/w", "4..9 Unknown"]);
     logs.append_to(log, &lines(&[said(8, "Made.")]));
     assert_eq!(read(), ["3..4 Command @/w"]);
+}
+
+#[test]
+fn a_subagent_that_has_only_spoken_is_read_on_while_the_session_waits() {
+    let logs = Logs::with(&lines(&[
+        call(1, "a", "Agent", &json!({})),
+        outcome(2, "a", json!({"agentId": "x", "isAsync": true})),
+    ]));
+    let (log, mut timeline) = ("s/subagents/agent-x.jsonl", Timeline::default());
+    logs.append_to(log, &lines(&[prompt(2, "Make it."), said(3, "I will.")]));
+    timeline.read_on(&logs.path, None);
+    logs.append_to(log, &lines(&[bash(4, "b", "make"), result(5, "b")]));
+    timeline.read_on(&logs.path, None);
+    assert_eq!(shown(&timeline), ["4..5 Command @/w"]);
 }
 
 #[test]

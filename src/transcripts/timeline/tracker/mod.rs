@@ -1,28 +1,27 @@
 //! Follows the calls of one log from their beginning to their end.
 
+mod codex;
+mod open;
+mod pi;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::call::{Call, CallKind, merge_oldest};
-use super::reach::Reach;
 use super::tools::{self, Role};
 use crate::transcripts::formats::Clue;
 use crate::transcripts::{Agent, EventKind, ToolCall, ToolResult};
+use codex::Script;
+use open::Open;
+use pi::Batch;
 
 /// While a log is read, more calls than this are merged down to half as many.
 const MAX_CALLS: usize = 20_000;
 /// The limit on each list of things that have not ended.
 const MAX_OPEN: usize = 200;
-/// Codex takes a command's starting time only after it has started it and waited for a quick exit.
-const CODEX_START_LAG: SignedDuration = SignedDuration::from_secs(2);
-/// How long Codex waits for a command before it leaves it running, unless the call says otherwise.
-const CODEX_YIELD: SignedDuration = SignedDuration::from_secs(10);
-/// How much later than the longest of Pi's parallel calls another may have started.
-const PI_STAGGER: SignedDuration = SignedDuration::from_millis(500);
 
 /// What one line of a log holds.
 pub struct Line<'a> {
@@ -61,33 +60,6 @@ pub struct Tracker {
     batch: Option<Batch>,
 }
 
-/// A call that has not ended.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-struct Open {
-    id: String,
-    role: Role,
-    began: Timestamp,
-    /// Whether `began` is only the time of some earlier line.
-    is_undated: bool,
-    /// The directory in which it starts.
-    base: Option<PathBuf>,
-    reach: Reach,
-    /// The host's id for it, once it goes on in the background.
-    task: Option<String>,
-    script: Option<Script>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-struct Script {
-    /// How many commands its text holds, less those that have ended.
-    commands_left: usize,
-    /// Whether it asks Codex not to wait as long as usual for a command.
-    yields_early: bool,
-    ended: Option<Timestamp>,
-}
-
 /// A call that started a sub-agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delegation {
@@ -98,60 +70,11 @@ pub struct Delegation {
     pub call: Call,
 }
 
-/// Pi's calls whose results were written together, when the longest had ended.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-struct Batch {
-    ended: Timestamp,
-    longest_ms: i64,
-    /// Each with its duration in milliseconds.
-    calls: Vec<(Call, i64)>,
-}
-
 /// What a line's clues say about the call that ends on it.
 #[derive(Default)]
 struct Ending {
     span: Option<(Timestamp, Timestamp)>,
     was_refused: bool,
-}
-
-impl Open {
-    fn call(&self, kind: CallKind, ended: Option<Timestamp>) -> Call {
-        let base = self.base.as_deref();
-        Call {
-            began: self.began,
-            ended: ended.map(|ended| ended.max(self.began)),
-            kind,
-            runs_git: self.reach.runs_git,
-            stashes: self.reach.stashes,
-            written: self.reach.written.absolute(base),
-            mentioned: self.reach.mentioned.absolute(base),
-            dirs: self.reach.dirs.absolute(base),
-        }
-    }
-
-    /// The call, for when its result is missing.
-    fn unfinished(&self, ended: Option<Timestamp>) -> Call {
-        if self.task.is_some() && !self.is_undated {
-            self.call(CallKind::Background, ended)
-        } else {
-            self.call(CallKind::Unknown, ended)
-        }
-    }
-}
-
-impl Batch {
-    fn calls(&self) -> impl Iterator<Item = Call> {
-        self.calls.iter().map(|(call, duration_ms)| {
-            let shorter_by = SignedDuration::from_millis(self.longest_ms - duration_ms);
-            let ended = self.ended.checked_sub(shorter_by - PI_STAGGER);
-            let ended = ended.unwrap_or(self.ended).max(call.began);
-            Call {
-                ended: call.ended.min(Some(ended)),
-                ..call.clone()
-            }
-        })
-    }
 }
 
 impl Tracker {
@@ -177,8 +100,9 @@ impl Tracker {
         calls
     }
 
+    /// Whether a call has had no result yet.
     pub fn is_waiting(&self) -> bool {
-        !self.open.is_empty()
+        self.open.iter().any(|open| open.task.is_none())
     }
 
     pub fn lose_line(&mut self) {
@@ -219,9 +143,9 @@ impl Tracker {
                     self.request(&call, at, home);
                 }
                 EventKind::ToolResult(result) => results.push(result),
-                EventKind::Assistant(_) => self.find_thread(at, calls),
+                EventKind::Assistant(_) => self.close_reply(at, calls),
                 EventKind::Human(_) | EventKind::Continuation { .. } | EventKind::ApiError(_) => {
-                    self.find_thread(at, calls);
+                    self.close_reply(at, calls);
                     self.abandon(at, calls);
                 }
                 _ => {}
@@ -277,11 +201,7 @@ impl Tracker {
         };
         if call.name == "exec" {
             self.script_began = Some(began);
-            open.script = Some(Script {
-                commands_left: call.input.matches("tools.exec_command(").count(),
-                yields_early: call.input.contains("yield_time_ms"),
-                ended: None,
-            });
+            open.script = Some(Script::new(&call.input));
         } else if call.nested {
             self.count_step(call);
             // Its line is written at its end, so only a clue can tell when it began.
@@ -289,21 +209,6 @@ impl Tracker {
             open.is_undated = true;
         }
         self.open.push(open);
-    }
-
-    /// A script's command has ended. If no script is running, one left it in the background.
-    fn count_step(&mut self, step: &ToolCall) {
-        if step.name != "exec_command" {
-            return;
-        }
-        let mut scripts = self.open.iter_mut().filter_map(|open| open.script.as_mut());
-        if let Some(script) = scripts.rfind(|script| script.commands_left > 0) {
-            script.commands_left -= 1;
-        }
-        // The command's own call now stands for the time in which it ran.
-        let is_over = |script: &Script| script.ended.is_some() && script.commands_left == 0;
-        self.open
-            .retain(|open| !open.script.as_ref().is_some_and(is_over));
     }
 
     /// Claude Code writes this line at once, and so often before earlier ones, such as the request.
@@ -364,16 +269,12 @@ impl Tracker {
             }
             Clue::Wrote { call, files } => {
                 if let Some(open) = self.get(&call) {
-                    files
-                        .into_iter()
-                        .for_each(|file| open.reach.written.add(file));
+                    open.reach.written.extend(files);
                 }
             }
             Clue::Changed { call, files } => {
                 if let Some(open) = self.get(&call) {
-                    files
-                        .into_iter()
-                        .for_each(|file| open.reach.mentioned.add(file));
+                    open.reach.mentioned.extend(files);
                 }
             }
             Clue::Worktree { call, dir } => {
@@ -458,67 +359,13 @@ impl Tracker {
         }
         match (&mut self.batch, in_batch) {
             _ if ended.is_none() => self.undated.push(call),
-            (Some(batch), Some(duration_ms)) => batch.calls.push((call, duration_ms)),
+            (Some(batch), Some(duration_ms)) => batch.add(call, duration_ms),
             _ => calls.push(call),
         }
     }
 
-    fn true_beginning(&self, open: &Open, agent: Agent, measured: Timestamp) -> Timestamp {
-        if agent != Agent::Codex {
-            return measured;
-        }
-        if !open.is_undated {
-            return open.began.min(measured);
-        }
-        let earliest = measured.checked_sub(CODEX_START_LAG).unwrap_or(measured);
-        match self.script_began {
-            Some(script) if script <= measured => script.max(earliest),
-            Some(_) => earliest,
-            None => measured,
-        }
-    }
-
-    /// Codex logs a script's command only when it ends, so one that is missing may be running.
-    fn finish_script(&mut self, mut open: Open, failed: bool) {
-        let (Some(script), Some(now)) = (&mut open.script, self.latest) else {
-            return;
-        };
-        let could_yield = script.yields_early || now.duration_since(open.began) >= CODEX_YIELD;
-        if script.commands_left > 0 && could_yield && !failed {
-            script.ended = Some(now);
-            open.task = Some(open.id.clone());
-            self.open.push(open);
-        }
-    }
-
-    /// Counts one of Pi's results into its batch, and returns its duration in milliseconds.
-    fn join_batch(
-        &mut self,
-        agent: Agent,
-        at: Option<Timestamp>,
-        duration: Option<Duration>,
-        calls: &mut Vec<Call>,
-    ) -> Option<i64> {
-        if agent != Agent::Pi {
-            return None;
-        }
-        let (ended, duration_ms) = (at?, i64::from(u32::try_from(duration?.as_millis()).ok()?));
-        // A call that ran after the others ends at least its own duration later than they do.
-        let ran_after = |batch: &mut Batch| {
-            ended.duration_since(batch.ended).as_millis() + 1 >= duration_ms.into()
-                || batch.calls.len() >= MAX_OPEN
-        };
-        if let Some(earlier) = self.batch.take_if(ran_after) {
-            calls.extend(earlier.calls());
-        }
-        let batch = self.batch.get_or_insert_default();
-        batch.ended = ended;
-        batch.longest_ms = batch.longest_ms.max(duration_ms);
-        Some(duration_ms)
-    }
-
     /// Somebody speaks, so the calls of the reply before have been answered.
-    fn find_thread(&mut self, at: Option<Timestamp>, calls: &mut Vec<Call>) {
+    fn close_reply(&mut self, at: Option<Timestamp>, calls: &mut Vec<Call>) {
         if let Some(batch) = self.batch.take() {
             calls.extend(batch.calls());
         }
