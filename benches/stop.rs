@@ -7,17 +7,22 @@ use std::process::{Command, ExitCode, Stdio};
 
 use serde_json::json;
 use support::sandbox::Sandbox;
-use support::{Scores, medians, row};
+use support::transcript::Transcript;
+use support::{Scores, medians, medians_after, row};
 
 const VALIDATOR: &str = env!("CARGO_BIN_EXE_stop-validator");
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline/stop-hook.py");
 const FILES_PER_FOLDER: usize = 100;
+const MEGABYTE: usize = 1_000_000;
+/// The transcript of an ordinary task: some fifty calls.
+const USUAL_TRANSCRIPT: usize = MEGABYTE / 5;
 
 fn main() -> ExitCode {
     let mut scores = Scores::default();
     left_alone(&mut scores);
-    quiet_stop(&mut scores, 1000, 200, 1.5);
+    quiet_stop(&mut scores, 1000, 200, 1.4);
     quiet_stop(&mut scores, 100_000, 25, 1.15);
+    later_stop(&mut scores);
     scores.exit_code()
 }
 
@@ -30,17 +35,11 @@ fn send(sandbox: &Sandbox, command: &mut Command, event: &str) {
     assert!(status.unwrap().success(), "{command:?}");
 }
 
-fn write_events(sandbox: &Sandbox) {
-    for event in ["SessionStart", "Stop"] {
-        let payload =
-            json!({"session_id": "bench", "cwd": sandbox.path("work"), "hook_event_name": event});
-        sandbox.write(event, payload.to_string());
-    }
-}
-
 fn left_alone(scores: &mut Scores) {
     let sandbox = Sandbox::new().with_repo();
-    write_events(&sandbox);
+    let payload =
+        json!({"session_id": "bench", "cwd": sandbox.path("work"), "hook_event_name": "Stop"});
+    sandbox.write("Stop", payload.to_string());
     sandbox.sh(
         "",
         "echo 'int main(void) { return 0; }' | cc -O2 -static -x c -o empty -",
@@ -63,11 +62,10 @@ fn left_alone(scores: &mut Scores) {
     println!("{}", row("the usual script", script, empty));
 }
 
-/// The session has committed and pushed, and its remote is not GitHub.
-fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
+/// A session that has committed and pushed, to a remote that is not GitHub.
+fn session(files: usize, transcript_bytes: usize) -> (Sandbox, Transcript) {
     let mut sandbox = Sandbox::new().with_repo();
     sandbox.set("MAESTRO_ENFORCE", "1");
-    write_events(&sandbox);
     for file in 0..files {
         sandbox.write(
             format!(
@@ -83,33 +81,88 @@ fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
         "work",
         "sleep 1 && git add . && git commit -qm files && git push -q && sleep 1 && git status",
     );
+    let mut transcript = Transcript::new(&sandbox);
+    write_event(&sandbox, "SessionStart", &transcript, "");
     send(&sandbox, &mut sandbox.command(VALIDATOR), "SessionStart");
-    sandbox.sh(
-        "work",
-        "echo x >> README && sleep 1 && git commit -qam work && git push -q && sync",
+    transcript.fill(transcript_bytes);
+    transcript.run(
+        &sandbox,
+        "echo x >> README && sleep 1 && git commit -qam work && git push -q",
     );
+    take_turn(&sandbox, &mut transcript);
+    sandbox.sh("", "sync");
+    (sandbox, transcript)
+}
 
+fn write_event(sandbox: &Sandbox, event: &str, transcript: &Transcript, last_message: &str) {
+    let payload = json!({"session_id": "bench", "cwd": sandbox.path("work"), "hook_event_name": event,
+        "transcript_path": transcript.path, "last_assistant_message": last_message});
+    sandbox.write(event, payload.to_string());
+}
+
+fn take_turn(sandbox: &Sandbox, transcript: &mut Transcript) {
+    let answer = transcript.turn();
+    write_event(sandbox, "Stop", transcript, &answer);
+}
+
+fn assert_all_done(sandbox: &Sandbox, stops: usize) {
+    let log = sandbox.sh("home/.maestro/gate/logs", "cat *");
+    let done = log.matches(r#""outcome":"done""#).count();
+    assert_eq!(done, stops, "each stop must be judged");
+}
+
+/// The transcript gains a turn before each stop, and the repository nothing.
+fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
+    let (sandbox, mut transcript) = session(files, USUAL_TRANSCRIPT);
     let git = sandbox.sh("", "command -v git");
     let mut commands = [git.as_str(), VALIDATOR].map(|program| sandbox.command(program));
     commands[0].arg("status");
     let [status, ours] = commands
         .each_mut()
         .map(|command| || send(&sandbox, command, "Stop"));
-    let [status, ours] = medians(rounds, [&mut { status }, &mut { ours }]);
+    let [status, ours] = medians_after(
+        rounds,
+        || take_turn(&sandbox, &mut transcript),
+        [&mut { status }, &mut { ours }],
+    );
     let [script] = medians(
         10,
         [&mut || send(&sandbox, &mut sandbox.command(SCRIPT), "Stop")],
     );
-    let log = sandbox.sh("home/.maestro/gate/logs", "cat *");
-    assert_eq!(
-        log.matches(r#""outcome":"done""#).count(),
-        rounds + 1,
-        "each stop must be judged"
-    );
+    assert_all_done(&sandbox, rounds + 1);
     println!(
         "A stop with nothing to report, {files} files\n{}",
         row("git status", status, status)
     );
     scores.at_most("stop-validator", ours, status, target);
     println!("{}", row("the usual script", script, status));
+
+    sandbox.program("git", &format!("echo >> $TMP/children; exec {git} \"$@\""));
+    take_turn(&sandbox, &mut transcript);
+    send(&sandbox, &mut sandbox.command(VALIDATOR), "Stop");
+    assert_eq!(sandbox.read("children"), "\n", "git must run once");
+}
+
+/// The first round, which is not timed, reads each transcript whole.
+fn later_stop(scores: &mut Scores) {
+    const ROUNDS: usize = 100;
+    let (short, mut short_log) = session(1000, 2 * MEGABYTE);
+    let (long, mut long_log) = session(1000, 200 * MEGABYTE);
+    let stop = |sandbox: &Sandbox| send(sandbox, &mut sandbox.command(VALIDATOR), "Stop");
+    let take_turns = || {
+        take_turn(&short, &mut short_log);
+        take_turn(&long, &mut long_log);
+    };
+    let [at_short, at_long] = medians_after(
+        ROUNDS,
+        take_turns,
+        [&mut || stop(&short), &mut || stop(&long)],
+    );
+    assert_all_done(&short, ROUNDS + 1);
+    assert_all_done(&long, ROUNDS + 1);
+    println!(
+        "A later stop, 1000 files\n{}",
+        row("at the end of a 2 MB transcript", at_short, at_short)
+    );
+    scores.at_most("at the end of a 200 MB transcript", at_long, at_short, 1.5);
 }

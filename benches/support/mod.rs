@@ -4,18 +4,26 @@
 
 #[path = "../../tests/support/sandbox.rs"]
 pub mod sandbox;
+pub mod transcript;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 /// The median time of each contender. They take turns, so that noise falls on all alike.
-pub fn medians<const N: usize>(
+pub fn medians<const N: usize>(rounds: usize, contenders: [&mut dyn FnMut(); N]) -> [Duration; N] {
+    medians_after(rounds, || {}, contenders)
+}
+
+/// The same, with a step before each round that is not timed.
+pub fn medians_after<const N: usize>(
     rounds: usize,
+    mut prepare: impl FnMut(),
     mut contenders: [&mut dyn FnMut(); N],
 ) -> [Duration; N] {
     let mut times = [(); N].map(|()| Vec::with_capacity(rounds));
     // The first round warms the caches.
     for round in 0..=rounds {
+        prepare();
         for (contender, times) in contenders.iter_mut().zip(&mut times) {
             let start = Instant::now();
             contender();
