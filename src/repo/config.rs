@@ -13,6 +13,7 @@ impl Repo {
         if let Some(Ok(config)) = self
             .libgit2()
             .map(|repository| Config::read(&repository.config()?))
+            && !config.has_include_that_libgit2_skips()
         {
             return Ok(config);
         }
@@ -114,6 +115,49 @@ impl Config {
         } else {
             remote.to_owned()
         }
+    }
+
+    /// The full name of the ref to which a push refspec of `remote` sends `branch`, or a detached
+    /// HEAD. Gerrit's `HEAD:refs/for/main` is one.
+    pub fn push_destination(&self, remote: &str, branch: Option<&BranchName>) -> Option<String> {
+        let full_name = branch.map(BranchName::to_ref).unwrap_or_default();
+        self.push_refspecs(remote).find_map(|refspec| {
+            let (source, destination) = refspec.trim_start_matches('+').split_once(':')?;
+            let destination = if let Some((start, end)) = source.split_once('*') {
+                destination.replace('*', full_name.strip_prefix(start)?.strip_suffix(end)?)
+            } else if source == "HEAD"
+                || branch.is_some_and(|branch| source == full_name || source == branch.as_str())
+            {
+                destination.to_owned()
+            } else {
+                return None;
+            };
+            if destination.starts_with("refs/") {
+                return Some(destination);
+            }
+            (!destination.is_empty()).then(|| BranchName::new(destination).to_ref())
+        })
+    }
+
+    /// Whether `git push REMOTE NAME` is sure to update the branch NAME there, and to force nothing.
+    pub fn push_keeps_names(&self, remote: &str) -> bool {
+        self.push_refspecs(remote).next().is_none()
+            && !matches!(self.get("push.default"), Some("upstream" | "tracking"))
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        let value = self.get("core.sparsecheckout");
+        value.is_some_and(|value| git2::Config::parse_bool(value).unwrap_or_default())
+    }
+
+    fn push_refspecs<'a>(&'a self, remote: &'a str) -> impl Iterator<Item = &'a str> {
+        let all = self.subsections("remote.", ".push");
+        all.filter_map(move |(name, refspec)| (name == remote).then_some(refspec))
+    }
+
+    fn has_include_that_libgit2_skips(&self) -> bool {
+        let mut conditions = self.subsections("includeif.", ".path");
+        conditions.any(|(condition, _)| condition.starts_with("hasconfig:"))
     }
 
     fn of_branch(&self, branch: &BranchName, key: &str) -> Option<&str> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::git::{path_from, records, with_paths};
+use super::git::{c_quoted_line, path_from, records, with_paths};
 use super::{Change, Error, Repo, State};
 use crate::ids::CommitId;
 
@@ -157,19 +157,4 @@ pub fn index_entry(record: &[u8]) -> Option<(PathBuf, String)> {
     let tab = memchr::memchr(b'\t', record)?;
     let (entry, _stage) = std::str::from_utf8(&record[..tab]).ok()?.rsplit_once(' ')?;
     Some((path_from(&record[tab + 1..]), entry.to_owned()))
-}
-
-/// A name as `--stdin-paths` takes any name.
-fn c_quoted_line(path: &Path) -> Vec<u8> {
-    let escaped = path
-        .as_os_str()
-        .as_bytes()
-        .iter()
-        .flat_map(|byte| format!("\\{byte:03o}").into_bytes());
-    b"\""
-        .iter()
-        .copied()
-        .chain(escaped)
-        .chain(*b"\"\n")
-        .collect()
 }

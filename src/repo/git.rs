@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use crate::{Cancel, Env, vars};
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(15);
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(10);
 const OUTPUT_LIMIT: usize = 128 * 1024 * 1024;
+const FRUGAL_OUTPUT_LIMIT: usize = 16 * 1024 * 1024;
 
 /// Keep git from writing, from running hooks, and from mistaking planted files for a repository.
 const OPTIONS: [&str; 11] = [
@@ -69,6 +71,9 @@ pub struct Git {
     env: Env,
     deadline: Instant,
     cancel: Cancel,
+    /// Where new objects go, if not into the repository.
+    objects: Option<PathBuf>,
+    is_frugal: bool,
 }
 
 /// A git command that has been started.
@@ -85,6 +90,8 @@ impl Git {
             env: env.clone(),
             deadline,
             cancel: cancel.clone(),
+            objects: None,
+            is_frugal: false,
         }
     }
 
@@ -92,6 +99,23 @@ impl Git {
     pub(super) fn within(&self, path: &Path) -> Self {
         Self {
             dir: self.dir.join(path),
+            ..self.clone()
+        }
+    }
+
+    /// The same, with `folder` for the repository's objects.
+    pub(super) fn with_objects(&self, folder: &Path) -> Self {
+        Self {
+            objects: Some(folder.to_owned()),
+            ..self.clone()
+        }
+    }
+
+    /// The same, for a question that is not worth much memory: git streams large files, and a long
+    /// answer is an error.
+    pub(super) fn frugal(&self) -> Self {
+        Self {
+            is_frugal: true,
             ..self.clone()
         }
     }
@@ -114,15 +138,24 @@ impl Git {
         } else {
             LOCAL_TIMEOUT
         };
+        let mut command = self.command();
+        if is_remote {
+            // A fetch would otherwise download these bundles, and write refs for them.
+            command.args(["-c", "fetch.bundleURI="]);
+        }
+        let mut most_bytes = OUTPUT_LIMIT;
+        if self.is_frugal {
+            command.args(["-c", "core.bigFileThreshold=8m"]);
+            most_bytes = FRUGAL_OUTPUT_LIMIT;
+        }
         let limits = Limits {
             timeout: timeout.min(self.deadline.saturating_duration_since(Instant::now())),
             grace: Duration::from_millis(200),
-            output: Output::UpTo(OUTPUT_LIMIT),
+            output: Output::UpTo(most_bytes),
             // The file system monitor and ssh's shared connection are meant to stay.
             leftovers: Leftovers::Keep,
         };
-        let job =
-            Job::start(self.command().args(arguments), input, limits).map_err(Error::Missing)?;
+        let job = Job::start(command.args(arguments), input, limits).map_err(Error::Missing)?;
         Ok(Call {
             git: self,
             name,
@@ -188,6 +221,9 @@ impl Git {
         let mut command = self.env.command(found.unwrap_or_else(|_| "git".into()));
         command.arg("-C").arg(&self.dir);
         command.args(OPTIONS).envs(VARIABLES);
+        if let Some(objects) = &self.objects {
+            command.env("GIT_OBJECT_DIRECTORY", objects);
+        }
         if let Some(parent) = self.dir.parent() {
             // A broken `.git` must be an error, never a reason to read the repository above.
             command.env(vars::GIT_CEILING_DIRECTORIES, parent);
@@ -232,7 +268,6 @@ pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub(super) fn path_from(bytes: &[u8]) -> PathBuf {
-    use std::os::unix::ffi::OsStrExt;
     OsStr::from_bytes(bytes).into()
 }
 
@@ -255,4 +290,19 @@ pub(super) fn with_paths<'a>(arguments: &[&'a str], paths: &[&'a Path]) -> Vec<&
         all.extend(paths.iter().map(|path| path.as_os_str()));
     }
     all
+}
+
+/// Any path as a line that git reads back.
+pub(super) fn c_quoted_line(path: &Path) -> Vec<u8> {
+    let escaped = path
+        .as_os_str()
+        .as_bytes()
+        .iter()
+        .flat_map(|byte| format!("\\{byte:03o}").into_bytes());
+    b"\""
+        .iter()
+        .copied()
+        .chain(escaped)
+        .chain(*b"\"\n")
+        .collect()
 }

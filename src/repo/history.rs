@@ -1,9 +1,9 @@
-//! Commits and stashes.
+//! Commits.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::SystemTime;
 
-use super::git::{path_from, records};
+use super::git::with_paths;
 use super::{Error, Repo};
 use crate::ids::CommitId;
 
@@ -46,7 +46,7 @@ impl Commit {
 impl Repo {
     /// The commits that `tips` reach and `stops` do not. Ids that are not here are passed over.
     pub fn commits(&self, tips: &[&CommitId], stops: &[&CommitId]) -> Result<Vec<Commit>, Error> {
-        self.list(&[MOST_COMMITS], tips, stops)
+        self.list(&[MOST_COMMITS], tips, stops, &[])
     }
 
     /// The same, without those that a remote-tracking branch reaches.
@@ -55,12 +55,25 @@ impl Repo {
         tips: &[&CommitId],
         stops: &[&CommitId],
     ) -> Result<Vec<Commit>, Error> {
-        self.list(&[MOST_COMMITS, "--not", "--remotes"], tips, stops)
+        self.list(&[MOST_COMMITS, "--not", "--remotes"], tips, stops, &[])
+    }
+
+    /// The same as [`commits`](Self::commits), for the newest that change one of `paths` and are
+    /// dated `since_seconds` or later.
+    pub fn commits_touching(
+        &self,
+        tips: &[&CommitId],
+        stops: &[&CommitId],
+        paths: &[&Path],
+        since_seconds: i64,
+    ) -> Result<Vec<Commit>, Error> {
+        let since = format!("--max-age={}", since_seconds.max(0));
+        self.list(&["--max-count=1000", &since], tips, stops, paths)
     }
 
     /// The commits with these ids.
     pub fn describe(&self, ids: &[&CommitId]) -> Result<Vec<Commit>, Error> {
-        self.list(&["--no-walk"], ids, &[])
+        self.list(&["--no-walk"], ids, &[], &[])
     }
 
     fn list(
@@ -68,6 +81,7 @@ impl Repo {
         options: &[&str],
         tips: &[&CommitId],
         stops: &[&CommitId],
+        paths: &[&Path],
     ) -> Result<Vec<Commit>, Error> {
         if tips.is_empty() {
             return Ok(Vec::new());
@@ -78,6 +92,7 @@ impl Repo {
             options,
         ]
         .concat();
+        let arguments = with_paths(&arguments, paths);
         let listing = self.git.text(&arguments, &revisions(tips, stops))?;
         Ok(listing.lines().filter_map(Commit::parse).collect())
     }
@@ -94,6 +109,22 @@ impl Repo {
         ancestor == descendant || matches!(self.git.optional(&arguments), Ok(Some(_)))
     }
 
+    /// The newest commit that both reach, if git can tell.
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        let arguments = ["merge-base", one.as_str(), other.as_str()];
+        self.git.optional(&arguments).ok()?.map(CommitId::new)
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.location.common_dir.join("shallow").exists()
+    }
+
+    /// When a pack was last added. No packed commit got here later.
+    pub fn last_packed(&self) -> Option<SystemTime> {
+        let packs = self.location.common_dir.join("objects/pack");
+        packs.metadata().ok()?.modified().ok()
+    }
+
     /// When a commit that is not packed yet was written. Unlike its date, this is finer than a
     /// second.
     pub fn commit_written(&self, id: &CommitId) -> Option<SystemTime> {
@@ -107,29 +138,6 @@ impl Repo {
         object.metadata().ok()?.modified().ok()
     }
 
-    /// The files that a stash holds.
-    pub fn stashed_files(&self, stash: &Commit) -> Result<Vec<PathBuf>, Error> {
-        let base = format!("{}^1", stash.id);
-        let mut listing = self.git.bytes(
-            &[
-                "diff-tree",
-                "-r",
-                "--name-only",
-                "-z",
-                &base,
-                stash.id.as_str(),
-            ],
-            &[],
-        )?;
-        if let Some(untracked) = stash.parents.get(2) {
-            listing.extend(self.git.bytes(
-                &["ls-tree", "-r", "--name-only", "-z", untracked.as_str()],
-                &[],
-            )?);
-        }
-        Ok(records(&listing).map(path_from).collect())
-    }
-
     /// The text of `path` in `commit`, or in HEAD if none is given.
     pub fn file_in(&self, commit: Option<&CommitId>, path: &str) -> Result<Option<String>, Error> {
         let commit = commit.map_or("HEAD", CommitId::as_str);
@@ -140,7 +148,7 @@ impl Repo {
 }
 
 /// A range for `rev-list --stdin`.
-pub(super) fn revisions(tips: &[&CommitId], stops: &[&CommitId]) -> String {
+fn revisions(tips: &[&CommitId], stops: &[&CommitId]) -> String {
     let tips = tips.iter().flat_map(|tip| [tip.as_str(), "\n"]);
     tips.chain(stops.iter().flat_map(|stop| ["^", stop.as_str(), "\n"]))
         .collect()

@@ -8,6 +8,8 @@
 
 mod config;
 mod content;
+mod copies;
+mod diff;
 mod foreign;
 mod git;
 mod history;
@@ -16,20 +18,24 @@ mod operation;
 mod programs;
 mod published;
 mod refs;
+mod stash;
 mod status;
+mod unchanged;
 
 use std::cell::OnceCell;
 use std::path::Path;
 
 pub use config::Config;
+pub use diff::{FileChange, paths_of};
 pub use foreign::foreign_tool;
 pub use git::{Error, Git};
 pub use history::Commit;
 pub use location::Location;
 pub use operation::Operation;
 pub use programs::{Programs, ctime};
-pub use published::Advertised;
+pub use published::{Advertised, Scratch};
 pub use refs::{LogEntry, Refs};
+pub use stash::Stashed;
 pub use status::{Change, State, Status, Untracked};
 
 /// One work tree.

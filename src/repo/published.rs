@@ -1,42 +1,82 @@
-//! Proof that a remote has commits, where the remote-tracking branches do not show it.
+//! What a remote has, where the remote-tracking branches do not show it.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::io;
 
-use super::git::{path_from, records, with_paths};
-use super::history::revisions;
+use tempfile::TempDir;
+
+use super::git::c_quoted_line;
 use super::{Error, Repo};
-use crate::ids::{BranchName, CommitId};
-
-/// Options that make a patch's id depend on its changed lines alone.
-const BARE_PATCH: [&str; 6] = [
-    "-p",
-    "-U0",
-    "--no-renames",
-    "--no-color",
-    "--no-ext-diff",
-    "--no-textconv",
-];
+use crate::ids::{BranchName, CommitId, ref_text};
 
 /// What a remote says that it has.
 #[derive(Debug, Default)]
 pub struct Advertised {
-    /// Commit ids by full ref name.
-    pub refs: BTreeMap<String, CommitId>,
+    /// Each ref's full name, and its commit.
+    pub refs: Vec<(String, CommitId)>,
     pub default_branch: Option<BranchName>,
+}
+
+impl Advertised {
+    pub fn commit_of(&self, full_name: &str) -> Option<&CommitId> {
+        let found = self.refs.iter().find(|(name, _)| name == full_name);
+        found.map(|(_, commit)| commit)
+    }
+}
+
+/// A view of a repository whose new objects go to a temporary folder, so that commits can be
+/// fetched and read while the repository stays as it was.
+pub struct Scratch {
+    pub repo: Repo,
+    _objects: TempDir,
+}
+
+impl Scratch {
+    pub fn over(repo: &Repo) -> io::Result<Self> {
+        let objects = tempfile::Builder::new()
+            .prefix("maestro-objects-")
+            .tempdir()?;
+        let info = objects.path().join("info");
+        fs::create_dir(&info)?;
+        let own_objects = repo.location.common_dir.join("objects");
+        fs::write(info.join("alternates"), c_quoted_line(&own_objects))?;
+        let git = repo.git.with_objects(objects.path());
+        Ok(Self {
+            repo: Repo::new(repo.location.clone(), git),
+            _objects: objects,
+        })
+    }
+
+    /// Fetches commits that a remote has advertised. No ref is written.
+    pub fn fetch(&self, address: &str, commits: &[&CommitId]) -> Result<(), Error> {
+        let mut arguments = vec![
+            "fetch",
+            "--quiet",
+            "--refmap=",
+            "--no-tags",
+            "--no-prune",
+            "--no-write-fetch-head",
+            "--no-write-commit-graph",
+            "--no-auto-gc",
+            "--no-recurse-submodules",
+            "--",
+            address,
+        ];
+        arguments.extend(commits.iter().map(|commit| commit.as_str()));
+        self.repo.git.frugal().bytes(&arguments, &[]).map(drop)
+    }
 }
 
 impl Repo {
     pub fn ask_remote(&self, address: &str) -> Result<Advertised, Error> {
         let mut advertised = Advertised::default();
-        let listing = self
-            .git
-            .text(&["ls-remote", "--symref", "--", address], "")?;
+        let arguments = ["ls-remote", "--symref", "--", address];
+        let listing = ref_text(&self.git.bytes(&arguments, &[])?);
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             if value.bytes().all(|byte| byte.is_ascii_hexdigit()) {
                 advertised
                     .refs
-                    .insert(name.to_owned(), CommitId::new(value));
+                    .push((name.to_owned(), CommitId::new(value)));
             } else if name == "HEAD" {
                 advertised.default_branch =
                     value.strip_prefix("ref: ").and_then(BranchName::from_ref);
@@ -45,13 +85,9 @@ impl Repo {
         Ok(advertised)
     }
 
-    /// The commits below `tip` that the remote acknowledges, even if its branches have moved on to
-    /// commits that are not here. Nothing is fetched.
-    pub fn shared_with_remote(
-        &self,
-        address: &str,
-        tip: &CommitId,
-    ) -> Result<Vec<CommitId>, Error> {
+    /// The newest commits below `tip` whose objects the remote has. That proves no push, since a
+    /// server keeps the objects of one that it refused.
+    pub fn objects_on_remote(&self, address: &str, tip: &CommitId) -> Result<Vec<CommitId>, Error> {
         let tip = format!("--negotiation-tip={tip}");
         let arguments = [
             "fetch",
@@ -61,80 +97,7 @@ impl Repo {
             "--",
             address,
         ];
-        Ok(self
-            .git
-            .text(&arguments, "")?
-            .lines()
-            .map(CommitId::new)
-            .collect())
-    }
-
-    /// Whether what `tip` adds is on `target` already, as one squashed commit or commit by commit.
-    /// Commits that `older` reach do not count: a patch copied from one of those is a backport.
-    pub fn is_merged_by_patch(
-        &self,
-        tip: &CommitId,
-        target: &CommitId,
-        older: &[&CommitId],
-    ) -> Result<bool, Error> {
-        let Some(base) = self
-            .git
-            .optional(&["merge-base", tip.as_str(), target.as_str()])?
-        else {
-            return Ok(false);
-        };
-        let base = CommitId::new(base);
-        let range = [base.as_str(), tip.as_str()];
-        let listing = self.git.bytes(
-            &[&["diff-tree", "-r", "--name-only", "-z"][..], &range].concat(),
-            &[],
-        )?;
-        let paths: Vec<PathBuf> = records(&listing).map(path_from).collect();
-        if paths.is_empty() || base == *target {
-            return Ok(false);
-        }
-        let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
-        let landed = self.patch_ids_in(target, &[older, &[&base]].concat(), &paths)?;
-        let has_landed = |ids: HashSet<String>| !ids.is_empty() && ids.is_subset(&landed);
-        let squashed = self
-            .git
-            .bytes(&[&["diff-tree"], &BARE_PATCH[..], &range].concat(), &[])?;
-        Ok(has_landed(self.patch_ids(&squashed)?)
-            || has_landed(self.patch_ids_in(tip, &[&base], &[])?))
-    }
-
-    fn patch_ids_in(
-        &self,
-        tip: &CommitId,
-        stops: &[&CommitId],
-        paths: &[&Path],
-    ) -> Result<HashSet<String>, Error> {
-        let arguments = with_paths(
-            &[
-                "rev-list",
-                "--no-merges",
-                "--max-count=1000",
-                "--ignore-missing",
-                "--stdin",
-            ],
-            paths,
-        );
-        let commits = self
-            .git
-            .bytes(&arguments, revisions(&[tip], stops).as_bytes())?;
-        self.patch_ids(&self.git.bytes(
-            &[&["diff-tree", "--stdin"], &BARE_PATCH[..]].concat(),
-            &commits,
-        )?)
-    }
-
-    fn patch_ids(&self, patches: &[u8]) -> Result<HashSet<String>, Error> {
-        let listing = self.git.bytes(&["patch-id", "--stable"], patches)?;
-        let listing = String::from_utf8_lossy(&listing);
-        Ok(listing
-            .lines()
-            .filter_map(|line| line.split(' ').next())
-            .map(str::to_owned)
-            .collect())
+        let listing = self.git.text(&arguments, "")?;
+        Ok(listing.lines().map(CommitId::new).collect())
     }
 }

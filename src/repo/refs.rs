@@ -121,6 +121,23 @@ impl Repo {
             .ok()
     }
 
+    /// Whether git takes the short name of `branch` for that branch, wherever it stands in a command.
+    pub fn is_plain_name(&self, branch: &BranchName) -> bool {
+        let name = branch.as_str();
+        // `git push origin tag` expects the name of a tag to follow.
+        if name.starts_with(['-', '+']) || name == "tag" {
+            return false;
+        }
+        let arguments = [
+            "rev-parse".into(),
+            "--symbolic-full-name".into(),
+            branch.to_os_string(),
+        ];
+        // For a name that a tag has too, git prints the tag or nothing.
+        let meaning = self.git.bytes(&arguments, &[]).unwrap_or_default();
+        ref_text(&meaning).trim_end_matches('\n') == branch.to_ref()
+    }
+
     pub(super) fn resolve(&self, revision: impl AsRef<OsStr>) -> Result<Option<String>, Error> {
         let options = ["rev-parse", "--quiet", "--verify"].map(OsStr::new);
         self.git

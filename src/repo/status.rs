@@ -1,8 +1,9 @@
 //! The work tree's status.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::diff::{Version, parse_mode};
 use super::git::{Call, path_from, records, with_paths};
 use super::{Error, Repo};
 use crate::ids::{BranchName, CommitId, ref_text};
@@ -23,6 +24,30 @@ pub struct Status {
     pub changes: Vec<Change>,
     /// Folders that hold only untracked files. [`Repo::files_in`] lists those.
     pub untracked_folders: Vec<PathBuf>,
+    /// For each tracked file among the changes.
+    pub(super) entries: HashMap<PathBuf, Entry>,
+}
+
+/// A tracked file in HEAD, the index and the work tree. `None` is no file.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Entry {
+    pub head: Option<Version>,
+    pub index: Option<Version>,
+    pub work_mode: Option<u32>,
+}
+
+impl Entry {
+    /// Reads `1 XY SUB MODE MODE MODE ID ID PATH`.
+    fn parse(record: &[u8]) -> Option<Self> {
+        let mut fields = record.split(|&byte| byte == b' ').skip(3);
+        let mut next = || str::from_utf8(fields.next()?).ok();
+        let (head_mode, index_mode, work_mode) = (next()?, next()?, next()?);
+        Some(Self {
+            head: Version::parse(head_mode, next()?),
+            index: Version::parse(index_mode, next()?),
+            work_mode: parse_mode(work_mode),
+        })
+    }
 }
 
 /// A path that differs from HEAD.
@@ -109,6 +134,16 @@ impl Repo {
             .collect())
     }
 
+    /// Whether an ignore rule matches one of these tracked files, or git cannot tell.
+    pub fn ignores_any(&self, paths: &[&Path]) -> bool {
+        if paths.is_empty() {
+            return false;
+        }
+        let arguments = ["ls-files", "--cached", "--ignored", "--exclude-standard"];
+        let listing = self.git.bytes(&with_paths(&arguments, paths), &[]);
+        !listing.is_ok_and(|listing| listing.is_empty())
+    }
+
     /// The paths whose staged content differs from `commit`.
     pub fn staged_against(&self, commit: &CommitId) -> Result<HashSet<PathBuf>, Error> {
         let listing = self.git.bytes(
@@ -133,10 +168,34 @@ impl Status {
             match record {
                 [b'#', b' ', header @ ..] => status.read_header(&ref_text(header)),
                 [b'?', b' ', folder @ .., b'/'] => status.untracked_folders.push(path_from(folder)),
-                _ => status.changes.extend(Change::parse(record)),
+                _ => status.read_change(record),
             }
         }
         status
+    }
+
+    /// The paths that a commit of the whole index would change.
+    pub fn staged(&self) -> impl Iterator<Item = &Path> {
+        let entries = self.entries.iter();
+        let staged = entries.filter(|(_, entry)| entry.head != entry.index);
+        staged.map(|(path, _)| path.as_path())
+    }
+
+    pub fn is_removed_from_index(&self, path: &Path) -> bool {
+        let entry = self.entries.get(path);
+        entry.is_some_and(|entry| entry.head.is_some() && entry.index.is_none())
+    }
+
+    fn read_change(&mut self, record: &[u8]) {
+        let Some(change) = Change::parse(record) else {
+            return;
+        };
+        if record.starts_with(b"1 ")
+            && let Some(entry) = Entry::parse(record)
+        {
+            self.entries.insert(change.path.clone(), entry);
+        }
+        self.changes.push(change);
     }
 
     fn read_header(&mut self, header: &str) {

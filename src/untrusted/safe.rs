@@ -78,6 +78,11 @@ impl SafeText {
         Self(super::shell_word(raw))
     }
 
+    /// Whether a [`shell_word`](Self::shell_word) can spell the name without escapes.
+    pub fn is_printable(raw: &OsStr) -> bool {
+        super::names::printable(raw).is_some()
+    }
+
     /// Cleaned, on one line, and cut to `max_chars`.
     pub fn line(raw: &str, max_chars: usize) -> Self {
         Self(super::defused(&super::one_line(raw, max_chars)))

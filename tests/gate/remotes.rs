@@ -52,6 +52,6 @@ fn a_token_in_a_remotes_url_is_never_shown() {
     );
     sandbox.program("gh", "exit 1");
     let ran = Hook::new(&sandbox).stop();
-    assert_blocks(&ran, "git push -u https://forge.invalid/o/r.git topic:");
+    assert_blocks(&ran, "git push -u https://forge.invalid/o/r.git topic\n");
     assert!(!format!("{ran:?}{:?}", log(&sandbox)).contains("hunter2"));
 }

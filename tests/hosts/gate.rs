@@ -30,7 +30,7 @@ pub fn story(agent: Agent) -> Vec<Reply> {
         Reply::text("Edited."),
         agent.shell("git commit -qm work -- README"),
         Reply::text("Committed."),
-        agent.shell("git push -qu origin topic:refs/heads/topic"),
+        agent.shell("git push -qu origin topic"),
         Reply::text("Pushed."),
     ]
 }
@@ -51,8 +51,7 @@ pub fn assert_story_was_played(sandbox: &Sandbox, model: &Model) {
         heard[2]
     );
     assert!(
-        heard[4]
-            .contains("1 commit on topic is not pushed: git push -u origin topic:refs/heads/topic"),
+        heard[4].contains("1 commit on topic is not pushed: git push -u origin topic"),
         "{}",
         heard[4]
     );

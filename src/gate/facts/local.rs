@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::baseline::{Fingerprint, MOST_HASHED};
 use super::model::{DirtyFile, LocalWork, OpenOperation, Step, StepState, TreeFacts};
 use super::work_tree::WorkTree;
-use super::{ownership, stashes, unpushed};
+use super::{content, ownership, stashes, unpushed};
 use crate::repo::{self, Operation};
 
 const FILES: &str = "uncommitted files";
@@ -21,6 +21,7 @@ pub fn gather(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error>
         })?;
         run_step(facts, Step::Files, FILES, |local| {
             local.files = dirty_files(tree)?;
+            content::prepare_commit(tree, local);
             local
                 .new_folders
                 .clone_from(&tree.snapshot.status.untracked_folders);
@@ -28,7 +29,7 @@ pub fn gather(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error>
         })?;
         facts.progress.extend(contents(tree, &facts.local.files));
         run_step(facts, Step::Stashes, "stashes", |local| {
-            stashes::gather(tree, &mut local.stashes)
+            stashes::gather(tree, local)
         })?;
     } else {
         facts.skip_step(Step::Files, FILES, "uncommitted_changes_block is off");
@@ -83,7 +84,9 @@ fn why_pushes_do_not_count(tree: &WorkTree) -> Option<&'static str> {
 fn open_operation(tree: &WorkTree) -> Option<OpenOperation> {
     let Operation { command, opened } = tree.snapshot.operation?;
     let is_the_sessions = if let Some(baseline) = tree.cutoff.baseline {
+        // The session may have concluded the person's merge, and opened another.
         baseline.operation.as_deref() != Some(command)
+            || opened.is_some_and(|time| !tree.cutoff.is_after(time))
     } else if tree.cutoff.start.is_some() {
         opened.is_some_and(|time| !tree.cutoff.is_after(time))
     } else {
@@ -100,7 +103,9 @@ fn dirty_files(tree: &WorkTree) -> Result<Vec<DirtyFile>, repo::Error> {
     if changes.is_empty() {
         return Ok(Vec::new());
     }
-    ownership::attribute(tree, changes)
+    let mut files = ownership::attribute(tree, changes)?;
+    content::drop_unchanged(tree, &mut files);
+    Ok(files)
 }
 
 /// HEAD, and the tip of each branch that the session visited.

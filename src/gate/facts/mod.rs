@@ -12,14 +12,18 @@
 pub mod activity;
 mod authorship;
 pub mod baseline;
+mod content;
 mod cutoff;
+mod destination;
 mod diagnosis;
 mod head_history;
 pub mod inquiry;
+mod landing;
 pub mod local;
 pub mod model;
 mod ownership;
 pub mod pinned;
+mod remotes;
 pub mod sandbox;
 mod stashes;
 pub mod subject;

@@ -1,6 +1,6 @@
 //! What is known about one stop. These types are plain data, and do no I/O.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -129,6 +129,9 @@ pub struct LocalWork {
     pub files: Vec<DirtyFile>,
     /// The folders that hold nothing but untracked files.
     pub new_folders: Vec<PathBuf>,
+    pub staging: Staging,
+    /// Set only if there is something to commit.
+    pub needs_branch: Option<NeedsBranch>,
     /// The session's stashes, oldest first.
     pub stashes: Vec<Stash>,
     pub unpushed: Vec<Unpushed>,
@@ -213,11 +216,51 @@ pub enum Owner {
     Nobody,
 }
 
+/// What decides which commands commit the dirty files.
+#[derive(Default)]
+pub struct Staging {
+    /// Every path with a staged change, whoever made it.
+    pub staged: Vec<PathBuf>,
+    /// The files whose staged change `git add` would undo.
+    pub only_in_index: HashSet<PathBuf>,
+    /// Whether git cannot commit one of the changes by name.
+    pub needs_whole_index: bool,
+    /// Such as one that `git rm` has removed, or a tracked one in an ignored folder.
+    pub has_file_that_add_refuses: bool,
+    pub is_sparse: bool,
+}
+
+/// Why a commit made on HEAD could not be pushed as it is.
+pub enum NeedsBranch {
+    OnDefault(BranchName),
+    Detached,
+}
+
+/// A stash that holds changes which are nowhere else.
 pub struct Stash {
     /// The `N` of `stash@{N}`.
     pub index: usize,
+    /// The files with those changes.
     pub files: Vec<PathBuf>,
     pub content: StashContent,
+    pub recovery: Recovery,
+}
+
+/// How a stash's changes get back into the work tree.
+#[derive(PartialEq, Eq)]
+pub enum Recovery {
+    Pop,
+    /// Its other files are back already, which a pop would trip over.
+    Restore {
+        tracked: Vec<PathBuf>,
+        untracked: Vec<PathBuf>,
+    },
+    /// It may conflict with HEAD, but fits the commit that it was made on.
+    Branch,
+    /// It may conflict with HEAD.
+    ByHand,
+    /// Uncommitted changes, an open operation or an older stash are in its way.
+    Later,
 }
 
 #[derive(Clone, Copy)]
@@ -232,21 +275,36 @@ pub enum StashContent {
 /// A branch, or a detached HEAD, with commits of the session's that are on no remote.
 pub struct Unpushed {
     pub branch: Option<BranchName>,
+    pub is_checked_out: bool,
+    /// Whether git takes the branch's short name for nothing else, such as a tag or an option.
+    pub has_plain_name: bool,
     /// How many of those commits are new work. With none, the session only rebased pushed commits.
     pub own_commits: usize,
     /// How many unpushed commits from before the session lie below them.
     pub earlier_commits: usize,
     /// The remote that it is pushed to: a name, or a URL without its credentials.
     pub remote: String,
-    /// The branch on that remote. A detached HEAD has one only in a CI job for a pull request.
+    /// Whether `git push REMOTE NAME` is sure to update the branch NAME there.
+    pub keeps_names: bool,
+    /// A detached HEAD has one only by a push refspec, or in a CI job for a pull request.
     pub destination: Option<Destination>,
 }
 
 pub struct Destination {
-    pub branch: BranchName,
-    /// Whether it has commits that ours lacks.
-    pub has_diverged: bool,
+    /// The full name of a ref on the remote.
+    pub reference: String,
+    pub divergence: Divergence,
     pub is_default: bool,
+}
+
+/// Whether a destination has commits that our branch lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Divergence {
+    None,
+    /// It has, and a pull merges them without a conflict.
+    Pullable,
+    /// It has, and they may conflict, or the session took them off its branch.
+    Tangled,
 }
 
 /// One of the project's own commands.

@@ -1,34 +1,115 @@
-//! The stashes that the session made.
+//! The stashes that the session made, and that hold changes which are nowhere else.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use super::model::{Stash, StashContent};
+use super::baseline::Baseline;
+use super::destination;
+use super::model::{LocalWork, Recovery, Stash, StashContent};
 use super::work_tree::WorkTree;
-use crate::repo::{self, Commit, LogEntry};
+use crate::ids::CommitId;
+use crate::repo::{self, Commit, FileChange, LogEntry, Stashed, paths_of};
 
 const MOST_EXAMINED: usize = 10;
+const MOST_RESTORED_BY_NAME: usize = 20;
 
-/// Adds them to `stashes`, oldest first.
-pub fn gather(tree: &WorkTree, stashes: &mut Vec<Stash>) -> Result<(), repo::Error> {
+/// Adds them to `local`, oldest first.
+pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error> {
     let newest_first = tree.snapshot.stashes.iter().rev().enumerate();
     let new: Vec<_> = newest_first
         .filter(|(_, entry)| is_new(tree, entry))
         .take(MOST_EXAMINED)
         .collect();
+    // The files that are dirty, or will be once the older stashes are back.
+    let changes = tree.snapshot.status.changes.iter();
+    let mut dirty: HashSet<PathBuf> = changes.map(|change| change.path.clone()).collect();
     for (index, entry) in new.into_iter().rev() {
         let described = tree.repo.describe(&[&entry.commit])?;
-        if let Some(stash) = described.first()
-            && was_made_here(tree, stash)
-        {
-            let files = tree.repo.stashed_files(stash)?;
-            stashes.push(Stash {
-                index,
-                content: content(tree, &files),
-                files,
-            });
+        let Some(stash) = described.first().filter(|stash| was_made_here(tree, stash)) else {
+            continue;
+        };
+        let stashed = tree.repo.stashed(stash)?;
+        let missing = missing_changes(tree, &stashed);
+        if missing.is_empty() {
+            continue;
         }
+        let files: Vec<PathBuf> = missing.iter().map(|file| file.path.clone()).collect();
+        let content = content(tree, &files);
+        let moves_head = |older: &Stash| older.recovery == Recovery::Branch;
+        let mut recovery = Recovery::Later;
+        let operation = tree.snapshot.operation;
+        if operation.is_none_or(|open| open.command == "bisect")
+            && !local.stashes.iter().any(moves_head)
+        {
+            recovery = plan(tree, stash, &stashed, &missing, &dirty).unwrap_or(Recovery::ByHand);
+        }
+        // A branch of its own is no place for the person's changes.
+        if recovery == Recovery::Branch && !matches!(content, StashContent::SessionOnly) {
+            recovery = Recovery::ByHand;
+        }
+        dirty.extend(stashed.files.into_iter().map(|file| file.path));
+        local.needs_branch = destination::needs_branch(tree);
+        local.stashes.push(Stash {
+            index,
+            files,
+            content,
+            recovery,
+        });
     }
     Ok(())
+}
+
+/// The stash's changes that are neither in the work tree nor in a commit made since the start.
+fn missing_changes(tree: &WorkTree, stashed: &Stashed) -> Vec<FileChange> {
+    let (refs, baseline) = (&tree.snapshot.refs, tree.cutoff.baseline);
+    let older = baseline.map(Baseline::commits).unwrap_or_default();
+    let mut tips: Vec<&CommitId> = tree.snapshot.status.head.iter().collect();
+    for (branch, tip) in &refs.branches {
+        if baseline.is_some() || tree.history.branches.contains(branch) {
+            tips.push(tip);
+        }
+    }
+    tree.repo.only_in_stash(stashed, &tips, &older)
+}
+
+/// `None` if nothing is sure to work.
+fn plan(
+    tree: &WorkTree,
+    stash: &Commit,
+    stashed: &Stashed,
+    missing: &[FileChange],
+    dirty: &HashSet<PathBuf>,
+) -> Option<Recovery> {
+    let (repo, status) = (tree.repo, &tree.snapshot.status);
+    let back_to_base = repo.file_changes(status.head.as_ref()?, &stashed.base, &[]);
+    let back_to_base = back_to_base.ok()?;
+    let moved: HashSet<&Path> = paths_of(&back_to_base).into_iter().collect();
+    let has_moved = |file: &FileChange| moved.contains(file.path.as_path());
+    let is_dirty = |file: &FileChange| dirty.contains(&file.path);
+    let is_taken = |file: &FileChange| {
+        file.old.is_none() && repo.root().join(&file.path).symlink_metadata().is_ok()
+    };
+    let is_in_the_way = |file: &FileChange| is_dirty(file) || is_taken(file);
+    let is_obstructed = |file: &FileChange| is_dirty(file) || (is_taken(file) && !has_moved(file));
+    if missing.iter().any(is_obstructed) {
+        return Some(Recovery::Later);
+    }
+    if !stashed.files.iter().any(is_in_the_way)
+        && (!stashed.files.iter().any(has_moved) || repo.stash_applies(&stash.id, stashed))
+    {
+        return Some(Recovery::Pop);
+    }
+    if !missing.iter().any(has_moved) && missing.len() <= MOST_RESTORED_BY_NAME {
+        let paths = missing.iter().map(|file| file.path.clone());
+        let (untracked, tracked) = paths.partition(|path| stashed.untracked.contains(path));
+        return Some(Recovery::Restore { tracked, untracked });
+    }
+    let can_switch = status.branch.is_some()
+        && tree.snapshot.operation.is_none()
+        && status.staged().next().is_none()
+        && !back_to_base.iter().any(is_in_the_way)
+        && !stashed.files.iter().any(is_obstructed);
+    can_switch.then_some(Recovery::Branch)
 }
 
 fn is_new(tree: &WorkTree, stash: &LogEntry) -> bool {

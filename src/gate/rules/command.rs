@@ -14,11 +14,21 @@ pub fn git(dir: &AgentDir) -> SafeText {
     }
 }
 
-/// The same for a command that takes the names of files, which messages give from the root.
-pub fn git_at_root(dir: &AgentDir) -> SafeText {
-    match dir {
+/// The same for a command that takes `paths`, which messages give from the root. git would read
+/// some names as patterns, which may match other people's files.
+pub fn git_for_files<'a>(dir: &AgentDir, mut paths: impl Iterator<Item = &'a Path>) -> SafeText {
+    let git = match dir {
         AgentDir::Root => text!("git"),
         AgentDir::Below { root } | AgentDir::Outside { root } => git_in(root),
+    };
+    let is_pattern = |path: &Path| {
+        let name = path.to_string_lossy();
+        name.starts_with(':') || name.contains(['*', '?', '[', '\\'])
+    };
+    if paths.any(is_pattern) {
+        text!("{git} --literal-pathspecs", git)
+    } else {
+        git
     }
 }
 

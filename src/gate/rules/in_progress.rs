@@ -2,7 +2,7 @@
 
 use super::command;
 use super::rule::{Judge, Remark, Rule};
-use crate::gate::facts::model::{LocalWork, Step};
+use crate::gate::facts::model::{DirtyFile, LocalWork, Step};
 use crate::gate::report::Kind;
 use crate::untrusted::safe::{SafeText, text};
 
@@ -27,7 +27,10 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
     }
     let git = command::git(&local.agent_dir);
     let summary = match command {
-        "bisect" => text!("A bisect is still open. Finish it, and go back to your branch."),
+        "bisect" => text!(
+            "A bisect is still open. Finish it, then: {git} bisect reset",
+            git
+        ),
         "am" => text!(
             "A git am is still open. Resolve it, then: {git} am --continue",
             git
@@ -38,5 +41,9 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
             git
         ),
     };
-    vec![Remark::finding(summary, SafeText::default())]
+    let mut detail = SafeText::default();
+    if command != "bisect" && local.files.iter().any(DirtyFile::is_the_sessions) {
+        detail = text!("Before that, stage each of your files by name.");
+    }
+    vec![Remark::finding(summary, detail)]
 }

@@ -6,6 +6,7 @@
 mod caveats;
 mod ci_failed;
 mod command;
+mod commit;
 mod in_progress;
 pub mod judgment;
 mod merge_conflict;

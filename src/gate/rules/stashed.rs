@@ -1,8 +1,10 @@
 //! Work that the session hid in a stash.
 
-use super::command;
+use std::path::PathBuf;
+
 use super::rule::{Judge, Remark, Rule};
-use crate::gate::facts::model::{LocalWork, Stash, StashContent, Step};
+use super::{command, commit, uncommitted};
+use crate::gate::facts::model::{LocalWork, Recovery, Stash, StashContent, Step};
 use crate::gate::report::Kind;
 use crate::untrusted::safe::{SafeText, text};
 
@@ -15,36 +17,74 @@ pub const RULE: Rule = Rule {
 
 /// Popping a stash renumbers the older ones, so the oldest must stay first.
 fn judge(local: &LocalWork) -> Vec<Remark> {
-    let git = command::git(&local.agent_dir);
-    local
-        .stashes
-        .iter()
-        .map(|stash| finding(stash, &git))
-        .collect()
+    let mut has_advised_branch = uncommitted::asks_for_commit(local);
+    let mut remarks = Vec::new();
+    for stash in &local.stashes {
+        let name = text!("stash@{{{index}}}", index = stash.index);
+        let files: Vec<SafeText> = stash.files.iter().map(|it| SafeText::path(it)).collect();
+        let mut lines = Vec::new();
+        if commit::follows_from(stash) && !has_advised_branch {
+            lines.push(commit::branch_first(local));
+            has_advised_branch = true;
+        }
+        lines.push(advice(local, stash, &name));
+        let files = SafeText::list(&files, 200);
+        remarks.push(Remark::finding(
+            text!("Work is left in {name}: {files}", name, files),
+            SafeText::join(&lines, "\n"),
+        ));
+    }
+    remarks
 }
 
-fn finding(stash: &Stash, git: &SafeText) -> Remark {
-    let name = text!("stash@{{{index}}}", index = stash.index);
-    let files: Vec<SafeText> = stash
-        .files
-        .iter()
-        .map(|path| SafeText::path(path))
-        .collect();
-    let advice = match stash.content {
-        StashContent::SessionOnly => "Bring it back and commit what belongs to the task:",
+fn advice(local: &LocalWork, stash: &Stash, name: &SafeText) -> SafeText {
+    let git = command::git(&local.agent_dir);
+    let aim = match stash.content {
+        StashContent::SessionOnly => "Bring it back and commit what belongs to the task",
         StashContent::WithThePersons => {
-            "It holds the person's own changes. Put them back, and do not commit them:"
+            "It holds the person's own changes. Put them back, and do not commit them"
         }
         StashContent::Unknown => {
-            "It may hold the person's own changes. Put it back, and commit only your own:"
+            "It may hold the person's own changes. Put it back, and commit only your own"
         }
     };
-    Remark::finding(
-        text!(
-            "Work is left in {name}: {files}",
-            name,
-            files = SafeText::list(&files, 200)
+    match &stash.recovery {
+        Recovery::Pop => text!("{aim}: {git} stash pop '{name}'", aim, git, name),
+        Recovery::Restore { tracked, untracked } => {
+            let commands = [
+                restore(local, name, tracked),
+                restore(local, &text!("{name}^3", name), untracked),
+            ];
+            let commands = SafeText::join(&commands, " && ");
+            text!("{aim}: {commands}", aim, commands)
+        }
+        Recovery::Branch => text!(
+            "These files have changed since. If you have replaced that work, drop the stash. If \
+             not, apply it and resolve the conflicts, or give it a branch: \
+             {git} stash branch NAME '{name}'",
+            git,
+            name
         ),
-        text!("{advice} {git} stash pop '{name}'", advice, git, name),
+        Recovery::ByHand => text!(
+            "{aim}. These files have changed since, so apply the stash and resolve any conflict.",
+            aim
+        ),
+        Recovery::Later => text!(
+            "{aim}. Unfinished changes are in its way, so finish yours first.",
+            aim
+        ),
+    }
+}
+
+fn restore(local: &LocalWork, source: &SafeText, paths: &[PathBuf]) -> SafeText {
+    if paths.is_empty() {
+        return SafeText::default();
+    }
+    let words: Vec<SafeText> = paths.iter().map(SafeText::shell_word).collect();
+    text!(
+        "{git} restore --source='{source}' -- {words}",
+        git = command::git_for_files(&local.agent_dir, paths.iter().map(PathBuf::as_path)),
+        source,
+        words = SafeText::join(&words, " ")
     )
 }

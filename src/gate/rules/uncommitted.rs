@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::command;
+use super::commit;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{DirtyFile, LocalWork, Owner, Step};
 use crate::gate::report::Kind;
@@ -149,18 +149,21 @@ fn advice(local: &LocalWork) -> SafeText {
         let names = SafeText::list(&names, 400);
         lines.push(text!("{names} {caution}", names, caution));
     }
-    // An open merge has a finding of its own, which says how to conclude it. The command takes
-    // whole files, so it is not for those that the person has a part in.
-    let is_plain = |file: &DirtyFile| file.owner == Owner::Session && !looks_secret(&file.change);
-    if local.operation.is_none() && local.files.iter().any(is_plain) {
-        // Naming the files leaves out whatever the person has staged.
-        lines.push(text!(
-            "Commit what belongs to the task, by name: \
-             {git} add -- FILE && {git} commit -m MESSAGE -- FILE",
-            git = command::git_at_root(&local.agent_dir),
-        ));
+    // The command takes whole files, so it is not for those that the person has a part in.
+    let is_plain = |file: &&DirtyFile| file.owner == Owner::Session && !looks_secret(&file.change);
+    let plain: Vec<&DirtyFile> = local.files.iter().filter(is_plain).collect();
+    if asks_for_commit(local) {
+        lines.push(commit::branch_first(local));
     }
+    let folders = large_folders(local).into_keys().collect();
+    lines.push(commit::advice(local, &plain, &folders));
     SafeText::join(&lines, "\n")
+}
+
+/// Whether the finding has the agent commit something, rather than only ignore it.
+pub fn asks_for_commit(local: &LocalWork) -> bool {
+    let mut files = local.files.iter();
+    files.any(|file| file.is_the_sessions() && !looks_secret(&file.change))
 }
 
 /// A file that is new to git and has the kind of name that credentials have.
