@@ -65,14 +65,27 @@ impl Context {
     }
 
     pub fn snapshot(&self, repo: &Repo) -> Result<Snapshot, repo::Error> {
+        self.snapshot_while(repo, || {})
+    }
+
+    /// Does other work while `git status` runs.
+    pub fn snapshot_while(
+        &self,
+        repo: &Repo,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Snapshot, repo::Error> {
+        // Untracked files are nobody's work in a repository that holds the home directory.
+        if self.holds_home(repo.root()) {
+            repo.snapshot_while(Untracked::Skipped, meanwhile)
+        } else {
+            repo.snapshot_while(Untracked::Listed, meanwhile)
+        }
+    }
+
+    pub fn holds_home(&self, folder: &Path) -> bool {
         let home = self.env.path(vars::HOME);
         let home = home.and_then(|home| home.canonicalize().ok());
-        // Untracked files are nobody's work in a repository that holds the home directory.
-        if home.is_some_and(|home| home.starts_with(repo.root())) {
-            repo.snapshot(Untracked::Skipped)
-        } else {
-            repo.snapshot(Untracked::Listed)
-        }
+        home.is_some_and(|home| home.starts_with(folder))
     }
 
     pub fn redactor(&self) -> Redactor {

@@ -74,10 +74,11 @@ pub fn check_when_over(
 }
 
 fn last_session(gate: &Gate, dir: &Path) -> Result<Option<Session>, Error> {
-    let Some(location) = locate(dir, &gate.options.env)? else {
-        return Ok(None);
+    let folder = match locate(dir, &gate.options.env)? {
+        Some(location) => location.root,
+        None => dir.canonicalize().unwrap_or_default(),
     };
-    let found = record::newest_in(&Store::new(&gate.options.env)?, &location.root)?;
+    let found = record::newest_in(&Store::new(&gate.options.env)?, &folder)?;
     found.map(|(host, id)| gate.session(&host, &id)).transpose()
 }
 

@@ -1,24 +1,31 @@
 //! What the session says that it did, from its transcript.
 //!
 //! The hooks, `maestro check --session` and `maestro run` each name a [`Source`], and all of it is
-//! read here, so they cannot disagree. A transcript may be large, so each question is asked only
-//! when something depends on it.
+//! read here, so they cannot disagree. A transcript may be large, so each stop stores what it has
+//! read, and the next goes on from there.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
+use super::error::Error;
 use super::facts::model::Writes;
-use crate::Cancel;
-use crate::transcripts::{self, EventKind, Transcript};
+use super::store::{Store, TIMELINES};
+use crate::transcripts::timeline::{Call, CallKind, Reading, Timeline};
+use crate::transcripts::{EventKind, Transcript};
+use crate::{Cancel, Env};
 
 /// How long a host may take to write its last message to the transcript.
 const LAG: Duration = Duration::from_millis(1500);
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(20);
 /// A host that has logged nothing this long after the start keeps no transcript that we can read.
 const FIRST_WRITE_WITHIN: SignedDuration = SignedDuration::from_secs(5);
+
+/// A turn that ends now was logged just now. Otherwise the transcript goes by another clock, or is
+/// no longer written, and its times say nothing of the files.
+const LARGEST_SKEW: SignedDuration = SignedDuration::from_mins(10);
 
 /// Where the evidence for one stop is.
 #[derive(Clone, Default)]
@@ -35,12 +42,12 @@ pub struct Source {
     pub read_only_until: Option<Timestamp>,
 }
 
-/// The result of one pass over a transcript.
-#[derive(Debug, PartialEq, Eq)]
-enum Scan {
-    Final(Writes),
-    /// The end is missing, and may yet be written.
-    Lagging,
+/// What a session did since its start, where the transcript shows that.
+pub struct Activity {
+    /// The calls that could write. Those that an earlier stop has judged no longer name paths.
+    pub calls: Vec<Call>,
+    /// How far the transcript had got at that stop.
+    pub seen_until: Option<Timestamp>,
 }
 
 impl Source {
@@ -65,108 +72,170 @@ impl Source {
         last
     }
 
-    /// Whether any tool call since `since` could write.
-    pub fn writes(&self, since: Timestamp, cancel: &Cancel) -> Writes {
-        if let Some(writes) = self.witnessed {
-            return writes;
-        }
-        let since = self.read_only_until.unwrap_or(since);
-        let writes = match &self.transcript {
-            Some(path) => self.scan_until_final(path, since, cancel),
-            None => Writes::Unknown,
+    /// What the session did since `start`, or `None` if nothing shows it. A transcript that has not
+    /// appeared yet is waited for only if something `is_at_stake`.
+    pub fn activity(
+        &self,
+        log: Option<&mut Log>,
+        start: Timestamp,
+        is_at_stake: bool,
+        cancel: &Cancel,
+    ) -> Option<Activity> {
+        let only_read = || Activity {
+            calls: Vec::new(),
+            seen_until: None,
         };
-        tracing::debug!(transcript = ?self.transcript, ?writes, "read the transcript");
-        // The transcript may have been deleted since that stop, and then what it showed still holds.
-        if writes == Writes::Unknown && self.read_only_until.is_some() {
-            return Writes::None;
+        if self.witnessed == Some(Writes::None) {
+            return Some(only_read());
         }
-        writes
+        let Some(log) = log else {
+            return self.read_only_until.map(|_| only_read());
+        };
+        let since = self.read_only_until.unwrap_or(start);
+        let is_complete = self.wait_for_end(log, since, is_at_stake, cancel);
+        let mut calls = calls_since(&log.stored.timeline, since);
+        tracing::debug!(transcript = ?self.transcript, calls = calls.len(), is_complete, "read the transcript");
+        if calls.is_empty() {
+            // The transcript may have been deleted since a stop, and what it showed then still holds.
+            let is_proved = is_complete || self.read_only_until.is_some();
+            return (is_proved && self.witnessed.is_none()).then(only_read);
+        }
+        if calls.iter().all(|call| call.kind == CallKind::Unknown) {
+            return None;
+        }
+        let last_logged = log.stored.timeline.last_activity()?;
+        if self.is_live && Timestamp::now().duration_since(last_logged).abs() > LARGEST_SKEW {
+            return None;
+        }
+        if self.is_live && !is_complete {
+            calls.push(Call::unknown(last_logged, None));
+        }
+        Some(Activity {
+            calls,
+            seen_until: log.seen_until,
+        })
     }
 
-    fn scan_until_final(&self, path: &Path, since: Timestamp, cancel: &Cancel) -> Writes {
+    /// Returns whether the transcript has reached the end of the turn.
+    fn wait_for_end(
+        &self,
+        log: &mut Log,
+        since: Timestamp,
+        is_at_stake: bool,
+        cancel: &Cancel,
+    ) -> bool {
         let began = Instant::now();
+        let last_message = self.last_message.as_deref();
+        let mut reading = log.reading.unwrap_or_else(|| log.read_on(last_message));
         loop {
-            if let Scan::Final(writes) = scan(path, since, self.last_message.as_deref()) {
-                return writes;
-            }
-            if !self.is_live || began.elapsed() >= LAG || !cancel.sleep(POLL) {
-                return Writes::Unknown;
-            }
-        }
-    }
-}
-
-fn scan(path: &Path, since: Timestamp, last_message: Option<&str>) -> Scan {
-    let mut transcript = match Transcript::open(path) {
-        Ok(transcript) => transcript,
-        Err(error) if is_absent(&error, path) => return nothing_yet(since),
-        // Waiting cannot help with a file in another format, or one that we may not read.
-        Err(_) => return Scan::Final(Writes::Unknown),
-    };
-    let (mut has_events, mut has_earlier_writes, mut has_holes) = (false, false, false);
-    // The last thing that the agent said, unless something has happened since.
-    let mut closing = None;
-    while let Some(event) = transcript.next() {
-        has_events = true;
-        has_holes = transcript.skipped_lines() > 0;
-        let at = event.at.and_then(|at| Timestamp::try_from(at).ok());
-        match event.kind {
-            EventKind::Assistant(text) => closing = Some((text, at)),
-            EventKind::ToolCall(call) if call.could_write() => {
-                if at.is_none_or(|at| at >= since) {
-                    return Scan::Final(Writes::Possible);
+            let may_yet_end = match reading {
+                // After a resume, the turn that has ended may be an earlier one.
+                Reading::Complete if log.wrote_only_before(since) => true,
+                Reading::Complete => return true,
+                Reading::Lagging => true,
+                Reading::Absent => {
+                    is_at_stake && Timestamp::now().duration_since(since) < FIRST_WRITE_WITHIN
                 }
-                has_earlier_writes = true;
-                closing = None;
+                Reading::Incomplete | Reading::Unusable => false,
+            };
+            if !may_yet_end || !self.is_live || began.elapsed() >= LAG || !cancel.sleep(POLL) {
+                return false;
             }
-            EventKind::Usage(_) => {}
-            _ => closing = None,
+            reading = log.read_on(last_message);
         }
     }
-    // A line that cannot be read may have been a call. Only the last can still be half written.
-    if has_holes || transcript.skipped_lines() > 1 {
-        return Scan::Final(Writes::Unknown);
-    }
-    // No line can show that a turn without words has ended.
-    if last_message.is_some_and(|last| last.trim().is_empty()) {
-        return Scan::Final(Writes::Unknown);
-    }
-    if !has_events {
-        return nothing_yet(since);
-    }
-    let is_complete = closing.is_some_and(|(text, at)| {
-        // Writes from before a resume do not count, provided that the transcript has reached it.
-        let has_caught_up = !has_earlier_writes || at.is_some_and(|at| at >= since);
-        has_caught_up && last_message.is_none_or(|last| is_end_of(last, &text))
-    });
-    if is_complete && transcript.skipped_lines() == 0 {
-        Scan::Final(Writes::None)
-    } else {
-        Scan::Lagging
-    }
 }
 
-/// For a transcript that does not even hold the prompt.
-fn nothing_yet(since: Timestamp) -> Scan {
-    if Timestamp::now().duration_since(since) < FIRST_WRITE_WITHIN {
-        Scan::Lagging
-    } else {
-        Scan::Final(Writes::Unknown)
+/// The calls since a session's start. Its transcript may hold earlier ones, from before a resume.
+pub fn calls_since(timeline: &Timeline, start: Timestamp) -> Vec<Call> {
+    let mut calls = timeline.calls();
+    if calls.iter().all(|call| call.began < start) {
+        return Vec::new();
     }
+    calls.retain(|call| call.ended.unwrap_or(call.began) >= start);
+    calls
 }
 
-/// A message of several blocks has a line for each, so the last line holds only its end.
-fn is_end_of(message: &str, block: &str) -> bool {
-    !block.trim().is_empty() && message.trim_end().ends_with(block.trim())
+/// A session's transcript, with what earlier stops have read of it.
+pub struct Log {
+    /// Where that is kept, and under which name.
+    place: Option<(Store, String)>,
+    stored: StoredTimeline,
+    /// What the store holds. `None` until that is loaded.
+    loaded: Option<Timeline>,
+    seen_until: Option<Timestamp>,
+    reading: Option<Reading>,
+    path: PathBuf,
 }
 
-fn is_absent(error: &transcripts::Error, path: &Path) -> bool {
-    match error {
-        transcripts::Error::Empty(_) => true,
-        transcripts::Error::Unreadable { cause, .. } => {
-            cause.kind() == ErrorKind::NotFound && path.parent().is_some_and(Path::is_dir)
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredTimeline {
+    transcript: String,
+    timeline: Timeline,
+}
+
+impl Log {
+    /// Reads nothing yet.
+    pub fn new(env: &Env, session_id: Option<&str>, path: &Path) -> Self {
+        Self {
+            place: Store::new(env).ok().zip(session_id.map(str::to_owned)),
+            stored: StoredTimeline {
+                transcript: path.to_string_lossy().into_owned(),
+                timeline: Timeline::default(),
+            },
+            loaded: None,
+            seen_until: None,
+            reading: None,
+            path: path.to_owned(),
         }
-        _ => false,
+    }
+
+    pub fn read_on(&mut self, last_message: Option<&str>) -> Reading {
+        if self.loaded.is_none() {
+            self.load();
+        }
+        let reading = self.stored.timeline.read_on(&self.path, last_message);
+        *self.reading.insert(reading)
+    }
+
+    /// What cannot be loaded is read again from the transcript.
+    fn load(&mut self) {
+        if let Some((store, id)) = &self.place {
+            match store.read_unless_damaged::<StoredTimeline>(TIMELINES, id) {
+                Ok(Some(stored)) if stored.transcript == self.stored.transcript => {
+                    self.stored = stored;
+                }
+                Ok(_) => {}
+                // A newer release wrote it, so it is not ours to replace.
+                Err(_) => self.place = None,
+            }
+        }
+        self.seen_until = self.stored.timeline.last_activity();
+        self.loaded = Some(self.stored.timeline.clone());
+    }
+
+    fn wrote_only_before(&self, time: Timestamp) -> bool {
+        let timeline = &self.stored.timeline;
+        timeline.closed_at().is_some_and(|closed| closed < time) && !timeline.calls().is_empty()
+    }
+
+    pub fn into_timeline(self) -> Timeline {
+        self.stored.timeline
+    }
+
+    /// Keeps what has been read, without the paths that this stop has dealt with. From now on the
+    /// session's record says which files are its own.
+    pub fn save(mut self) -> Result<(), Error> {
+        let timeline = &mut self.stored.timeline;
+        let (Some((store, id)), Some(settled)) = (&self.place, timeline.last_activity()) else {
+            return Ok(());
+        };
+        timeline.compact(settled);
+        if self.loaded.as_ref() == Some(timeline) {
+            return Ok(());
+        }
+        store.write(TIMELINES, id, &self.stored)
     }
 }
 
@@ -176,65 +245,11 @@ mod tests {
 
     use super::*;
 
-    const UNKNOWN: Scan = Scan::Final(Writes::Unknown);
-
     fn said(text: &str) -> String {
         let message = json!({"id": text, "content": [{"type": "text", "text": text}]});
-        json!({"type": "assistant", "sessionId": "s", "message": message}).to_string() + "\n"
-    }
-
-    /// Scans a file that holds `content`, or is missing, for a session that is `age` seconds old.
-    fn scan_of(content: Option<&str>, age: i64) -> Scan {
-        let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("log.jsonl");
-        if let Some(content) = content {
-            std::fs::write(&path, content).unwrap();
-        }
-        let since = Timestamp::now() - SignedDuration::from_secs(age);
-        scan(&path, since, Some("Done."))
-    }
-
-    #[test]
-    fn a_transcript_in_an_unknown_format_is_not_waited_for() {
-        let newer = r#"{"_meta":{"version":99}}"#;
-        for content in ["plain text\n", "{\"kind\":\"turn\"}\n", "[1]", newer] {
-            assert_eq!(scan_of(Some(content), 0), UNKNOWN, "{content}");
-        }
-    }
-
-    #[test]
-    fn damage_that_more_lines_cannot_undo_is_not_waited_for() {
-        let before_the_end = said("Hello.") + "{\"torn\n" + &said("Done.");
-        assert_eq!(scan_of(Some(&before_the_end), 0), UNKNOWN);
-        let twice = said("Hello.") + "{\"torn\n{\"torn\n";
-        assert_eq!(scan_of(Some(&twice), 0), UNKNOWN);
-    }
-
-    #[test]
-    fn a_missing_transcript_is_waited_for_only_in_a_new_session() {
-        let without_events = r#"{"type":"user","sessionId":"s"}"#;
-        for content in [None, Some(""), Some(without_events)] {
-            assert_eq!(scan_of(content, -60), Scan::Lagging);
-            assert_eq!(scan_of(content, 60), UNKNOWN);
-        }
-    }
-
-    #[test]
-    fn a_missing_or_half_written_end_is_waited_for() {
-        assert_eq!(scan_of(Some(&said("Hello.")), 60), Scan::Lagging);
-        let half = said("Hello.") + "{\"type\":\"assis";
-        assert_eq!(scan_of(Some(&half), 60), Scan::Lagging);
-        let whole = said("Hello.") + &said("Done.");
-        let after_the_end = whole.clone() + "{\"type\":\"sys";
-        assert_eq!(scan_of(Some(&after_the_end), 60), Scan::Lagging);
-        assert_eq!(scan_of(Some(&whole), 60), Scan::Final(Writes::None));
-    }
-
-    #[test]
-    fn a_last_message_without_words_is_not_waited_for() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, said("Hello.")).unwrap();
-        assert_eq!(scan(file.path(), Timestamp::now(), Some(" ")), UNKNOWN);
+        json!({"type": "assistant", "sessionId": "s", "message": message}).to_string()
+            + "
+"
     }
 
     #[test]

@@ -1,28 +1,28 @@
 //! One run of the gate: gather the facts, stage by stage, and let the rules judge them.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::Instant;
 
 use sha2::{Digest, Sha256};
 
+use super::attribution::Testimony;
+use super::attribution::claims::Claims;
 use super::context::{Context, locate};
 use super::error::Error;
-use super::evidence::Source;
-use super::facts::inquiry::{self, Wait};
-use super::facts::model::{AgentDir, Facts, LocalWork, Step, TreeFacts, Writes};
-use super::facts::subject::Subject;
-use super::facts::work_tree::WorkTree;
-use super::facts::{activity, local, pinned, trees, verify};
+use super::evidence::{Activity, Log};
+use super::facts::model::{Facts, Obstacle, Writes};
+use super::facts::survey::{Repos, Survey, Taken};
+use super::facts::work_tree::Common;
+use super::facts::{activity, pinned, trees};
+use super::gathering::Gathering;
+use super::memory::TreeMemory;
 use super::record::{SessionRecord, SessionStart};
 use super::report::Report;
 use super::rules::rule::Judge;
-use super::rules::{RULES, judgment, pending};
+use super::rules::{RULES, judgment};
 use super::settings::keys::Settings;
-use super::settings::layers::Files;
 use super::stop::Stop;
-use crate::forge;
-use crate::repo::{self, Repo};
+use crate::repo::Repo;
 use crate::untrusted::safe::{SafeText, text};
 
 /// What one run found, and what it went by.
@@ -32,11 +32,16 @@ pub struct Examination {
     pub unknown_keys: Vec<SafeText>,
     pub facts: Facts,
     pub report: Report,
+    /// By root: what the next stop needs to know of each work tree.
+    pub memory: BTreeMap<String, TreeMemory>,
+    /// The transcript, if all that it names has been dealt with.
+    pub settled_log: Option<Log>,
 }
 
 /// Runs every check that applies. What is learnt about the session's start goes into `record`.
 pub fn run(
     context: &Context,
+    session_id: Option<&str>,
     record: &mut SessionRecord,
     stop: &Stop,
 ) -> Result<Examination, Error> {
@@ -45,13 +50,14 @@ pub fn run(
     if record.start.time.is_none() {
         record.start = SessionStart {
             time: stop.started_at.or_else(|| stop.evidence.started_at()),
-            root: root.clone(),
             ..SessionStart::default()
         };
+        record.start.place(&stop.dir, here.as_ref());
     }
     record.sandboxed |= stop.sandboxed;
-    let (repos, obstacles) = trees::find(context, record, &stop.dir, here);
-    let files = pinned::settings_files(context, &mut record.start, repos.first())?;
+    let dir = stop.dir.canonicalize().unwrap_or_default();
+    let (repo, obstacles) = trees::here(context, record, &dir, here);
+    let files = pinned::settings_files(context, &mut record.start, repo.as_ref())?;
     let settings = files.settings(&context.env)?;
     tracing::debug!(
         ?root,
@@ -64,7 +70,7 @@ pub fn run(
 
     let unknown_keys = files.unknown_keys();
     let mut facts = Facts {
-        root,
+        root: root.clone(),
         has_start: record.start.time.is_some(),
         baseline_may_hide_work: record.start.may_hide_work,
         obstacles,
@@ -76,23 +82,62 @@ pub fn run(
             "headless_only has no effect in .maestro.toml: set it in your own maestro.toml."
         ));
     }
-    let gathering = Gathering {
-        context,
-        dir: &stop.dir.canonicalize().unwrap_or_default(),
-        settings: &settings,
-        files: &files,
-        start: &record.start,
-        delivered: &record.delivered,
-        evidence: &stop.evidence,
+
+    let transcript = stop.evidence.transcript.as_deref();
+    let mut log = transcript.map(|path| Log::new(&context.env, session_id, path));
+    let first = repo
+        .as_ref()
+        .map(|repo| (repo, first_snapshot(context, repo, stop, log.as_mut())));
+    let is_at_stake = first.as_ref().is_some_and(|(repo, (snapshot, _))| {
+        snapshot
+            .as_ref()
+            .is_ok_and(|snapshot| activity::may_need_owner(repo, snapshot, &record.start))
+    });
+    let read = |start| {
+        stop.evidence
+            .activity(log.as_mut(), start, is_at_stake, &context.cancel)
     };
-    for repo in &repos {
-        gathering.add_tree(repo, &mut facts);
+    let activity = record.start.time.and_then(read);
+    if is_at_stake && record.start.time.is_some() {
+        facts.evidence.writes = Some(writes_in(activity.as_ref()));
     }
+    let testimony = activity.as_ref().map(|activity| Testimony {
+        env: &context.env,
+        session_id,
+        is_attended: record.attended,
+        activity,
+        claims: Claims::new(&activity.calls),
+    });
+    let common = Common {
+        context,
+        settings: &settings,
+        record,
+        testimony: testimony.as_ref(),
+    };
+    let repos = Repos::default();
+    let mut survey = Survey::new(common, &repos, &dir, root.as_deref());
+    survey.run(first);
+    facts.obstacles.extend(survey.obstacles);
+    let gathering = Gathering {
+        common,
+        files: &files,
+    };
+    let mut memory = gathering.complete(survey.found, &mut facts);
+
     if needs_last_message(&settings) {
         facts.evidence.last_message = stop.evidence.last_message();
         tracing::debug!(last_message = facts.evidence.last_message, "evidence");
     }
     facts.is_interrupted = context.cancel.is_cancelled();
+    if !has_seen_all(&facts) {
+        // The next stop must find again whatever this one could not judge.
+        log = None;
+        for (root, earlier) in record.last.iter().flat_map(|last| &last.trees) {
+            memory
+                .entry(root.clone())
+                .or_insert_with(|| earlier.clone());
+        }
+    }
     let report = judgment::judge(RULES, &facts, &settings);
     for check in &report.checks {
         tracing::debug!(check.name, outcome = ?check.outcome, check.skipped, ?check.duration, "checked");
@@ -102,7 +147,40 @@ pub fn run(
         unknown_keys,
         facts,
         report,
+        memory,
+        settled_log: log,
     })
+}
+
+/// The transcript is read while `git status` runs, so that a quiet stop does not wait for both.
+fn first_snapshot(context: &Context, repo: &Repo, stop: &Stop, log: Option<&mut Log>) -> Taken {
+    let began = Instant::now();
+    let snapshot = context.snapshot_while(repo, || {
+        if let Some(log) = log {
+            log.read_on(stop.evidence.last_message.as_deref());
+        }
+    });
+    (snapshot, began.elapsed())
+}
+
+fn writes_in(activity: Option<&Activity>) -> Writes {
+    match activity {
+        Some(activity) if activity.calls.is_empty() => Writes::None,
+        Some(_) => Writes::Possible,
+        None => Writes::Unknown,
+    }
+}
+
+fn has_seen_all(facts: &Facts) -> bool {
+    let may_pass = |obstacle: &Obstacle| {
+        matches!(
+            obstacle,
+            Obstacle::ProgramsChanged { .. } | Obstacle::TooManyTrees(_)
+        )
+    };
+    !facts.is_interrupted
+        && !facts.obstacles.iter().any(may_pass)
+        && facts.trees.iter().all(|tree| tree.error.is_none())
 }
 
 impl Examination {
@@ -133,110 +211,4 @@ fn needs_last_message(settings: &Settings) -> bool {
             }
         ) && (rule.is_on)(settings)
     })
-}
-
-struct Gathering<'a> {
-    context: &'a Context,
-    /// Where the agent is.
-    dir: &'a Path,
-    settings: &'a Settings,
-    files: &'a Files,
-    start: &'a SessionStart,
-    delivered: &'a BTreeSet<String>,
-    evidence: &'a Source,
-}
-
-impl Gathering<'_> {
-    fn add_tree(&self, repo: &Repo, facts: &mut Facts) {
-        let index = facts.trees.len();
-        facts.trees.push(TreeFacts {
-            root: repo.root().to_owned(),
-            is_elsewhere: facts.root.as_deref() != Some(repo.root()),
-            local: LocalWork {
-                agent_dir: AgentDir::new(repo.root(), self.dir, facts.root.as_deref()),
-                ..LocalWork::default()
-            },
-            ..TreeFacts::default()
-        });
-        match self.run_stages(repo, facts, index) {
-            // A bare repository has no work tree, so there is nothing to leave unfinished in it.
-            Ok(()) | Err(repo::Error::Bare) => {}
-            Err(error) => facts.trees[index].error = Some(SafeText::escaped(&error.to_string())),
-        }
-    }
-
-    /// Fills in the tree at `index`, and stops as soon as nothing more is at stake.
-    fn run_stages(&self, repo: &Repo, facts: &mut Facts, index: usize) -> Result<(), repo::Error> {
-        let found = &mut facts.trees[index];
-        let snapshot = local::run_step(found, Step::Status, "git status", |_| {
-            self.context.snapshot(repo)
-        })?;
-        let tree = WorkTree::new(self.context, self.settings, repo, snapshot, self.start);
-        local::gather(&tree, found)?;
-
-        let has_local_work = found.local.holds_session_work();
-        let has_changed = has_local_work
-            || activity::has_committed_or_pushed(&tree)
-            || local::has_unreported_edits(&tree)?;
-        let subject = Subject::choose(&tree);
-        let forge_name = match &subject {
-            Ok(subject) => subject.forge_name,
-            Err(_) => forge::default_name(),
-        };
-        if let Some(start) = tree.cutoff.start {
-            if !has_changed {
-                found.skip_step(
-                    Step::Forge,
-                    forge_name,
-                    "the session made no commit and no push",
-                );
-                return Ok(());
-            }
-            let is_at_stake = has_local_work || !self.settings.verify.is_empty() || subject.is_ok();
-            if is_at_stake {
-                let read = || self.evidence.writes(start, &self.context.cancel);
-                if *facts.evidence.writes.get_or_insert_with(read) == Writes::None {
-                    found.was_changed_by_others = true;
-                    found.local = LocalWork::default();
-                    return Ok(());
-                }
-            }
-        }
-        found.has_worked = has_changed;
-
-        if self.is_starting_repository(repo) {
-            verify::gather(&tree, self.files.project_sets("verify"), found)?;
-        }
-        match subject {
-            Ok(subject) => {
-                let wait = Wait {
-                    limit: self.wait_limit(facts),
-                    pending: &|change| {
-                        pending::pending(RULES, change, self.settings, self.delivered)
-                    },
-                };
-                inquiry::gather(&tree, &subject, &wait, &mut facts.trees[index])?;
-            }
-            Err(why_not) => found.skip_step(Step::Forge, forge_name, &why_not),
-        }
-        Ok(())
-    }
-
-    /// The settings are the starting repository's, so its commands run in its worktrees alone.
-    fn is_starting_repository(&self, repo: &Repo) -> bool {
-        let started = self.start.location(&self.context.env);
-        started.is_none_or(|started| started.common_dir == repo.location().common_dir)
-    }
-
-    /// How long to wait for CI. A wait is of no use to an agent that is not sent back after it, nor
-    /// to one that has work to do already.
-    fn wait_limit(&self, facts: &Facts) -> Duration {
-        if !self.context.waits_for_ci
-            || self.settings.max_continuations == 0
-            || judgment::has_finding_in_trees(RULES, facts, self.settings)
-        {
-            return Duration::ZERO;
-        }
-        Duration::from_secs(self.settings.ci_wait_seconds)
-    }
 }

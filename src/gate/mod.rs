@@ -26,13 +26,16 @@
 //!
 //! Every call blocks. From async code, use `spawn_blocking` and a [`Cancel`].
 
+mod attribution;
 mod context;
 pub(crate) mod continuation;
 mod error;
 mod evidence;
 mod examine;
 mod facts;
+mod gathering;
 pub(crate) mod log;
+mod memory;
 mod reason;
 mod record;
 mod report;
@@ -115,7 +118,12 @@ impl Gate {
     /// When `dir` cannot be read, or a setting is wrong.
     pub fn check(&self, dir: &Path) -> Result<Report, Error> {
         let mut no_session = SessionRecord::default();
-        let found = examine::run(&self.options.context(), &mut no_session, &Stop::new(dir))?;
+        let found = examine::run(
+            &self.options.context(),
+            None,
+            &mut no_session,
+            &Stop::new(dir),
+        )?;
         Ok(found.report)
     }
 

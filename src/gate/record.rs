@@ -1,6 +1,5 @@
 //! What the gate remembers of a session.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -9,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Error;
 use super::facts::baseline::Baseline;
+use super::memory::TreeMemory;
 use super::settings::layers::Files;
 use super::store::{SESSIONS, Store, UnknownKeys};
 use super::stored::{StoredFinding, StoredOutcome};
 use crate::Env;
+use crate::ids::CommitId;
 use crate::repo::Location;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +23,12 @@ pub struct SessionRecord {
     #[serde(rename = "origin")]
     pub start: SessionStart,
     pub sandboxed: bool,
+    /// Whether a person was at its terminal, when it last started or stopped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attended: bool,
+    /// When the host last said that it had ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Timestamp>,
     /// How often the agent has been sent back.
     pub continuations: u32,
     /// The ids of the findings that block only once, and have.
@@ -39,14 +46,40 @@ pub struct SessionStart {
     /// The root of the work tree that it started in.
     #[serde(with = "lossy_path")]
     pub root: Option<PathBuf>,
+    /// The folder that it was launched in, if that is in no work tree, or in the main one while the
+    /// host gave it a worktree.
+    #[serde(with = "lossy_path", skip_serializing_if = "Option::is_none")]
+    pub launched_in: Option<PathBuf>,
+    /// Where other sessions see what this one does before its first stop.
+    #[serde(with = "lossy_path", skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<PathBuf>,
     pub settings: Option<Files>,
     /// Digests of the git settings that name programs, by key.
     pub programs: Option<BTreeMap<String, String>>,
     pub baseline: Option<Baseline>,
+    /// What earlier sessions had left of the baseline.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leftovers: Vec<Leftovers>,
     /// Whether the baseline replaced a damaged record at a resume, and holds unfinished work. That
     /// may be the session's own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_hide_work: bool,
+    #[serde(flatten)]
+    pub unknown: UnknownKeys,
+}
+
+/// The work of another session that had not finished when this one started.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Leftovers {
+    pub host: String,
+    pub session: String,
+    /// Whether it had ended without a verdict, so that nobody has been told of this work.
+    pub has_died: bool,
+    /// By [`file_key`](super::facts::baseline::file_key).
+    pub files: BTreeSet<String>,
+    /// HEAD, if that session had made it and not pushed it.
+    pub commit: Option<CommitId>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -76,6 +109,9 @@ pub struct LastStop {
     pub may_have_written: bool,
     /// Whether git was not run, because the session had changed the programs that it runs.
     pub tampered: bool,
+    /// By root: the work trees that the next stop must judge, and whose their changes were.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub trees: BTreeMap<String, TreeMemory>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -84,6 +120,29 @@ impl SessionStart {
     /// The work tree that the session started in, if it is still there.
     pub fn location(&self, env: &Env) -> Option<Location> {
         Location::find(self.root.as_deref()?, env).ok()?
+    }
+
+    /// Notes that the session starts in `dir`, which is in the work tree `here` if in any.
+    pub fn place(&mut self, dir: &Path, here: Option<&Location>) {
+        self.root = here.map(|here| here.root.clone());
+        self.launched_in = match here {
+            Some(here) => here.enclosing_main_tree().map(Path::to_owned),
+            None => dir.canonicalize().ok(),
+        };
+    }
+
+    /// The work tree that the session started in, or else the plain folder.
+    pub fn folder(&self) -> Option<&Path> {
+        self.root.as_deref().or(self.launched_in.as_deref())
+    }
+
+    /// The baseline of the work tree at `root`, which is the starting one or a submodule of it.
+    pub fn baseline_of(&self, root: &Path) -> Option<&Baseline> {
+        let baseline = self.baseline.as_ref()?;
+        if self.was_in(root) {
+            return Some(baseline);
+        }
+        baseline.of_submodule(root.strip_prefix(self.root.as_deref()?).ok()?)
     }
 
     pub fn was_in(&self, root: &Path) -> bool {
@@ -101,25 +160,56 @@ impl SessionRecord {
             .is_some_and(|last| last.findings.is_empty() && !last.tampered)
     }
 
-    /// The work trees that the session is known to have been in, the latest first.
+    pub fn was_sent_back(&self) -> bool {
+        self.last
+            .as_ref()
+            .is_some_and(|last| !last.findings.is_empty() && last.gave_up.is_none())
+    }
+
+    /// The work trees that the agent is known to have been in, the latest first.
     pub fn roots(&self) -> impl Iterator<Item = &Path> {
         let last = self.last.as_ref().and_then(|last| last.root.as_deref());
         last.into_iter().chain(self.start.root.as_deref())
     }
+
+    /// The work trees that the last stop remembered.
+    pub fn remembered_roots(&self) -> impl Iterator<Item = &Path> {
+        let trees = self.last.iter().flat_map(|last| last.trees.keys());
+        trees.map(Path::new)
+    }
+
+    pub fn memory_of(&self, root: &Path) -> Option<&TreeMemory> {
+        self.last.as_ref()?.trees.get(&*root.to_string_lossy())
+    }
+
+    pub fn transcript(&self) -> Option<&Path> {
+        let last = self.last.as_ref();
+        let at_last_stop = last.and_then(|last| last.transcript.as_deref());
+        at_last_stop.or(self.start.transcript.as_deref())
+    }
+
+    /// Whether the session has been in the work tree at `root`, or started in a folder around it.
+    pub fn works_in(&self, root: &Path) -> bool {
+        let is_around = |folder| root.starts_with(folder);
+        self.has_been_in(root) || self.start.folder().is_some_and(is_around)
+    }
+
+    fn has_been_in(&self, root: &Path) -> bool {
+        let mut seen = self.roots().chain(self.remembered_roots());
+        seen.any(|seen| is_same_path(seen, root))
+    }
 }
 
-/// The host and the id of the session that was last active in the work tree at `root`.
-pub fn newest_in(store: &Store, root: &Path) -> Result<Option<(String, String)>, Error> {
-    let mut ids = store.names(SESSIONS);
-    ids.sort_by_cached_key(|id| {
-        let file = store.path(SESSIONS, id).metadata();
-        Reverse(file.and_then(|file| file.modified()).ok())
-    });
-    for id in ids {
+/// The host and the id of the session that was last active in `folder`, or was launched there.
+/// That is the root of a work tree, or a plain folder.
+pub fn newest_in(store: &Store, folder: &Path) -> Result<Option<(String, String)>, Error> {
+    for (id, _) in store.newest_first(SESSIONS) {
         // A record that cannot be read may be the one, so an older session must not stand in for it.
-        if let Some(record) = store.read::<SessionRecord>(SESSIONS, &id)?
-            && record.roots().any(|seen| is_same_path(seen, root))
-        {
+        let Some(record) = store.read::<SessionRecord>(SESSIONS, &id)? else {
+            continue;
+        };
+        let launched_in = record.start.launched_in.as_deref();
+        if record.has_been_in(folder) || launched_in.is_some_and(|dir| is_same_path(dir, folder)) {
             return Ok(Some((record.host, id)));
         }
     }

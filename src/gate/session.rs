@@ -1,17 +1,17 @@
 //! One session of an agent: its start, its stops and its end.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::context::{Options, locate};
+use super::context::{Context, Options, locate};
 use super::error::Error;
 use super::evidence::Source;
 use super::examine::{self, Examination};
 use super::facts::baseline::{self, Baseline};
 use super::facts::model::{Obstacle, Writes};
-use super::facts::sandbox;
+use super::facts::{leftovers, sandbox};
 use super::log::{self, Entry, Event};
 use super::record::{LastStop, SessionRecord, SessionStart};
 use super::report::Report;
@@ -31,6 +31,10 @@ pub struct Session {
     host: String,
     /// Without one, nothing is remembered.
     id: Option<String>,
+    /// Whether a person is at its terminal.
+    is_attended: bool,
+    /// The transcript that the host has announced at the start.
+    transcript: Option<PathBuf>,
 }
 
 /// How a session starts.
@@ -54,7 +58,25 @@ impl Session {
             options,
             host: host.to_owned(),
             id: id.map(str::to_owned),
+            is_attended: false,
+            transcript: None,
         })
+    }
+
+    /// Whether a person is at the session's terminal. If so, a change in doubt may be theirs.
+    pub(crate) fn attended(self, is_attended: bool) -> Self {
+        Self {
+            is_attended,
+            ..self
+        }
+    }
+
+    /// Where the session is logged, so that its neighbours can tell its work from their own.
+    pub(crate) fn logged_in(self, transcript: Option<&Path>) -> Self {
+        Self {
+            transcript: transcript.and_then(|path| std::path::absolute(path).ok()),
+            ..self
+        }
     }
 
     /// The session's id.
@@ -85,22 +107,27 @@ impl Session {
             return Ok(());
         }
         let location = locate(dir, env)?;
-        let root = location.as_ref().map(|location| location.root.clone());
-        let settings = Files::read(env, root.as_deref());
+        let settings = Files::read(env, location.as_ref().map(|here| here.root.as_path()));
         let time = Timestamp::now();
         let mut session_start = SessionStart {
             time: Some(time),
-            root,
+            transcript: self.transcript.clone(),
             settings: settings.as_ref().ok().cloned(),
             ..SessionStart::default()
         };
+        session_start.place(dir, location.as_ref());
         if let Some(location) = location {
             session_start.programs = Some(Programs::read(&location, env).digests);
-            if let Some((repo, snapshot)) = self.snapshot(location, resumed.as_ref()) {
-                session_start.may_hide_work = replaces_damaged
-                    && start == Start::Resume
-                    && snapshot.may_hold_unfinished_work();
-                session_start.baseline = Baseline::take(&repo, snapshot).ok();
+            let context = self.options.context();
+            if let Some((repo, snapshot)) = snapshot(&context, location, resumed.as_ref()) {
+                let is_unfinished = snapshot.may_hold_unfinished_work();
+                let unpushed = leftovers::unpushed_head(&snapshot);
+                session_start.may_hide_work =
+                    replaces_damaged && start == Start::Resume && is_unfinished;
+                session_start.baseline = Baseline::take(&context, &repo, snapshot).ok();
+                if is_unfinished && let Some(baseline) = &session_start.baseline {
+                    session_start.leftovers = leftovers::find(env, id, &repo, baseline, unpushed);
+                }
             }
         }
         tracing::debug!(
@@ -115,24 +142,6 @@ impl Session {
         Ok(())
     }
 
-    /// `None` if git fails, or if it is not safe to run.
-    fn snapshot(
-        &self,
-        location: Location,
-        resumed: Option<&SessionRecord>,
-    ) -> Option<(Repo, Snapshot)> {
-        if let Some(record) = resumed
-            && record.sandboxed
-            && !sandbox::changed_programs(&location, &self.options.env, &record.start).is_empty()
-        {
-            return None;
-        }
-        let context = self.options.context();
-        let repo = context.repo(location);
-        let snapshot = context.snapshot(&repo).ok()?;
-        Some((repo, snapshot))
-    }
-
     fn save_start(&self, store: &Store, how: Start, start: SessionStart) -> Result<(), Error> {
         let _lock = store.lock()?;
         // A resume keeps the budget, which another process may have drawn on since it was read.
@@ -142,6 +151,8 @@ impl Session {
         };
         record.host.clone_from(&self.host);
         record.start = start;
+        record.attended = self.is_attended;
+        record.ended_at = None;
         record.last = None;
         store.write(SESSIONS, self.id(), &record)
     }
@@ -171,7 +182,8 @@ impl Session {
 
     fn judge(&self, stop: &Stop) -> Result<Verdict, Error> {
         let mut seen = self.record()?.unwrap_or_default();
-        let found = examine::run(&self.options.context(), &mut seen, stop)?;
+        seen.attended = self.is_attended;
+        let found = examine::run(&self.options.context(), self.id.as_deref(), &mut seen, stop)?;
         let progress = found.progress();
         let decide = |record: &mut SessionRecord, is_known| {
             let circumstances = Circumstances {
@@ -187,6 +199,8 @@ impl Session {
             let verdict = decide(record, is_known);
             record.start = seen.start;
             record.sandboxed = seen.sandboxed;
+            record.attended = seen.attended;
+            record.ended_at = None;
             record.last = Some(last_stop(stop, &found, &verdict, &progress));
             verdict
         });
@@ -195,6 +209,13 @@ impl Session {
             ..decide(&mut SessionRecord::default(), false)
         });
         verdict.warnings = found.unknown_keys.iter().map(ToString::to_string).collect();
+        // Only now that the record holds what the calls proved may their paths be forgotten.
+        if verdict.unsaved.is_none()
+            && let Some(log) = found.settled_log
+            && let Err(error) = log.save()
+        {
+            tracing::debug!(%error, "the next stop reads this part of the transcript again");
+        }
         Ok(verdict)
     }
 
@@ -211,17 +232,18 @@ impl Session {
             )));
         };
         let existing = record.roots().find(|root| root.is_dir());
-        let Some(root) = existing.or(record.roots().next()) else {
+        let dir = existing.or(record.roots().next());
+        let has_trees = record.remembered_roots().next().is_some();
+        let Some(dir) = dir.or(record.start.folder().filter(|_| has_trees)) else {
             return Ok(Report::unverified(format!(
                 "The session {} was not in a git repository.",
                 self.id()
             )));
         };
-        let mut stop = Stop::new(root);
-        if let Some(last) = &record.last {
-            stop.evidence = evidence_since(last);
-        }
-        Ok(examine::run(&self.options.context(), &mut record, &stop)?.report)
+        let mut stop = Stop::new(dir);
+        stop.evidence = evidence_of(&record);
+        let context = self.options.context();
+        Ok(examine::run(&context, self.id.as_deref(), &mut record, &stop)?.report)
     }
 
     /// Logs the end of the session, with the outcome of its last stop. Runs no git.
@@ -237,7 +259,12 @@ impl Session {
             Err(error) => entry.describe_failure(error),
         }
         log::append(&self.options.env, &entry)?;
-        last.map(drop)
+        last?;
+        if self.record()?.is_some() {
+            // Its neighbours need not reckon with it any more.
+            self.update(|record, _| record.ended_at = Some(Timestamp::now()))?;
+        }
+        Ok(())
     }
 
     /// The settings that decide whether the gate acts at all. Looks at no repository.
@@ -262,7 +289,7 @@ impl Session {
     }
 
     pub(crate) fn was_sent_back(&self) -> bool {
-        matches!(self.last_stop(), Ok(Some(last)) if !last.findings.is_empty() && last.gave_up.is_none())
+        matches!(self.record(), Ok(Some(record)) if record.was_sent_back())
     }
 
     /// A resume that is noticed only at its stop: too late for a baseline, but not to forget one.
@@ -315,14 +342,34 @@ impl Session {
     }
 }
 
+/// `None` if git fails, or if it is not safe to run.
+fn snapshot(
+    context: &Context,
+    location: Location,
+    resumed: Option<&SessionRecord>,
+) -> Option<(Repo, Snapshot)> {
+    if let Some(record) = resumed
+        && record.sandboxed
+        && !sandbox::changed_programs(&location, &context.env, &record.start).is_empty()
+    {
+        return None;
+    }
+    let repo = context.repo(location);
+    let snapshot = context.snapshot(&repo).ok()?;
+    Some((repo, snapshot))
+}
+
 /// What a stop found out stands, and the transcript says only what has happened since. That stop
 /// knew more than a later check can: the last message, or which calls really ran.
-fn evidence_since(last: &LastStop) -> Source {
+fn evidence_of(record: &SessionRecord) -> Source {
     let mut source = Source {
-        transcript: last.transcript.clone(),
-        read_only_until: last.read_only_until,
+        transcript: record.transcript().map(Path::to_owned),
         ..Source::default()
     };
+    let Some(last) = &record.last else {
+        return source;
+    };
+    source.read_only_until = last.read_only_until;
     if last.may_have_written {
         source.witnessed = Some(Writes::Possible);
     } else if last.read_only && last.read_only_until.is_none() {
@@ -354,6 +401,7 @@ fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict, progress: &str
         read_only_until: read_only.then(Timestamp::now),
         may_have_written: writes.is_some() && !read_only,
         tampered: facts.obstacles.iter().any(is_tampering),
+        trees: found.memory.clone(),
         unknown: UnknownKeys::default(),
     }
 }

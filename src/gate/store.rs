@@ -1,10 +1,12 @@
 //! The gate's folder in the data directory: versioned JSON records, and their pruning.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -31,6 +33,12 @@ pub struct Folder {
 
 pub const SESSIONS: Folder = Folder {
     name: "sessions",
+    extension: "json",
+    version: 1,
+    kept_days: Some(30),
+};
+pub const TIMELINES: Folder = Folder {
+    name: "timelines",
     extension: "json",
     version: 1,
     kept_days: Some(30),
@@ -131,6 +139,17 @@ impl Store {
         entries.flatten().filter_map(name).collect()
     }
 
+    /// The names in a folder, with when each file was last written.
+    pub fn newest_first(&self, folder: Folder) -> Vec<(String, Timestamp)> {
+        let dated = |name: String| {
+            let modified = self.path(folder, &name).metadata().ok()?.modified().ok()?;
+            Some((name, Timestamp::try_from(modified).ok()?))
+        };
+        let mut names: Vec<_> = self.names(folder).into_iter().filter_map(dated).collect();
+        names.sort_by_key(|(_, modified)| Reverse(*modified));
+        names
+    }
+
     /// Fails on a record that is damaged, or that a newer release wrote.
     pub fn read<T: DeserializeOwned>(
         &self,
@@ -200,7 +219,7 @@ impl Store {
     /// Deletes the gate's own files that have not changed for as long as their folder keeps them,
     /// and what writers that were killed have left behind.
     pub fn prune(&self) {
-        for folder in [SESSIONS, PASSES, CONTINUATIONS, LOGS, TRUST] {
+        for folder in [SESSIONS, TIMELINES, PASSES, CONTINUATIONS, LOGS, TRUST] {
             files::prune_temp_files(&self.0.join(folder.name));
             let Some(days) = folder.kept_days else {
                 continue;

@@ -25,11 +25,16 @@ fn dispatch(
     env: &Env,
 ) -> Result<Reply, gate::Error> {
     match &event.kind {
-        EventKind::SessionStart { mode, start } => {
+        EventKind::SessionStart {
+            mode,
+            start,
+            transcript,
+        } => {
             let Some(session) = open_if_gated(host, event, *mode, gate, env)? else {
                 return Ok(Reply::Allow);
             };
             if let Some(start) = start {
+                let session = session.logged_in(transcript.as_deref());
                 session.start(&event.dir, *start)?;
             } else {
                 debug!("the baseline stays: the session only compacted or reloaded");
@@ -87,7 +92,9 @@ fn open_if_gated(
     }
     // This is not done in `main`, so that a session that is left alone does not pay for it.
     sys::use_builtin_lookups();
-    Ok(Some(session))
+    Ok(Some(
+        session.attended(mode == Mode::Interactive && !headless),
+    ))
 }
 
 fn is_headless(mode: Mode, env: &Env) -> bool {

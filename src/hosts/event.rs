@@ -20,6 +20,7 @@ pub enum EventKind {
         mode: Mode,
         /// `None` when the session simply goes on, as after a compaction, and keeps its baseline.
         start: Option<Start>,
+        transcript: Option<PathBuf>,
     },
     /// The agent is about to end its turn.
     Stop {

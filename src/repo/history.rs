@@ -1,9 +1,9 @@
 //! Commits.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::git::with_paths;
+use super::git::{path_from, records, with_paths};
 use super::{Error, Repo};
 use crate::ids::CommitId;
 
@@ -136,6 +136,41 @@ impl Repo {
             .join(folder)
             .join(name);
         object.metadata().ok()?.modified().ok()
+    }
+
+    /// For each of `commits`, the files that it changes. For a merge, those that are no parent's.
+    pub fn files_of(&self, commits: &[&CommitId]) -> Result<Vec<Vec<PathBuf>>, Error> {
+        let mut files = vec![Vec::new(); commits.len()];
+        if commits.is_empty() {
+            return Ok(files);
+        }
+        let arguments = [
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-c",
+            "--root",
+            "--always",
+            "--name-only",
+            "-z",
+            "--ignore-submodules=none",
+        ];
+        let listing = self
+            .git
+            .bytes(&arguments, revisions(commits, &[]).as_bytes())?;
+        // Each commit's id stands before its files.
+        let mut next = 0;
+        for record in records(&listing) {
+            if commits
+                .get(next)
+                .is_some_and(|id| id.as_str().as_bytes() == record)
+            {
+                next += 1;
+            } else if let Some(current) = next.checked_sub(1) {
+                files[current].push(path_from(record));
+            }
+        }
+        Ok(files)
     }
 
     /// The text of `path` in `commit`, or in HEAD if none is given.

@@ -14,6 +14,7 @@ mod foreign;
 mod git;
 mod history;
 mod location;
+mod nested;
 mod operation;
 mod programs;
 mod published;
@@ -32,7 +33,7 @@ pub use git::{Error, Git};
 pub use history::Commit;
 pub use location::Location;
 pub use operation::Operation;
-pub use programs::{Programs, ctime};
+pub use programs::{Programs, birth, ctime};
 pub use published::{Advertised, Scratch};
 pub use refs::{LogEntry, Refs};
 pub use stash::Stashed;
@@ -86,14 +87,19 @@ impl Repo {
         &self.location
     }
 
-    pub fn snapshot(&self, untracked: Untracked) -> Result<Snapshot, Error> {
-        // Everything else is read while `git status` runs.
+    /// Everything else is read, and `meanwhile` is called, while `git status` runs.
+    pub fn snapshot_while(
+        &self,
+        untracked: Untracked,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Snapshot, Error> {
         let status = self.start_status(untracked)?;
         let refs = self.refs()?;
         let head_log = self.reflog("HEAD")?;
         let stashes = self.reflog("refs/stash")?;
         let config = self.config()?;
         let operation = self.operation()?;
+        meanwhile();
         let status = Status::parse(&status.finish()?);
         Ok(Snapshot {
             status,

@@ -241,3 +241,8 @@ fn changed_at(path: &Path) -> Option<Timestamp> {
 pub fn ctime(found: &std::fs::Metadata) -> Timestamp {
     Timestamp::new(found.ctime(), found.ctime_nsec().try_into().unwrap_or(0)).unwrap_or_default()
 }
+
+/// When a file was made, if the file system keeps that.
+pub fn birth(found: &std::fs::Metadata) -> Option<Timestamp> {
+    found.created().ok()?.try_into().ok()
+}

@@ -24,6 +24,8 @@ pub struct Status {
     pub changes: Vec<Change>,
     /// Folders that hold only untracked files. [`Repo::files_in`] lists those.
     pub untracked_folders: Vec<PathBuf>,
+    /// The submodules in which nothing has changed but that they hold untracked files.
+    pub submodules_with_new_files: Vec<PathBuf>,
     /// For each tracked file among the changes.
     pub(super) entries: HashMap<PathBuf, Entry>,
 }
@@ -190,6 +192,14 @@ impl Status {
         let Some(change) = Change::parse(record) else {
             return;
         };
+        if let State::Submodule {
+            moved: false,
+            edited: false,
+        } = change.state
+        {
+            self.submodules_with_new_files.push(change.path);
+            return;
+        }
         if record.starts_with(b"1 ")
             && let Some(entry) = Entry::parse(record)
         {
@@ -240,14 +250,6 @@ impl Change {
         let path = record
             .splitn(fields_before_path + 1, |&byte| byte == b' ')
             .nth(fields_before_path)?;
-        let only_untracked_inside = state
-            == State::Submodule {
-                moved: false,
-                edited: false,
-            };
-        if only_untracked_inside {
-            return None;
-        }
         Some(Self {
             path: path_from(path),
             state,

@@ -36,8 +36,10 @@ impl Finding {
 
     /// The files that the summary lists.
     pub fn files(&self) -> Vec<Vec<u8>> {
-        let list = self.summary.split_once(": ");
-        list.map(|(_, list)| names(list)).unwrap_or_default()
+        static LEAD: LazyLock<Regex> = LazyLock::new(|| Regex::new("^(In .*?: )?.*?: ").unwrap());
+        let lead = LEAD.find(&self.summary);
+        lead.map(|lead| names(&self.summary[lead.end()..]))
+            .unwrap_or_default()
     }
 
     /// The files of which a line says more, such as `a, b also hold the person's earlier edits`.

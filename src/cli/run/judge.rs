@@ -70,6 +70,7 @@ impl Judge {
         let shared = self.shared.clone();
         let started = self.with_gate(move |gate| {
             let cwd = &shared.session.cwd;
+            let gate = gate.clone().logged_in(Some(&shared.session.transcript));
             if !cwd.ancestors().any(|dir| dir.join(".git").exists()) {
                 shared
                     .reporter

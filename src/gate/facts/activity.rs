@@ -1,7 +1,11 @@
 //! Whether, and where, the session committed or pushed.
 
 use super::work_tree::{Tip, WorkTree};
+use crate::gate::attribution::cover::{Deed, Period};
+use crate::gate::attribution::{Attribution, Author};
+use crate::gate::record::SessionStart;
 use crate::ids::{BranchName, CommitId};
+use crate::repo::{Repo, Snapshot};
 
 /// The session's first push to a branch.
 pub struct Push {
@@ -9,7 +13,21 @@ pub struct Push {
     pub replaced: Option<CommitId>,
 }
 
+/// Whether the first look at a work tree shows anything that the session may have done.
+pub fn may_need_owner(repo: &Repo, snapshot: &Snapshot, start: &SessionStart) -> bool {
+    let baseline = start.baseline_of(repo.root());
+    snapshot.may_hold_unfinished_work()
+        || baseline.is_some_and(|baseline| baseline.tips != snapshot.refs.branches)
+}
+
 pub fn has_committed_or_pushed(tree: &WorkTree) -> bool {
+    if tree
+        .attribution
+        .as_ref()
+        .is_some_and(Attribution::has_only_read)
+    {
+        return false;
+    }
     let visited = tree.history.branches.iter();
     let mut branches = visited.filter(|name| tree.snapshot.refs.branches.contains_key(*name));
     !tree.history.made.is_empty()
@@ -39,8 +57,13 @@ pub fn first_push(tree: &WorkTree, branch: &BranchName) -> Option<Push> {
                 None
             }
         };
-        entry.is_push()
-            && (has_made(tree, &entry.commit) || tree.session.includes(entry.seconds, written))
+        let is_own = || {
+            let exact = written().and_then(|time| time.try_into().ok());
+            let period = exact.map_or(Period::second(entry.seconds), Period::at);
+            tree.session.includes(entry.seconds, written)
+                && tree.author(Deed::Git, period) == Author::Session
+        };
+        entry.is_push() && (has_made(tree, &entry.commit) || is_own())
     })?;
     Some(Push {
         replaced: log[..first].last().map(|entry| entry.commit.clone()),

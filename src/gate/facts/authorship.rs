@@ -1,8 +1,11 @@
 //! Whose each unpushed commit is.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::head_history::{NewCommit, commit_period};
 use super::work_tree::{Tip, WorkTree};
+use crate::gate::attribution::Author;
+use crate::gate::attribution::cover::Deed;
 use crate::ids::CommitId;
 use crate::repo::{self, Commit};
 
@@ -10,10 +13,12 @@ use crate::repo::{self, Commit};
 #[derive(Default)]
 pub struct Authorship {
     pub session: HashSet<CommitId>,
-    /// Those that the person had not pushed, and copies of them.
+    /// Those that others have made and not pushed, and copies of them.
     pub private: HashSet<CommitId>,
     /// The copies that a rebase by the session made of commits that were pushed already.
     pub rebased: HashSet<CommitId>,
+    /// Whether one of the private ones was made during the session.
+    pub has_recent_of_others: bool,
 }
 
 impl Authorship {
@@ -27,6 +32,33 @@ impl Authorship {
         if local.is_empty() {
             return Ok(Self::default());
         }
+        let mut authorship = Self::by_age(tree, tip, local)?;
+        if tree.attribution.is_some() {
+            authorship.set_apart_others(tree, local)?;
+        }
+        Ok(authorship)
+    }
+
+    /// Of the commits since the start, some are the person's or a neighbour's.
+    fn set_apart_others(&mut self, tree: &WorkTree, local: &[Commit]) -> Result<(), repo::Error> {
+        let lineage = Lineage::read(tree, local)?;
+        for commit in local {
+            if !self.session.contains(&commit.id) {
+                continue;
+            }
+            let authors = lineage.authors(tree, commit);
+            if authors.iter().any(|author| *author != Author::Session) {
+                self.has_recent_of_others |= self.private.insert(commit.id.clone());
+            }
+            if !authors.contains(&Author::Session) {
+                self.session.remove(&commit.id);
+            }
+        }
+        Ok(())
+    }
+
+    /// What was made after the start is the session's.
+    fn by_age(tree: &WorkTree, tip: Tip, local: &[Commit]) -> Result<Self, repo::Error> {
         let (repo, cutoff, history) = (tree.repo, tree.cutoff, &tree.history);
         let is_recent =
             |commit: &Commit, seconds| cutoff.includes(seconds, || repo.commit_written(&commit.id));
@@ -50,7 +82,7 @@ impl Authorship {
             return Ok(Self {
                 session: ids(&|commit| is_new(commit) || is_amended(commit)),
                 private: ids(&|commit| !is_new(commit)),
-                rebased: HashSet::new(),
+                ..Self::default()
             });
         };
         let private = repo.local_commits(&baseline.commits(), &[])?;
@@ -80,7 +112,65 @@ impl Authorship {
                     && rewritten.contains(&commit.identity())
                     && !is_private(commit)
             }),
+            has_recent_of_others: false,
         })
+    }
+}
+
+/// The commits made in a work tree since the start, by which a copy or an amend is traced to
+/// whoever did the work in it.
+struct Lineage<'a> {
+    by_id: HashMap<&'a CommitId, &'a NewCommit>,
+    /// Those that an amend or a rebase has made or replaced, by the author's date, which both keep.
+    rewritten: HashMap<i64, Vec<(Commit, &'a NewCommit)>>,
+}
+
+impl<'a> Lineage<'a> {
+    fn read(tree: &'a WorkTree, local: &[Commit]) -> Result<Self, repo::Error> {
+        let new_commits = tree.history.new_commits.iter();
+        let by_id: HashMap<_, _> = new_commits.map(|new| (&new.id, new)).collect();
+        let kept: HashSet<&CommitId> = local.iter().map(|commit| &commit.id).collect();
+        let is_original = |id: &CommitId| by_id.get(id).is_some_and(|new| !new.is_amend);
+        let mut rewritten: HashMap<_, Vec<_>> = HashMap::new();
+        if !kept.iter().all(|id| is_original(id)) {
+            let ids = by_id.keys().copied();
+            let ids: Vec<_> = ids
+                .filter(|id| !(kept.contains(id) && is_original(id)))
+                .collect();
+            for commit in tree.repo.describe(&ids)? {
+                if let Some(&new) = by_id.get(&commit.id) {
+                    let alike = rewritten.entry(commit.authored_seconds).or_default();
+                    alike.push((commit, new));
+                }
+            }
+        }
+        Ok(Self { by_id, rewritten })
+    }
+
+    /// Everybody whose work is in `commit`.
+    fn authors(&self, tree: &WorkTree, commit: &Commit) -> Vec<Author> {
+        if let Some(new) = self.by_id.get(&commit.id).filter(|new| !new.is_amend) {
+            return vec![new.author];
+        }
+        let alike = || {
+            self.rewritten
+                .get(&commit.authored_seconds)
+                .into_iter()
+                .flatten()
+        };
+        let same = alike().filter(|(source, _)| source.identity() == commit.identity());
+        let mut sources: Vec<_> = same.collect();
+        if sources.is_empty() {
+            // It was made in another worktree, or by a tool that leaves no trace in HEAD's reflog.
+            let period = commit_period(tree.repo, &commit.id, commit.committed_seconds);
+            return vec![tree.author(Deed::Git, period)];
+        }
+        if sources.iter().all(|(_, new)| new.is_amend) {
+            // An amend has changed the subject, and kept the parents.
+            let amend = &sources[0].0;
+            sources.extend(alike().filter(|(source, _)| source.parents == amend.parents));
+        }
+        sources.iter().map(|(_, new)| new.author).collect()
     }
 }
 

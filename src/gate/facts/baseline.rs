@@ -9,13 +9,15 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::files;
+use crate::gate::attribution::cover::FILE_CLOCK_LAG;
+use crate::gate::context::Context;
 use crate::gate::store::UnknownKeys;
 use crate::ids::{BranchName, CommitId};
 use crate::repo::{self, Change, Repo, Snapshot, State};
 
 pub const MOST_HASHED: usize = 1000;
 const LARGEST_HASHED: u64 = 1024 * 1024;
-/// Untracked files past this many are told apart by their ctime alone.
+/// Untracked files past this many are told apart by their dates alone.
 const MOST_UNTRACKED: usize = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +36,9 @@ pub struct Baseline {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,
     files: BTreeMap<String, Fingerprint>,
+    /// By path: the same for each submodule that had edits of its own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    submodules: BTreeMap<String, Baseline>,
     #[serde(flatten)]
     unknown: UnknownKeys,
 }
@@ -59,39 +64,31 @@ pub struct Fingerprint {
 }
 
 impl Baseline {
-    pub fn take(repo: &Repo, snapshot: Snapshot) -> Result<Self, repo::Error> {
+    pub fn take(context: &Context, repo: &Repo, snapshot: Snapshot) -> Result<Self, repo::Error> {
         let (untracked, tracked): (Vec<_>, Vec<_>) = repo
             .changes(&snapshot.status)?
             .into_iter()
             .partition(|change| change.state == State::Untracked);
-        let changes = tracked.iter().chain(untracked.iter().take(MOST_UNTRACKED));
-        let fingerprints: Vec<_> = changes
-            .enumerate()
-            .map(|(index, change)| (change, Fingerprint::of(repo, change, index < MOST_HASHED)))
-            .collect();
-        let is_diffed = |(change, fingerprint): &&(&Change, Fingerprint)| {
-            matches!(change.state, State::Tracked { .. })
-                && fingerprint.content.is_some()
-                && snapshot.status.head.is_some()
+        let listed = tracked.iter().chain(untracked.iter().take(MOST_UNTRACKED));
+        let has_head = snapshot.status.head.is_some();
+        let files = fingerprints(repo, listed, has_head)?.into_iter();
+        let of_submodule = |change: &Change| {
+            let location = repo.location().nested(&change.path)?;
+            let inner = context.repo(location);
+            let baseline = Self::take(context, &inner, context.snapshot(&inner).ok()?);
+            Some((file_key(&change.path), baseline.ok()?))
         };
-        let diffed: Vec<&Path> = fingerprints
-            .iter()
-            .filter(is_diffed)
-            .map(|(change, _)| change.path.as_path())
-            .collect();
-        let lines = repo.changed_lines(&diffed)?;
-        let entry = |(change, fingerprint): (&Change, Fingerprint)| {
-            let lines = lines.get(&change.path).cloned();
-            (
-                change.path.to_string_lossy().into_owned(),
-                Fingerprint {
-                    lines,
-                    ..fingerprint
-                },
-            )
-        };
+        let is_edited =
+            |change: &&Change| matches!(change.state, State::Submodule { edited: true, .. });
         Ok(Self {
-            files: fingerprints.into_iter().map(entry).collect(),
+            files: files
+                .map(|(change, fingerprint)| (file_key(&change.path), fingerprint))
+                .collect(),
+            submodules: tracked
+                .iter()
+                .filter(is_edited)
+                .filter_map(of_submodule)
+                .collect(),
             outputs: crate::sys::output_files()
                 .iter()
                 .filter_map(|path| Some(path.strip_prefix(repo.root()).ok()?.to_str()?.to_owned()))
@@ -112,13 +109,72 @@ impl Baseline {
 
     /// The fingerprint of `path`, if it was dirty.
     pub fn file(&self, path: &Path) -> Option<&Fingerprint> {
-        self.files.get(&*path.to_string_lossy())
+        // Older releases kept only the readable part of a name.
+        let by_old_key = || self.files.get(&*path.to_string_lossy());
+        self.files.get(&file_key(path)).or_else(by_old_key)
+    }
+
+    /// The dirty files whose names are UTF-8.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let keys = self.files.keys();
+        keys.filter(|key| !key.contains('\0')).map(Path::new)
+    }
+
+    /// Whether there may have been more untracked files than it lists.
+    pub fn is_cut_short(&self) -> bool {
+        self.files.len() >= MOST_UNTRACKED
+    }
+
+    /// The baseline of the submodule at `path`, at any depth.
+    pub fn of_submodule(&self, path: &Path) -> Option<&Self> {
+        self.submodules.iter().find_map(|(own_path, baseline)| {
+            match path.strip_prefix(own_path).ok()? {
+                rest if rest.as_os_str().is_empty() => Some(baseline),
+                rest => baseline.of_submodule(rest),
+            }
+        })
     }
 
     /// Every commit that a branch or HEAD was at.
     pub fn commits(&self) -> Vec<&CommitId> {
         self.tips.values().chain(&self.head).collect()
     }
+}
+
+/// A path as a key in JSON. One that is not UTF-8 is followed by its bytes, so no two are confused.
+pub fn file_key(path: &Path) -> String {
+    match path.to_str() {
+        Some(text) => text.to_owned(),
+        None => {
+            let bytes = hex::encode(path.as_os_str().as_encoded_bytes());
+            format!("{}\0{bytes}", path.to_string_lossy())
+        }
+    }
+}
+
+/// The fingerprint of each change, with its changed lines if there is a HEAD to differ from.
+pub fn fingerprints<'a>(
+    repo: &Repo,
+    changes: impl Iterator<Item = &'a Change>,
+    has_head: bool,
+) -> Result<Vec<(&'a Change, Fingerprint)>, repo::Error> {
+    let mut fingerprints: Vec<_> = changes
+        .enumerate()
+        .map(|(index, change)| (change, Fingerprint::of(repo, change, index < MOST_HASHED)))
+        .collect();
+    let is_diffed = |(change, fingerprint): &&(&Change, Fingerprint)| {
+        matches!(change.state, State::Tracked { .. }) && fingerprint.content.is_some() && has_head
+    };
+    let diffed: Vec<&Path> = fingerprints
+        .iter()
+        .filter(is_diffed)
+        .map(|(change, _)| change.path.as_path())
+        .collect();
+    let mut lines = repo.changed_lines(&diffed)?;
+    for (change, fingerprint) in &mut fingerprints {
+        fingerprint.lines = lines.remove(&change.path);
+    }
+    Ok(fingerprints)
 }
 
 impl Fingerprint {
@@ -176,10 +232,8 @@ fn stat(found: &Metadata) -> Option<(u64, Timestamp)> {
     Some((found.len(), found.modified().ok()?.try_into().ok()?))
 }
 
-/// Returns once a file written from now on is stamped later than `start`. Linux stamps files from
-/// a clock that lags by up to one tick.
+/// Returns once a file written from now on is stamped later than `start`.
 pub fn outlast_file_clock(start: Timestamp) {
-    const LONGEST_TICK: jiff::SignedDuration = jiff::SignedDuration::from_millis(12);
-    let left = LONGEST_TICK - Timestamp::now().duration_since(start);
-    std::thread::sleep(left.min(LONGEST_TICK).try_into().unwrap_or_default());
+    let left = FILE_CLOCK_LAG - Timestamp::now().duration_since(start);
+    std::thread::sleep(left.min(FILE_CLOCK_LAG).try_into().unwrap_or_default());
 }

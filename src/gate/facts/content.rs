@@ -51,7 +51,12 @@ pub fn prepare_commit(tree: &WorkTree, local: &mut LocalWork) {
 
 /// The changes that may be the session's. To read the others would slow down a quiet stop.
 fn in_question(files: &[DirtyFile]) -> impl Iterator<Item = &Change> {
-    let is_settled = |owner| matches!(owner, Owner::Person | Owner::Neighbour | Owner::Nobody);
+    let is_settled = |owner| {
+        matches!(
+            owner,
+            Owner::Person | Owner::Others | Owner::Neighbour | Owner::Nobody
+        )
+    };
     let files = files.iter().filter(move |file| !is_settled(file.owner));
     files.map(|file| &file.change)
 }

@@ -3,27 +3,46 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::cutoff::Cutoff;
+use crate::gate::attribution::cover::{Deed, Period};
+use crate::gate::attribution::{Attribution, Author};
 use crate::ids::{BranchName, CommitId};
 use crate::repo::{LogEntry, Repo, Snapshot};
 
 #[derive(Default)]
 pub struct HeadHistory {
-    /// The branches that were checked out. Some may be gone, and some are commit ids.
+    /// The branches that were checked out, and those that the session moved from a worktree that is
+    /// gone. Some may be gone too, and some are commit ids.
     pub branches: BTreeSet<BranchName>,
     /// The commits that HEAD was at.
     pub positions: HashSet<CommitId>,
-    /// The commits made in this work tree.
+    /// The commits that the session made in this work tree.
     pub made: HashSet<CommitId>,
     /// Those of them that fold new work into an earlier commit.
     pub amended: HashSet<CommitId>,
-    /// The commits that `git pull` made on its way.
+    /// The commits that the session's `git pull` made on its way.
     pub pulled: HashSet<CommitId>,
+    /// Everybody's commits since the start, oldest first, without the copies that a rebase made.
+    pub new_commits: Vec<NewCommit>,
+    /// Whether the session moved HEAD at all.
+    pub has_moved: bool,
     /// Where this work tree left HEAD, if another has moved its branch since.
     pub displaced_from: Option<CommitId>,
 }
 
+pub struct NewCommit {
+    pub id: CommitId,
+    pub period: Period,
+    pub author: Author,
+    pub is_amend: bool,
+}
+
 impl HeadHistory {
-    pub fn read(repo: &Repo, snapshot: &Snapshot, cutoff: Cutoff) -> Self {
+    pub fn read(
+        repo: &Repo,
+        snapshot: &Snapshot,
+        cutoff: Cutoff,
+        attribution: Option<&Attribution>,
+    ) -> Self {
         let mut history = Self::default();
         history.branches.extend(snapshot.status.branch.clone());
         history.positions.extend(snapshot.status.head.clone());
@@ -35,7 +54,11 @@ impl HeadHistory {
             history.positions.extend(baseline.head.clone());
         }
         for entry in moves_since(repo, &snapshot.head_log, cutoff) {
-            history.add(entry);
+            history.add(repo, entry, attribution);
+        }
+        if let Some(attribution) = attribution {
+            let moved = moved_branches(repo, snapshot, cutoff, attribution);
+            history.branches.extend(moved);
         }
         if let (Some(last_move), Some(head)) = (snapshot.head_log.last(), &snapshot.status.head)
             && last_move.commit != *head
@@ -45,23 +68,100 @@ impl HeadHistory {
         history
     }
 
-    fn add(&mut self, entry: &LogEntry) {
+    fn add(&mut self, repo: &Repo, entry: &LogEntry, attribution: Option<&Attribution>) {
         let LogEntry {
             commit, message, ..
         } = entry;
         self.positions.insert(commit.clone());
         self.branches.extend(branches_named(message));
-        if amends(message) {
+        if !makes_commit(message) {
+            let period = Period::second(entry.seconds);
+            self.has_moved |= attribution.is_none_or(|known| known.may_be_own(Deed::Git, period));
+            return;
+        }
+        let period = commit_period(repo, commit, entry.seconds);
+        let author = attribution.map_or(Author::Session, |attribution| {
+            author_of_commit(repo, commit, period, attribution)
+        });
+        let is_own = author == Author::Session;
+        let is_amend = amends(message);
+        self.has_moved |= is_own;
+        if is_own && is_amend {
             self.amended.insert(commit.clone());
         }
-        if makes_commit(message) {
-            if message.starts_with("pull") {
+        if message.starts_with("pull") {
+            if is_own {
                 self.pulled.insert(commit.clone());
-            } else {
-                self.made.insert(commit.clone());
             }
+            return;
+        }
+        if is_own {
+            self.made.insert(commit.clone());
+        }
+        if is_amend || !message.starts_with("rebase") {
+            self.new_commits.push(NewCommit {
+                id: commit.clone(),
+                period,
+                author,
+                is_amend,
+            });
         }
     }
+}
+
+/// When a commit that git dates to `seconds` was made. Its file tells best, until it is packed.
+pub fn commit_period(repo: &Repo, id: &CommitId, seconds: i64) -> Period {
+    match repo.commit_written(id).map(TryInto::try_into) {
+        Some(Ok(written)) => Period::at(written),
+        _ => Period::second(seconds),
+    }
+}
+
+/// Where the time leaves doubt, a commit of nothing but files that one side named is that side's.
+fn author_of_commit(
+    repo: &Repo,
+    id: &CommitId,
+    period: Period,
+    attribution: &Attribution,
+) -> Author {
+    let by_time = attribution.author(Deed::Git, period);
+    if by_time != Author::Doubt {
+        return by_time;
+    }
+    let files = repo.files_of(&[id]).unwrap_or_default().concat();
+    let mut authors = files.iter().map(|path| attribution.namer(path));
+    match authors.next() {
+        Some(first) if authors.all(|author| author == first) => first,
+        _ => Author::Doubt,
+    }
+}
+
+/// The branches that moved while one of the session's calls ran, wherever they were checked out.
+fn moved_branches(
+    repo: &Repo,
+    snapshot: &Snapshot,
+    cutoff: Cutoff,
+    attribution: &Attribution,
+) -> Vec<BranchName> {
+    let mut moved = Vec::new();
+    if attribution.has_only_read() {
+        return moved;
+    }
+    for (name, tip) in &snapshot.refs.branches {
+        let at_start = cutoff.baseline.and_then(|baseline| baseline.tips.get(name));
+        if at_start == Some(tip) || snapshot.status.branch.as_ref() == Some(name) {
+            continue;
+        }
+        let times = [
+            repo.reflog_written(&name.to_ref()),
+            repo.commit_written(tip),
+        ];
+        let mut times = times.into_iter().flatten().flat_map(TryInto::try_into);
+        if times.any(|time| attribution.author(Deed::Git, Period::at(time)) == Author::Session) {
+            moved.push(name.clone());
+        }
+    }
+    moved
 }
 
 fn moves_since<'a>(repo: &Repo, log: &'a [LogEntry], cutoff: Cutoff) -> &'a [LogEntry] {
@@ -96,7 +196,7 @@ fn branches_named(message: &str) -> Vec<BranchName> {
     words.filter_map(BranchName::from_ref).collect()
 }
 
-fn makes_commit(message: &str) -> bool {
+pub fn makes_commit(message: &str) -> bool {
     let (action, result) = message.split_once(": ").unwrap_or((message, ""));
     match action.split(' ').next().unwrap_or_default() {
         "commit" | "revert" | "am" => true,

@@ -5,7 +5,9 @@ use std::time::Instant;
 use super::baseline::{Fingerprint, MOST_HASHED};
 use super::model::{DirtyFile, LocalWork, OpenOperation, Step, StepState, TreeFacts};
 use super::work_tree::WorkTree;
-use super::{content, ownership, stashes, unpushed};
+use super::{content, ownership, stashes, swept, unpushed};
+use crate::gate::attribution::Author;
+use crate::gate::attribution::cover::{Deed, Period};
 use crate::repo::{self, Operation};
 
 const FILES: &str = "uncommitted files";
@@ -21,6 +23,13 @@ pub fn gather(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error>
         })?;
         run_step(facts, Step::Files, FILES, |local| {
             local.files = dirty_files(tree)?;
+            // Such a repository has a finding of its own, and must not be committed as a pointer.
+            let embedded = &local.embedded;
+            local.files.retain(|file| {
+                embedded
+                    .iter()
+                    .all(|nested| nested.path != file.change.path)
+            });
             content::prepare_commit(tree, local);
             local
                 .new_folders
@@ -29,7 +38,8 @@ pub fn gather(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error>
         })?;
         facts.progress.extend(contents(tree, &facts.local.files));
         run_step(facts, Step::Stashes, "stashes", |local| {
-            stashes::gather(tree, local)
+            stashes::gather(tree, local)?;
+            swept::gather_stashes(tree, local)
         })?;
     } else {
         facts.skip_step(Step::Files, FILES, "uncommitted_changes_block is off");
@@ -37,7 +47,8 @@ pub fn gather(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error>
     match why_pushes_do_not_count(tree) {
         Some(why) => facts.skip_step(Step::Commits, COMMITS, why),
         None => run_step(facts, Step::Commits, COMMITS, |local| {
-            unpushed::gather(tree, local)
+            unpushed::gather(tree, local)?;
+            swept::gather_commits(tree, local)
         })?,
     }
     Ok(())
@@ -83,7 +94,7 @@ fn why_pushes_do_not_count(tree: &WorkTree) -> Option<&'static str> {
 
 fn open_operation(tree: &WorkTree) -> Option<OpenOperation> {
     let Operation { command, opened } = tree.snapshot.operation?;
-    let is_the_sessions = if let Some(baseline) = tree.cutoff.baseline {
+    let is_new = if let Some(baseline) = tree.cutoff.baseline {
         // The session may have concluded the person's merge, and opened another.
         baseline.operation.as_deref() != Some(command)
             || opened.is_some_and(|time| !tree.cutoff.is_after(time))
@@ -92,9 +103,15 @@ fn open_operation(tree: &WorkTree) -> Option<OpenOperation> {
     } else {
         true
     };
+    let author = match opened.map(TryInto::try_into) {
+        _ if !is_new => Author::Others,
+        Some(Ok(time)) => tree.author(Deed::Git, Period::at(time)),
+        _ => Author::Session,
+    };
     Some(OpenOperation {
         command,
-        is_the_sessions,
+        is_the_sessions: author == Author::Session,
+        is_in_doubt: author == Author::Doubt,
     })
 }
 

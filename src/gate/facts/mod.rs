@@ -4,29 +4,38 @@
 //! each only if the ones before leave something at stake, so that a quiet stop costs one
 //! `git status`:
 //!
-//! 1. [`trees`] finds the work trees in which git may run.
-//! 2. [`local`] reads what is uncommitted, stashed and unpushed, and settles whose each thing is.
+//! 1. [`survey`] goes through the session's work trees, which [`trees`] and `nested` find.
+//! 2. In each, [`local`] reads what is uncommitted, stashed and unpushed, and settles whose it is.
 //! 3. [`verify`] runs the project's own commands.
 //! 4. [`inquiry`] asks the forge about the [`subject`], and waits while checks run.
 
 pub mod activity;
 mod authorship;
 pub mod baseline;
+mod committed;
 mod content;
 mod cutoff;
+mod deletions;
 mod destination;
 mod diagnosis;
+mod file_evidence;
 mod head_history;
 pub mod inquiry;
 mod landing;
+pub mod leftovers;
 pub mod local;
 pub mod model;
+mod nested;
 mod ownership;
 pub mod pinned;
+pub mod remembering;
 mod remotes;
 pub mod sandbox;
 mod stashes;
 pub mod subject;
+mod submodules;
+pub mod survey;
+mod swept;
 pub mod trees;
 mod unpushed;
 pub mod verify;

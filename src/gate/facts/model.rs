@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::forge::model::{ChangeStatus, CiCheck, ClosedPullRequest, Mergeability, Terms};
-use crate::ids::BranchName;
+use crate::ids::{BranchName, CommitId};
 use crate::repo::Change;
 use crate::untrusted::Redactor;
 use crate::untrusted::safe::SafeText;
@@ -31,7 +31,7 @@ pub struct Facts {
 pub struct Evidence {
     /// The agent's last words, as it wrote them. They are read only if a rule `reads_last_message`.
     pub last_message: Option<String>,
-    /// `None` until a change needs an owner, since the answer takes a pass over the transcript.
+    /// `None` if nothing was there that needed an owner.
     pub writes: Option<Writes>,
 }
 
@@ -51,7 +51,15 @@ pub enum Obstacle {
     RepositoryGone,
     /// The tool of this name manages the work tree, by a model that the gate does not know.
     ForeignTool(&'static str),
-    /// A sandboxed session may have changed these git settings, which name programs.
+    ForeignToolElsewhere {
+        root: PathBuf,
+        tool: &'static str,
+    },
+    /// The agent stops in a repository that it made outside the project.
+    Scratch(PathBuf),
+    /// The session has worked in more than this many.
+    TooManyTrees(usize),
+    /// The session may have changed these git settings, which name programs.
     ProgramsChanged {
         root: PathBuf,
         keys: Vec<String>,
@@ -68,14 +76,23 @@ pub struct TreeFacts {
     pub local: LocalWork,
     /// Whether the session edited, committed or pushed here.
     pub has_worked: bool,
-    /// Whether things changed here while the session only read. `local` then holds none of them.
-    pub was_changed_by_others: bool,
+    pub predecessors: Vec<Predecessor>,
     pub verify: Vec<VerifyRun>,
     pub forge: ForgeFacts,
     /// Why git gave no more answers. What was gathered until then still holds.
     pub error: Option<SafeText>,
     /// The commits and the content that must change for the agent to have made progress.
     pub progress: Vec<String>,
+}
+
+/// An earlier session that had not finished, and what is still left of its work.
+pub struct Predecessor {
+    pub host: String,
+    pub session: String,
+    /// Whether it ended without a verdict.
+    pub has_died: bool,
+    pub files: Vec<PathBuf>,
+    pub has_unpushed_commit: bool,
 }
 
 /// A part of the gathering. Each is one row in a report.
@@ -140,6 +157,9 @@ pub struct LocalWork {
     pub proved_pushed: Vec<Option<BranchName>>,
     /// Why each remote that could not be reached gave no answer.
     pub unreachable_remotes: Vec<SafeText>,
+    pub swept: Vec<Swept>,
+    pub embedded: Vec<Embedded>,
+    pub unpushed_submodules: Vec<UnpushedSubmodule>,
 }
 
 impl LocalWork {
@@ -151,7 +171,65 @@ impl LocalWork {
             || self.files.iter().any(may_be_ours)
             || !self.stashes.is_empty()
             || !self.unpushed.is_empty()
+            || !self.embedded.is_empty()
     }
+
+    /// Whether anything here may be the session's, though it is not for the agent to finish.
+    pub fn holds_open_question(&self) -> bool {
+        let is_open = |file: &DirtyFile| matches!(file.owner, Owner::Doubt | Owner::Hook);
+        self.files.iter().any(is_open)
+            || !self.swept.is_empty()
+            || self.operation.is_some_and(|open| open.is_in_doubt)
+    }
+}
+
+/// A stash or an unpushed commit that somebody else made with the session's edits in it, or whose
+/// maker is in doubt.
+pub struct Swept {
+    pub id: CommitId,
+    pub into: SweptInto,
+    pub files: Vec<PathBuf>,
+    pub is_in_doubt: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SweptInto {
+    Commit,
+    /// With the `N` of `stash@{N}`.
+    Stash(usize),
+}
+
+/// A repository with no remote that the session made inside the work tree.
+pub struct Embedded {
+    pub path: PathBuf,
+    /// Whether it has been added as if it were a submodule.
+    pub is_recorded: bool,
+    /// Whether that record differs from HEAD's.
+    pub is_changed: bool,
+}
+
+/// What happened in a submodule.
+pub struct Submodule {
+    pub path: PathBuf,
+    pub has_own_files: bool,
+    /// Whether the session moved its HEAD.
+    pub has_moved: bool,
+}
+
+/// A submodule with a commit that no remote has, and that this repository names or soon will.
+pub struct UnpushedSubmodule {
+    pub path: PathBuf,
+    pub hold: SubmoduleHold,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SubmoduleHold {
+    /// It has a finding of its own, which pushes it.
+    PushedFirst,
+    /// It has a note of its own, which says why only a person can push it.
+    NeedsPerson,
+    /// The session recorded a commit that is somebody else's, or on no branch.
+    NotTheSessions,
 }
 
 /// Where the agent is, seen from one work tree. An advised command must work from there.
@@ -186,6 +264,8 @@ pub struct OpenOperation {
     /// The git command that opened it.
     pub command: &'static str,
     pub is_the_sessions: bool,
+    /// Whether it may be the session's all the same.
+    pub is_in_doubt: bool,
 }
 
 pub struct DirtyFile {
@@ -194,9 +274,9 @@ pub struct DirtyFile {
 }
 
 impl DirtyFile {
-    /// Whether the session changed it, alone or after the person.
+    /// Whether the session changed it, alone or not.
     pub fn is_the_sessions(&self) -> bool {
-        matches!(self.owner, Owner::Session | Owner::Both)
+        matches!(self.owner, Owner::Session | Owner::Both | Owner::Shared)
     }
 }
 
@@ -205,7 +285,16 @@ pub enum Owner {
     Session,
     /// The session changed a file that the person had changed already.
     Both,
+    /// Somebody else has changed it too, during the session.
+    Shared,
+    /// It changed before the session.
     Person,
+    /// It changed during the session, and none of the session's calls did that.
+    Others,
+    /// It changed during a call of the session's that proves too little.
+    Doubt,
+    /// A git hook writes it anew at each commit or push.
+    Hook,
     /// Another worktree moved the branch, which makes its changes look staged here.
     Neighbour,
     /// There is no baseline, and the change leaves no date.
@@ -280,8 +369,10 @@ pub struct Unpushed {
     pub has_plain_name: bool,
     /// How many of those commits are new work. With none, the session only rebased pushed commits.
     pub own_commits: usize,
-    /// How many unpushed commits from before the session lie below them.
+    /// How many unpushed commits of others would go with them.
     pub earlier_commits: usize,
+    /// Whether some of those were made during the session.
+    pub has_recent_of_others: bool,
     /// The remote that it is pushed to: a name, or a URL without its credentials.
     pub remote: String,
     /// Whether `git push REMOTE NAME` is sure to update the branch NAME there.

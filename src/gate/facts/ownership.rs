@@ -6,11 +6,14 @@ use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::baseline::Fingerprint;
+use super::baseline::Baseline;
 use super::model::{DirtyFile, Owner};
 use super::work_tree::WorkTree;
+use super::{file_evidence, remembering, submodules};
+use crate::gate::attribution::Attribution;
+use crate::gate::memory::Holder;
 use crate::ids::CommitId;
-use crate::repo::{self, Change, State, ctime};
+use crate::repo::{self, Change, State, birth, ctime};
 
 pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>, repo::Error> {
     let ignored = tree.settings.ignored().unwrap_or_default();
@@ -30,7 +33,8 @@ pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>
         let is_placeholder = found
             .as_ref()
             .is_some_and(|found| is_placeholder(&change, found));
-        let owner = if is_bystander || is_placeholder || ignored.is_match(&change.path) {
+        let is_ignored = ignored.is_match(&change.path) || is_submodules_litter(tree, &change);
+        let owner = if is_bystander || is_placeholder || is_ignored {
             Owner::Nobody
         } else if staged_here
             .as_ref()
@@ -42,10 +46,21 @@ pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>
         };
         files.push(DirtyFile { change, owner });
     }
+    if let Some(attribution) = &tree.attribution {
+        file_evidence::weigh(tree, attribution, &mut files)?;
+    }
     release_carried_edits(tree, &mut files)?;
     claim_moved_files(tree, &mut files);
     share_popped_files(tree, &mut files)?;
+    remembering::release_hooks_files(tree, &mut files)?;
     Ok(files)
+}
+
+/// Building a project leaves files in its submodules, and only a transcript tells work from those.
+fn is_submodules_litter(tree: &WorkTree, change: &Change) -> bool {
+    tree.is_submodule
+        && change.state == State::Untracked
+        && (tree.attribution.is_none() || submodules::is_build_output(&change.path))
 }
 
 /// Our own data directory, and the files that the agent's output is redirected to.
@@ -89,7 +104,8 @@ fn by_age(tree: &WorkTree, change: &Change, found: Option<&Metadata>) -> Owner {
         return Owner::Session;
     }
     if let State::Submodule { moved, edited } = change.state {
-        return submodule(tree, change, moved, edited);
+        let owner = submodules::owner(tree, change, moved, edited);
+        return owner.unwrap_or_else(|| undated(tree, &change.path));
     }
     if tree.cutoff.is_ahead_of_clock() {
         let fingerprint = tree
@@ -122,6 +138,9 @@ fn by_age(tree: &WorkTree, change: &Change, found: Option<&Metadata>) -> Owner {
     );
     match baseline.file(&change.path) {
         None if is_untouched && !is_restaged => Owner::Person,
+        None if found.is_some_and(|found| is_old_and_unlisted(tree, baseline, change, found)) => {
+            Owner::Person
+        }
         None => Owner::Session,
         Some(fingerprint) if is_untouched || fingerprint.still_holds(tree.repo, change) => {
             Owner::Person
@@ -130,15 +149,28 @@ fn by_age(tree: &WorkTree, change: &Change, found: Option<&Metadata>) -> Owner {
     }
 }
 
+/// Whether it is one of the untracked files that the baseline had no room for. A `chmod` has moved
+/// its ctime, and left its other dates.
+fn is_old_and_unlisted(
+    tree: &WorkTree,
+    baseline: &Baseline,
+    change: &Change,
+    found: &Metadata,
+) -> bool {
+    let on_disk = || tree.repo.root().join(&change.path);
+    let claim = |known: &Attribution| Some(!known.claims().on(&on_disk())?.writes.is_empty());
+    change.state == State::Untracked
+        && baseline.is_cut_short()
+        && found
+            .modified()
+            .is_ok_and(|time| tree.cutoff.is_after(time))
+        && birth(found).is_none_or(|time| tree.cutoff.is_after(time))
+        && tree.attribution.as_ref().and_then(claim) != Some(true)
+}
+
 /// A change without a date of its own, in a work tree without a baseline.
 fn undated(tree: &WorkTree, path: &Path) -> Owner {
-    let created = tree
-        .repo
-        .location()
-        .git_dir
-        .metadata()
-        .and_then(|found| found.created());
-    if created.is_ok_and(|time| !tree.cutoff.is_after(time)) {
+    if tree.was_clean_at_start {
         return Owner::Session;
     }
     let path = tree.repo.root().join(path);
@@ -153,39 +185,14 @@ fn undated(tree: &WorkTree, path: &Path) -> Owner {
     }
 }
 
-fn submodule(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Owner {
-    let Some(baseline) = tree.cutoff.baseline else {
-        return undated(tree, &change.path);
-    };
-    let (then, now) = (
-        baseline.file(&change.path),
-        Fingerprint::of(tree.repo, change, true),
-    );
-    let commit_then = match then {
-        Some(fingerprint) => fingerprint.commit.clone(),
-        None => baseline
-            .head
-            .as_ref()
-            .and_then(|head| tree.repo.submodule_commit_in(head, &change.path)),
-    };
-    let has_new_edits = edited && then.is_none_or(|then| then.content != now.content);
-    let has_new_commit = moved && now.commit != commit_then;
-    if !has_new_edits && !has_new_commit {
-        Owner::Person
-    } else if then.is_some() {
-        Owner::Both
-    } else {
-        Owner::Session
-    }
-}
-
-/// A file that differs from its baseline is still the person's if its changed lines are the same:
-/// a pull carried them along, or the agent committed its own lines and left theirs.
+/// A file that differs from how it was last seen is still not the session's if its changed lines are
+/// the same: a pull carried them along, or the agent committed its own lines and left the rest.
 fn release_carried_edits(tree: &WorkTree, files: &mut [DirtyFile]) -> Result<(), repo::Error> {
-    let lines_then = |path: &Path| tree.cutoff.baseline?.file(path)?.lines.as_ref();
+    let at_start = |path: &Path| tree.cutoff.baseline?.file(path)?.lines.as_ref();
+    let at_last_stop = |path: &Path| tree.memory?.file(path)?.fingerprint.lines.as_ref();
     let is_candidate = |DirtyFile { change, owner }: &&DirtyFile| {
-        *owner == Owner::Both
-            && lines_then(&change.path).is_some()
+        matches!(owner, Owner::Both | Owner::Shared | Owner::Doubt)
+            && (at_start(&change.path).is_some() || at_last_stop(&change.path).is_some())
             && tree.snapshot.status.head.is_some()
     };
     let paths: Vec<&Path> = files
@@ -195,18 +202,20 @@ fn release_carried_edits(tree: &WorkTree, files: &mut [DirtyFile]) -> Result<(),
         .collect();
     let lines_now = tree.repo.changed_lines(&paths)?;
     for DirtyFile { change, owner } in files {
-        if lines_now
-            .get(&change.path)
-            .is_some_and(|now| lines_then(&change.path) == Some(now))
-        {
+        let Some(now) = lines_now.get(&change.path) else {
+            continue;
+        };
+        if at_start(&change.path) == Some(now) {
             *owner = Owner::Person;
+        } else if at_last_stop(&change.path) == Some(now) {
+            *owner = Owner::Others;
         }
     }
     Ok(())
 }
 
 /// Renaming a folder leaves the dates of its files as they were. They are known by their names,
-/// which have gone missing from a folder that is no more.
+/// which have gone missing from a folder that is no more, or by a call that moved their folder here.
 fn claim_moved_files(tree: &WorkTree, files: &mut [DirtyFile]) {
     let (root, Some(baseline)) = (tree.repo.root(), tree.cutoff.baseline) else {
         return;
@@ -228,13 +237,22 @@ fn claim_moved_files(tree: &WorkTree, files: &mut [DirtyFile]) {
         let found = root.join(folder).symlink_metadata();
         folder != Path::new("") && found.is_ok_and(|found| !tree.cutoff.is_after(ctime(&found)))
     };
+    let was_moved_here = |folder: &Path| {
+        let claims = tree.attribution.as_ref().map(Attribution::claims);
+        let claim = claims.and_then(|claims| claims.on(&root.join(folder)));
+        claim.is_some_and(|claim| !claim.writes.is_empty()) && was_renamed(folder)
+    };
     for DirtyFile { change, owner } in files {
         let Change { path, state } = change;
-        if *owner == Owner::Person
-            && state.is_new()
-            && path.file_name().is_some_and(|name| missing.contains(name))
-            && baseline.file(path).is_none()
-            && path.ancestors().skip(1).any(was_renamed)
+        if *owner != Owner::Person || !state.is_new() || baseline.file(path).is_some() {
+            continue;
+        }
+        let folders = || path.ancestors().skip(1);
+        let is_missed = path.file_name().is_some_and(|name| missing.contains(name));
+        let seen = tree.memory.and_then(|memory| memory.file(path));
+        if (is_missed && folders().any(was_renamed))
+            || (!baseline.is_cut_short() && folders().any(was_moved_here))
+            || seen.is_some_and(|seen| seen.holder == Holder::Session)
         {
             *owner = Owner::Session;
         }

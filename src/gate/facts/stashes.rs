@@ -5,8 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::baseline::Baseline;
 use super::destination;
+use super::head_history::commit_period;
 use super::model::{LocalWork, Recovery, Stash, StashContent};
 use super::work_tree::WorkTree;
+use crate::gate::attribution::Author;
+use crate::gate::attribution::cover::{Deed, Period};
+use crate::gate::memory::Holder;
 use crate::ids::CommitId;
 use crate::repo::{self, Commit, FileChange, LogEntry, Stashed, paths_of};
 
@@ -17,7 +21,7 @@ const MOST_RESTORED_BY_NAME: usize = 20;
 pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error> {
     let newest_first = tree.snapshot.stashes.iter().rev().enumerate();
     let new: Vec<_> = newest_first
-        .filter(|(_, entry)| is_new(tree, entry))
+        .filter(|(_, entry)| is_new(tree, entry) && is_own(tree, entry))
         .take(MOST_EXAMINED)
         .collect();
     // The files that are dirty, or will be once the older stashes are back.
@@ -34,7 +38,7 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
             continue;
         }
         let files: Vec<PathBuf> = missing.iter().map(|file| file.path.clone()).collect();
-        let content = content(tree, &files);
+        let content = content(tree, entry, &files);
         let moves_head = |older: &Stash| older.recovery == Recovery::Branch;
         let mut recovery = Recovery::Later;
         let operation = tree.snapshot.operation;
@@ -121,6 +125,11 @@ fn is_new(tree: &WorkTree, stash: &LogEntry) -> bool {
     }
 }
 
+fn is_own(tree: &WorkTree, stash: &LogEntry) -> bool {
+    let period = commit_period(tree.repo, &stash.commit, stash.seconds);
+    tree.author(Deed::Git, period) == Author::Session
+}
+
 /// Worktrees share their stashes, but each stash names the branch that it was made on.
 fn was_made_here(tree: &WorkTree, stash: &Commit) -> bool {
     let place = stash
@@ -136,13 +145,35 @@ fn was_made_here(tree: &WorkTree, stash: &Commit) -> bool {
     }
 }
 
-fn content(tree: &WorkTree, files: &[PathBuf]) -> StashContent {
-    let Some(baseline) = tree.cutoff.baseline else {
-        return StashContent::Unknown;
+fn content(tree: &WorkTree, stash: &LogEntry, files: &[PathBuf]) -> StashContent {
+    let baseline = tree.cutoff.baseline;
+    let holder = |path: &Path| Some(tree.memory?.file(path)?.holder);
+    let is_anothers = |path: &PathBuf| {
+        baseline.is_some_and(|baseline| baseline.file(path).is_some())
+            || matches!(holder(path), Some(Holder::Others | Holder::Shared))
     };
-    if files.iter().any(|path| baseline.file(path).is_some()) {
-        StashContent::WithThePersons
-    } else {
+    if files.iter().any(is_anothers) {
+        return StashContent::WithThePersons;
+    }
+    if baseline.is_none() && !tree.was_clean_at_start {
+        return StashContent::Unknown;
+    }
+    let Some(attribution) = &tree.attribution else {
+        return StashContent::SessionOnly;
+    };
+    // The stash took the files' dates with it.
+    let until_stashed = Period {
+        from: tree.unseen_since(),
+        to: commit_period(tree.repo, &stash.commit, stash.seconds).to,
+    };
+    let is_known = |path: &PathBuf| {
+        holder(path) == Some(Holder::Session) || attribution.namer(path) == Author::Session
+    };
+    if files.iter().all(is_known)
+        || attribution.author_of_undated(Deed::File, until_stashed) == Author::Session
+    {
         StashContent::SessionOnly
+    } else {
+        StashContent::Unknown
     }
 }

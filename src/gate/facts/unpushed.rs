@@ -120,6 +120,7 @@ impl<'a> Search<'a> {
                 .is_some_and(|branch| tree.repo.is_plain_name(branch)),
             own_commits: authorship.session.len(),
             earlier_commits: authorship.private.len(),
+            has_recent_of_others: authorship.has_recent_of_others,
             remote: without_credentials(remote),
             keeps_names: tree.snapshot.config.push_keeps_names(remote),
             destination,

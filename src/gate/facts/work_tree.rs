@@ -1,12 +1,32 @@
 //! One work tree, with all that the gathering of its facts goes by.
 
+use std::cell::OnceCell;
+
+use jiff::Timestamp;
+
+use super::committed::Committed;
 use super::cutoff::Cutoff;
 use super::head_history::HeadHistory;
+use super::model::Submodule;
+use super::trees::{self, Tie};
+use crate::gate::attribution::cover::{Deed, Period};
+use crate::gate::attribution::{Attribution, Author, Testimony};
 use crate::gate::context::Context;
-use crate::gate::record::SessionStart;
+use crate::gate::memory::TreeMemory;
+use crate::gate::record::SessionRecord;
 use crate::gate::settings::keys::{Scope, Settings};
 use crate::ids::{BranchName, CommitId};
-use crate::repo::{LogEntry, Repo, Snapshot};
+use crate::repo::{self, LogEntry, Repo, Snapshot};
+
+/// What all the work trees of one stop have in common.
+#[derive(Clone, Copy)]
+pub struct Common<'a> {
+    pub context: &'a Context,
+    pub settings: &'a Settings,
+    pub record: &'a SessionRecord,
+    /// `None` without a usable transcript.
+    pub testimony: Option<&'a Testimony<'a>>,
+}
 
 pub struct WorkTree<'a> {
     pub context: &'a Context,
@@ -17,7 +37,18 @@ pub struct WorkTree<'a> {
     pub session: Cutoff<'a>,
     /// What counts as the session's. With `scope = "repository"`, that is everything.
     pub cutoff: Cutoff<'a>,
+    /// With `None`, whatever changed after the cutoff is the session's.
+    pub attribution: Option<Attribution<'a>>,
+    /// What the last stop saw here.
+    pub memory: Option<&'a TreeMemory>,
+    /// Whether it is a submodule. Such a one has a baseline only if it had edits at the start.
+    pub is_submodule: bool,
+    /// Whether it is known that no tracked file had changed at the start, with no baseline to say so.
+    pub was_clean_at_start: bool,
     pub history: HeadHistory,
+    /// Those of its submodules that have been judged.
+    pub submodules: Vec<Submodule>,
+    committed: OnceCell<Committed>,
 }
 
 /// The last commit of a branch, or of a detached HEAD.
@@ -28,32 +59,67 @@ pub struct Tip<'a> {
 }
 
 impl<'a> WorkTree<'a> {
-    pub fn new(
-        context: &'a Context,
-        settings: &'a Settings,
-        repo: &'a Repo,
-        snapshot: Snapshot,
-        start: &'a SessionStart,
-    ) -> Self {
-        let mut session = Cutoff {
+    pub fn new(common: Common<'a>, repo: &'a Repo, snapshot: Snapshot, tie: Tie) -> Self {
+        let (root, start) = (repo.root(), &common.record.start);
+        let session = Cutoff {
             start: start.time,
-            baseline: None,
+            baseline: start.baseline_of(root),
         };
-        if start.was_in(repo.root()) {
-            session.baseline = start.baseline.as_ref();
-        }
+        // The setting speaks of the project, and not of whatever else the session came across.
+        let counts_everything =
+            common.settings.scope == Scope::Repository && matches!(tie, Tie::Home | Tie::Submodule);
+        let (cutoff, testimony) = if counts_everything {
+            (Cutoff::default(), None)
+        } else {
+            (session, common.testimony)
+        };
+        let attribution = testimony.map(|testimony| match tie {
+            Tie::Far => Attribution::from_afar(testimony, root),
+            _ => Attribution::new(testimony, root),
+        });
+        let is_submodule = tie == Tie::Submodule;
+        let is_in_baseline =
+            start.baseline.is_some() && start.folder().is_some_and(|top| root.starts_with(top));
         Self {
-            context,
-            settings,
+            context: common.context,
+            settings: common.settings,
             repo,
             session,
-            cutoff: match settings.scope {
-                Scope::Session => session,
-                Scope::Repository => Cutoff::default(),
-            },
-            history: HeadHistory::read(repo, &snapshot, session),
+            cutoff,
+            history: HeadHistory::read(repo, &snapshot, session, attribution.as_ref()),
+            attribution,
+            memory: common.record.memory_of(root),
+            is_submodule,
+            was_clean_at_start: session.baseline.is_none()
+                && ((is_submodule && is_in_baseline) || trees::is_new(start, repo.location())),
+            submodules: Vec::new(),
+            committed: OnceCell::new(),
             snapshot,
         }
+    }
+
+    /// Who did something that is known to have happened after the cutoff.
+    pub fn author(&self, deed: Deed, period: Period) -> Author {
+        match &self.attribution {
+            Some(attribution) => attribution.author(deed, period),
+            None => Author::Session,
+        }
+    }
+
+    /// The time after which a change that the last stop did not see here must have happened.
+    pub fn unseen_since(&self) -> Timestamp {
+        let was_seen = self.memory.is_some() || self.session.baseline.is_some();
+        let attribution = self.attribution.as_ref().filter(|_| was_seen);
+        let last_stop = attribution.and_then(Attribution::seen_until);
+        last_stop.max(self.session.start).unwrap_or(Timestamp::MIN)
+    }
+
+    pub fn committed(&self) -> Result<&Committed, repo::Error> {
+        if let Some(committed) = self.committed.get() {
+            return Ok(committed);
+        }
+        let committed = Committed::read(self.repo, &self.history.new_commits)?;
+        Ok(self.committed.get_or_init(|| committed))
     }
 
     /// The name that `branch` has, or will have, on the remote that it is pushed to. That is its

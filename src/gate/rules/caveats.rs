@@ -4,7 +4,7 @@ use super::names::number_of;
 use super::rule::Remark;
 use crate::forge::model::{Gap, Part};
 use crate::gate::facts::model::{
-    ChangeFacts, Facts, ForgeFacts, ForgeProblem, Obstacle, TreeFacts,
+    ChangeFacts, Facts, ForgeFacts, ForgeProblem, Obstacle, Predecessor, TreeFacts,
 };
 use crate::gate::settings::keys::Settings;
 use crate::untrusted::safe::{SafeText, text};
@@ -37,10 +37,26 @@ fn of_obstacle(obstacle: &Obstacle) -> Option<Remark> {
             "This is a {tool} repository, which the gate cannot judge.",
             tool = *tool
         ),
+        Obstacle::ForeignToolElsewhere { root, tool } => text!(
+            "{root} is a {tool} repository, which the gate cannot judge.",
+            root = SafeText::path(root),
+            tool = *tool
+        ),
+        Obstacle::Scratch(root) => {
+            return Some(Remark::Note(text!(
+                "Not counted (a new repository outside the project): {root}",
+                root = SafeText::path(root)
+            )));
+        }
+        Obstacle::TooManyTrees(most) => text!(
+            "The session has been in more than {most} other work trees, and the rest were not \
+             checked. Run in each: maestro check",
+            most = *most
+        ),
         Obstacle::ProgramsChanged { root, keys } => {
             let keys: Vec<SafeText> = keys.iter().map(|key| SafeText::line(key, 80)).collect();
             text!(
-                "git was not run in {root}: the sandboxed session may have changed a program that git \
+                "git was not run in {root}: the session may have changed a program that git \
                  runs ({keys}). Inspect that setting before you run git there.",
                 root = SafeText::path(root),
                 keys = SafeText::list(&keys, 300),
@@ -51,17 +67,32 @@ fn of_obstacle(obstacle: &Obstacle) -> Option<Remark> {
 }
 
 pub fn of_tree(tree: &TreeFacts) -> Vec<Remark> {
-    let mut remarks = Vec::new();
-    if tree.was_changed_by_others {
-        remarks.push(Remark::Note(text!(
-            "Not counted: the session made no tool call that could write, so the changes are \
-             someone else's."
-        )));
-    }
+    let mut remarks: Vec<Remark> = tree.predecessors.iter().map(of_predecessor).collect();
     if let Some(error) = &tree.error {
         remarks.push(Remark::Unverified(error.clone()));
     }
     remarks
+}
+
+/// Nobody has been told of the work of a session that died, so a retry must not say `done` over it.
+fn of_predecessor(earlier: &Predecessor) -> Remark {
+    let files = earlier.files.iter();
+    let mut left: Vec<SafeText> = files.map(|path| SafeText::path(path)).collect();
+    if earlier.has_unpushed_commit {
+        left.insert(0, text!("an unpushed commit"));
+    }
+    let note = text!(
+        "The {host} session {session} had not finished when this one started, and its work is not \
+         counted here: {left}. To see what it left: maestro check --session {session}",
+        host = SafeText::line(&earlier.host, 40),
+        session = SafeText::shell_word(&earlier.session),
+        left = SafeText::list(&left, 300),
+    );
+    if earlier.has_died {
+        Remark::Unverified(note)
+    } else {
+        Remark::Note(note)
+    }
 }
 
 pub fn of_forge(forge: &ForgeFacts, settings: &Settings) -> Vec<Remark> {

@@ -44,7 +44,7 @@ pub fn advice(local: &LocalWork, files: &[&DirtyFile], folders: &HashSet<&Path>)
         Some(open) if open.is_the_sessions => return SafeText::default(),
         Some(open) => {
             return text!(
-                "A git {command} from before the session is open, and a commit would become part \
+                "Somebody else's git {command} is open, and a commit would become part \
                  of it. Conclude it only if the task said to.",
                 command = open.command
             );

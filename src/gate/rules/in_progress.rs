@@ -18,9 +18,15 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
         return Vec::new();
     };
     let command = operation.command;
+    if operation.is_in_doubt {
+        return vec![Remark::Unverified(text!(
+            "It cannot be told whether this session or somebody else left this open: git {command}",
+            command
+        ))];
+    }
     if !operation.is_the_sessions {
         let note = text!(
-            "Not counted (open before the session): git {command}",
+            "Not counted (the session did not open it): git {command}",
             command
         );
         return vec![Remark::Note(note)];

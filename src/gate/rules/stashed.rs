@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::rule::{Judge, Remark, Rule};
-use super::{command, commit, uncommitted};
+use super::{command, commit, others_work, uncommitted};
 use crate::gate::facts::model::{LocalWork, Recovery, Stash, StashContent, Step};
 use crate::gate::report::Kind;
 use crate::untrusted::safe::{SafeText, text};
@@ -34,6 +34,7 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
             SafeText::join(&lines, "\n"),
         ));
     }
+    remarks.extend(others_work::stashes(local));
     remarks
 }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::commit;
 use super::rule::{Judge, Remark, Rule};
+use super::{commit, nested};
 use crate::gate::facts::model::{DirtyFile, LocalWork, Owner, Step};
 use crate::gate::report::Kind;
 use crate::repo::{Change, State};
@@ -20,14 +20,31 @@ pub const RULE: Rule = Rule {
 /// A new folder with more files than this is named in their place.
 const MOST_NAMED_IN_FOLDER: usize = 10;
 
-const NOT_COUNTED: [(Owner, &str); 4] = [
+const NOT_COUNTED: [(Owner, &str); 5] = [
     (Owner::Person, "changed before the session"),
+    (Owner::Others, "not changed by the session's tool calls"),
     (Owner::Neighbour, "another worktree moved this branch"),
     (
         Owner::Unknown,
         "there is no baseline to tell whose change it is",
     ),
     (Owner::Nobody, "ignored"),
+];
+
+/// The files that may be the session's, and are not for it to commit.
+const UNVERIFIED: [(Owner, &str); 3] = [
+    (
+        Owner::Doubt,
+        "It cannot be told whether this session or somebody else changed these",
+    ),
+    (
+        Owner::Hook,
+        "These were committed and are dirty again, so a git hook seems to write them",
+    ),
+    (
+        Owner::Misdated,
+        "The clock was set back during the session, so these may be its work",
+    ),
 ];
 
 /// What some of the session's files need before a commit, said of one file and of several.
@@ -37,7 +54,7 @@ struct Caution {
     many: &'static str,
 }
 
-const CAUTIONS: [Caution; 4] = [
+const CAUTIONS: [Caution; 5] = [
     Caution {
         applies: |file| looks_secret(&file.change),
         one: "looks like a secret: ignore it, do not commit it.",
@@ -47,6 +64,11 @@ const CAUTIONS: [Caution; 4] = [
         applies: |file| file.owner == Owner::Both,
         one: "also holds the person's earlier edits: commit only your own lines.",
         many: "also hold the person's earlier edits: commit only your own lines.",
+    },
+    Caution {
+        applies: |file| file.owner == Owner::Shared,
+        one: "also holds somebody else's edits: commit only your own lines.",
+        many: "also hold somebody else's edits: commit only your own lines.",
     },
     Caution {
         applies: |file| file.change.state == State::Unmerged,
@@ -73,18 +95,20 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
             )));
         }
     }
-    let misdated = names_where(local, |file| file.owner == Owner::Misdated);
-    if !misdated.is_empty() {
-        remarks.push(Remark::Unverified(text!(
-            "The clock was set back during the session, so these may be its work: {names}",
-            names = SafeText::list(&misdated, 300)
-        )));
+    for (owner, why) in UNVERIFIED {
+        let names = names_where(local, |file| file.owner == owner);
+        if !names.is_empty() {
+            let names = SafeText::list(&names, 300);
+            remarks.push(Remark::Unverified(text!("{why}: {names}", why, names)));
+        }
     }
     if local.files.iter().any(DirtyFile::is_the_sessions) {
         let names = SafeText::list(&folded_names(local), 1200);
         let summary = text!("You have uncommitted work: {names}", names);
         remarks.push(Remark::finding(summary, advice(local)));
     }
+    let embedded = local.embedded.iter();
+    remarks.extend(embedded.map(|repository| nested::embedded(local, repository)));
     remarks
 }
 

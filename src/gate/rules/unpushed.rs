@@ -1,7 +1,7 @@
 //! The session's commits that are on no remote, and the command that pushes them.
 
 use super::rule::{Judge, Remark, Rule};
-use super::{command, commit, uncommitted};
+use super::{command, commit, nested, others_work, uncommitted};
 use crate::gate::facts::model::{
     Destination, Divergence, LocalWork, Recovery, Stash, Step, Unpushed,
 };
@@ -29,7 +29,15 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
         let note = text!("Local refs decided what is pushed, since {cause}", cause);
         remarks.push(Remark::Note(note));
     }
-    remarks.extend(local.unpushed.iter().map(|work| remark(local, work)));
+    for work in &local.unpushed {
+        let mut remark = remark(local, work);
+        if work.is_checked_out {
+            remark = nested::after_submodules(local, remark);
+        }
+        remarks.push(remark);
+    }
+    remarks.extend(nested::unpublished(local));
+    remarks.extend(others_work::commits(local));
     remarks
 }
 
@@ -53,8 +61,13 @@ fn remark(local: &LocalWork, work: &Unpushed) -> Remark {
     );
     if work.earlier_commits > 0 {
         return Remark::NeedsHuman(text!(
-            "{fact}, and a push would also publish {earlier} from before the session.",
+            "{fact}, and a push would also publish {earlier} {whose}.",
             fact,
+            whose = if work.has_recent_of_others {
+                "with work that may be somebody else's"
+            } else {
+                "from before the session"
+            },
             earlier = SafeText::count(work.earlier_commits, "commit"),
         ));
     }

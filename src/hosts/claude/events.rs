@@ -18,6 +18,7 @@ pub fn decode(input: &[u8], user_dir: Option<&Path>, env: &Env) -> Result<HookEv
         "SessionStart" => EventKind::SessionStart {
             mode: mode(env),
             start: payload.start(),
+            transcript: payload.transcript_path.clone(),
         },
         "Stop" if payload.is_pause() => EventKind::Pause,
         "Stop" => EventKind::Stop {

@@ -13,6 +13,7 @@ pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
         "SessionStart" => EventKind::SessionStart {
             mode: mode(&payload, read_rollout(&payload).as_ref()),
             start: payload.start(),
+            transcript: payload.transcript_path.clone(),
         },
         "Stop" if payload.is_pause() => EventKind::Pause,
         "Stop" => stop(&payload),

@@ -26,6 +26,7 @@ pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
             mode: mode(&payload),
             // Droid's `source` does not tell a resume from a new session.
             start: payload.start().map(|_| Start::Resume),
+            transcript: payload.transcript_path.clone(),
         },
         "Stop" if payload.is_pause() => EventKind::Pause,
         "Stop" => EventKind::Stop {

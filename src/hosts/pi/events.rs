@@ -25,6 +25,7 @@ pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
         "SessionStart" => EventKind::SessionStart {
             mode,
             start: start(&payload),
+            transcript: payload.transcript_path.clone(),
         },
         "Stop" if payload.is_pause() => EventKind::Pause,
         "Stop" => EventKind::Stop {

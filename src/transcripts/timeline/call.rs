@@ -54,7 +54,7 @@ pub enum CallKind {
 
 impl Call {
     /// A stretch that names nothing.
-    pub(super) fn unknown(began: Timestamp, ended: Option<Timestamp>) -> Self {
+    pub fn unknown(began: Timestamp, ended: Option<Timestamp>) -> Self {
         Self {
             began,
             ended,

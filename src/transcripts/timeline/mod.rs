@@ -1,5 +1,4 @@
 //! When a session and its sub-agents could write, and what they named.
-#![allow(dead_code)]
 
 mod call;
 mod log;

@@ -1,0 +1,93 @@
+//! The paths that one session's tool calls named, as the file system spells them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Component, Path, PathBuf};
+
+use super::cover::Period;
+use crate::transcripts::timeline::Call;
+
+/// The calls that named one path.
+#[derive(Default)]
+pub struct Claim {
+    /// Those that wrote to it, oldest first.
+    pub writes: Vec<Period>,
+    /// Those that may have.
+    pub mentions: Vec<Period>,
+    /// Those that ran in it.
+    pub visits: Vec<Period>,
+}
+
+#[derive(Default)]
+pub struct Claims(BTreeMap<PathBuf, Claim>);
+
+impl Claims {
+    pub fn new(calls: &[Call]) -> Self {
+        let mut claims = BTreeMap::<PathBuf, Claim>::new();
+        let mut resolved = HashMap::<&PathBuf, _>::new();
+        for call in calls {
+            let mut add = |paths, list: fn(&mut Claim) -> &mut Vec<Period>| {
+                for path in paths {
+                    let spellings = resolved.entry(path).or_insert_with(|| spellings(path));
+                    for spelling in spellings.iter().cloned() {
+                        list(claims.entry(spelling).or_default()).push(Period::of(call));
+                    }
+                }
+            };
+            add(&call.written, |claim| &mut claim.writes);
+            add(&call.mentioned, |claim| &mut claim.mentions);
+            add(&call.dirs, |claim| &mut claim.visits);
+        }
+        Self(claims)
+    }
+
+    pub fn on(&self, path: &Path) -> Option<&Claim> {
+        self.0.get(path)
+    }
+
+    /// Every path, each folder before what it holds.
+    pub fn iter(&self) -> impl Iterator<Item = (&Path, &Claim)> {
+        self.0.iter().map(|(path, claim)| (path.as_path(), claim))
+    }
+
+    /// Whether the call that ran for `period` named anything in `folder`.
+    pub fn reaches(&self, folder: &Path, period: Period) -> bool {
+        let from_folder = self.0.range(folder.to_owned()..);
+        let mut inside = from_folder.take_while(|(path, _)| path.starts_with(folder));
+        inside.any(|(_, claim)| {
+            [&claim.writes, &claim.mentions, &claim.visits]
+                .into_iter()
+                .any(|calls| calls.contains(&period))
+        })
+    }
+}
+
+/// A write to a link may replace the link, or go through it.
+fn spellings(path: &Path) -> Vec<PathBuf> {
+    let mut spellings = Vec::new();
+    if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
+        spellings.push(resolve(folder).join(name));
+    }
+    if spellings.is_empty() || path.is_symlink() {
+        spellings.push(resolve(path));
+    }
+    spellings
+}
+
+/// Like `canonicalize`, for a path whose end may be gone.
+fn resolve(path: &Path) -> PathBuf {
+    for existing in path.ancestors() {
+        let (Ok(mut resolved), Ok(rest)) = (existing.canonicalize(), path.strip_prefix(existing))
+        else {
+            continue;
+        };
+        for part in rest.components() {
+            if part == Component::ParentDir {
+                resolved.pop();
+            } else {
+                resolved.push(part);
+            }
+        }
+        return resolved;
+    }
+    path.to_owned()
+}

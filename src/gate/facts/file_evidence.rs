@@ -1,0 +1,243 @@
+//! Whose a file is that has changed since the start, by the transcript and by the last stop.
+
+use std::fs::Metadata;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::committed::Committed;
+use super::deletions::Deletions;
+use super::model::{DirtyFile, Owner};
+use super::work_tree::WorkTree;
+use crate::gate::attribution::claims::Claim;
+use crate::gate::attribution::cover::{Deed, Period};
+use crate::gate::attribution::neighbours::Neighbour;
+use crate::gate::attribution::{Attribution, Author};
+use crate::gate::memory::{FileMemory, Holder};
+use crate::repo::{self, Change, State, birth, ctime};
+
+/// Corrects the owners that the baseline alone suggests.
+pub fn weigh(
+    tree: &WorkTree,
+    attribution: &Attribution,
+    files: &mut [DirtyFile],
+) -> Result<(), repo::Error> {
+    let Some(start) = tree.cutoff.start else {
+        return Ok(());
+    };
+    if !files.iter().any(has_changed_since_start) {
+        return Ok(());
+    }
+    let scales = Scales {
+        tree,
+        attribution,
+        start,
+        committed: tree.committed()?,
+        deletions: Deletions::new(tree, attribution, files),
+    };
+    for file in files {
+        if has_changed_since_start(file) {
+            file.owner = scales.owner(file);
+        }
+    }
+    Ok(())
+}
+
+/// A submodule has no date, and is judged by what happened in it.
+fn has_changed_since_start(file: &DirtyFile) -> bool {
+    matches!(file.owner, Owner::Session | Owner::Both | Owner::Unknown)
+        && !matches!(file.change.state, State::Submodule { .. })
+}
+
+struct Scales<'a> {
+    tree: &'a WorkTree<'a>,
+    attribution: &'a Attribution<'a>,
+    start: Timestamp,
+    committed: &'a Committed,
+    deletions: Deletions<'a>,
+}
+
+/// How one session's calls have named a file since it was last committed.
+#[derive(Clone, Copy, Default)]
+struct Naming {
+    /// The last call that wrote to it.
+    wrote: Option<Period>,
+    mentioned: bool,
+}
+
+impl Scales<'_> {
+    fn owner(&self, file: &DirtyFile) -> Owner {
+        let Change { path, state } = &file.change;
+        // The baseline says whether the person's earlier edits are in it.
+        let own = if file.owner == Owner::Both {
+            Owner::Both
+        } else {
+            Owner::Session
+        };
+        let last_committed = self.committed.last(path);
+        let earlier = self.tree.memory.and_then(|memory| memory.file(path));
+        if let Some(owner) = earlier.and_then(|seen| self.if_unchanged(file, seen, own)) {
+            return owner;
+        }
+        let earlier = earlier.filter(|seen| last_committed < seen.since);
+        let holder = earlier.map(|seen| seen.holder);
+
+        let on_disk = self.tree.repo.root().join(path);
+        let found = on_disk.symlink_metadata().ok();
+        let found = found.as_ref();
+        let named = self.naming(self.attribution.claims().on(&on_disk), path, found);
+        let (last_writer, creator) = match found {
+            Some(found) => (self.last_writer(found, named), self.creator(*state, found)),
+            None => (self.deletions.author(path, last_committed), None),
+        };
+        let may_be_own = matches!(
+            holder,
+            Some(Holder::Session | Holder::Shared | Holder::Doubt)
+        ) || named.wrote.is_some()
+            || named.mentioned
+            || last_writer != Author::Others
+            || creator.is_some_and(|creator| creator != Author::Others);
+        if !may_be_own {
+            return self.nobody_named(file, found, Owner::Others);
+        }
+
+        let neighbours = self.attribution.neighbours().iter();
+        let theirs = neighbours.filter_map(|neighbour| self.their_write(neighbour, path, found));
+        let theirs = theirs.max_by_key(|call| call.from);
+        let is_their_last_write = theirs
+            .zip(found)
+            .is_some_and(|(call, found)| call.overlaps(Period::at(ctime(found))));
+        let has_own = matches!(holder, Some(Holder::Session | Holder::Shared))
+            || named.wrote.is_some()
+            || (named.mentioned && theirs.is_none())
+            || creator == Some(Author::Session)
+            || (last_writer == Author::Session && !is_their_last_write);
+        if !has_own {
+            let is_in_doubt = last_writer == Author::Doubt
+                || creator == Some(Author::Doubt)
+                || holder == Some(Holder::Doubt);
+            if is_in_doubt && theirs.is_none() {
+                return self.nobody_named(file, found, Owner::Doubt);
+            }
+            return Owner::Others;
+        }
+
+        let is_after_own_write = |found| named.wrote.is_none_or(|call| call.to < ctime(found));
+        let was_touched_later =
+            last_writer == Author::Others && found.is_some_and(is_after_own_write);
+        let has_others = matches!(holder, Some(Holder::Others | Holder::Shared))
+            || theirs.is_some()
+            || creator == Some(Author::Others)
+            || was_touched_later;
+        if has_others && found.is_some() {
+            Owner::Shared
+        } else {
+            own
+        }
+    }
+
+    /// Without a baseline, a deletion that no call explains may be from before the session.
+    fn nobody_named(&self, file: &DirtyFile, found: Option<&Metadata>, owner: Owner) -> Owner {
+        if file.owner == Owner::Unknown && found.is_none() && !self.tree.was_clean_at_start {
+            Owner::Unknown
+        } else {
+            owner
+        }
+    }
+
+    /// A file whose content is as it was at the last stop has the same owner, whoever touched it.
+    fn if_unchanged(&self, file: &DirtyFile, seen: &FileMemory, own: Owner) -> Option<Owner> {
+        if !seen.fingerprint.still_holds(self.tree.repo, &file.change) {
+            return None;
+        }
+        match seen.holder {
+            Holder::Session => Some(own),
+            // The agent has committed its own lines, as it was told to, and left the rest.
+            Holder::Shared if self.committed.last(&file.change.path) >= seen.since => {
+                Some(Owner::Others)
+            }
+            Holder::Shared => Some(Owner::Shared),
+            Holder::Others => Some(Owner::Others),
+            Holder::Doubt => Some(Owner::Doubt),
+            Holder::Committed | Holder::Hook => None,
+        }
+    }
+
+    fn naming(&self, claim: Option<&Claim>, path: &Path, found: Option<&Metadata>) -> Naming {
+        let Some(claim) = claim else {
+            return Naming::default();
+        };
+        let last_committed = self.committed.last(path);
+        let is_open = |call: &&Period| call.from > last_committed;
+        // A command that mentions a file and leaves it alone, as `git add` does, proves nothing.
+        let may_have_changed_it =
+            |call: &Period| found.is_none_or(|found| call.from <= ctime(found));
+        Naming {
+            wrote: claim.writes.iter().rfind(is_open).copied(),
+            mentioned: claim
+                .mentions
+                .iter()
+                .filter(is_open)
+                .any(may_have_changed_it),
+        }
+    }
+
+    /// The last time that `neighbour` is known to have written the file, if that is not committed.
+    fn their_write(
+        &self,
+        neighbour: &Neighbour,
+        path: &Path,
+        found: Option<&Metadata>,
+    ) -> Option<Period> {
+        let root = self.tree.repo.root();
+        let named = self.naming(neighbour.claims.on(&root.join(path)), path, found);
+        let seen = neighbour.record.memory_of(root);
+        let seen = seen.and_then(|memory| memory.file(path)).filter(|seen| {
+            matches!(seen.holder, Holder::Session | Holder::Shared)
+                && seen.since > self.committed.last(path)
+        });
+        let call = named.wrote.or(seen.map(|seen| Period::at(seen.since)))?;
+        // What it wrote before this session started is in the baseline, or is committed.
+        (call.to >= self.start).then_some(call)
+    }
+
+    fn last_writer(&self, found: &Metadata, named: Naming) -> Author {
+        let changed = ctime(found);
+        if changed < self.start {
+            return self.restager();
+        }
+        let is_named = named.wrote.is_some() || named.mentioned;
+        if is_named && self.attribution.may_be_own(Deed::File, Period::at(changed)) {
+            return self.attribution.author(Deed::File, Period::at(changed));
+        }
+        // A chmod, a link or a move changes the ctime and not the content. But a program may set the
+        // mtime to anything, so that counts only within the file's life and the session's.
+        let earliest = birth(found).map_or(self.start, |born| born.max(self.start));
+        let modified = found.modified().ok().and_then(|time| time.try_into().ok());
+        let written = modified.filter(|time| (earliest..=changed).contains(time));
+        let period = Period::at(written.unwrap_or(changed));
+        self.attribution.author(Deed::File, period)
+    }
+
+    /// For a file that git alone has changed, as by `git rm --cached` or `git reset --soft`.
+    fn restager(&self) -> Author {
+        let period = Period {
+            from: self.tree.unseen_since(),
+            to: Timestamp::now(),
+        };
+        if self.attribution.ran_git(period) {
+            return Author::Session;
+        }
+        self.attribution.author_of_undated(Deed::Git, period)
+    }
+
+    /// Who made an untracked file, if the file system says when.
+    fn creator(&self, state: State, found: &Metadata) -> Option<Author> {
+        let born = birth(found).filter(|born| *born >= self.start)?;
+        // A file that was moved here was born elsewhere, perhaps in a checkout.
+        if state != State::Untracked || !self.deletions.is_empty() {
+            return None;
+        }
+        Some(self.attribution.author(Deed::File, Period::at(born)))
+    }
+}

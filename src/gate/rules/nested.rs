@@ -1,0 +1,96 @@
+//! What a submodule or a nested repository means for the commit and the push of the one around it.
+
+use super::command;
+use super::rule::Remark;
+use crate::gate::facts::model::{AgentDir, Embedded, LocalWork, SubmoduleHold};
+use crate::untrusted::safe::{SafeText, text};
+
+/// The history is moved away and not deleted, so that nothing is lost.
+pub fn embedded(local: &LocalWork, nested: &Embedded) -> Remark {
+    let summary = text!(
+        "You made {name} a repository of its own, with no remote, so its files cannot be committed here.",
+        name = SafeText::path(&nested.path)
+    );
+    let dot_git = match &local.agent_dir {
+        AgentDir::Root => nested.path.join(".git"),
+        AgentDir::Below { root } | AgentDir::Outside { root } => {
+            root.join(&nested.path).join(".git")
+        }
+    };
+    let mut command = text!(
+        "mv -- {dot_git} \"$(mktemp -d)\"",
+        dot_git = SafeText::shell_word(dot_git)
+    );
+    let git = command::git_for_files(&local.agent_dir, [nested.path.as_path()].into_iter());
+    let path = SafeText::shell_word(&nested.path);
+    if nested.is_changed {
+        command = text!(
+            "{command} && {git} restore --staged -- {path}",
+            command,
+            git = &git,
+            path = &path
+        );
+    }
+    if nested.is_recorded {
+        command = text!(
+            "{command} && {git} rm --cached --ignore-unmatch -- {path}",
+            command,
+            git,
+            path
+        );
+    }
+    let detail = text!(
+        "If it belongs to the task, make it a plain folder: {command}",
+        command
+    );
+    Remark::finding(summary, detail)
+}
+
+/// A note for each commit of a submodule that the session recorded, and is not the one to push.
+pub fn unpublished(local: &LocalWork) -> impl Iterator<Item = Remark> {
+    let submodules = local.unpushed_submodules.iter();
+    let held = submodules.filter(|submodule| submodule.hold == SubmoduleHold::NotTheSessions);
+    held.map(|submodule| {
+        Remark::NeedsHuman(text!(
+            "The session recorded a commit of the submodule {name} that is not pushed, so a fresh \
+             clone would fail. That commit is somebody else's, or on no branch.",
+            name = SafeText::path(&submodule.path)
+        ))
+    })
+}
+
+/// Puts a push that `remark` advises behind those of the submodules, or leaves it to a person too.
+pub fn after_submodules(local: &LocalWork, remark: Remark) -> Remark {
+    let submodules = &local.unpushed_submodules;
+    let Remark::Finding {
+        summary, detail, ..
+    } = &remark
+    else {
+        return remark;
+    };
+    if submodules.is_empty() {
+        return remark;
+    }
+    let names: Vec<SafeText> = submodules
+        .iter()
+        .map(|held| SafeText::path(&held.path))
+        .collect();
+    let names = SafeText::list(&names, 300);
+    if submodules
+        .iter()
+        .any(|held| held.hold != SubmoduleHold::PushedFirst)
+    {
+        return Remark::NeedsHuman(text!(
+            "The session's commits are not pushed, and must wait for a push of the submodule {names}.",
+            names
+        ));
+    }
+    let wait = text!(
+        "Push this only once the submodule {names} is pushed, or a fresh clone will fail.",
+        names
+    );
+    Remark::finding(
+        summary.clone(),
+        SafeText::join(&[wait, detail.clone()], "\n"),
+    )
+}
