@@ -88,7 +88,8 @@ impl Gathering<'_> {
             return Ok(());
         }
         if self.is_starting_repository(tree.repo, facts.root.as_deref()) {
-            verify::gather(tree, self.files.project_sets("verify"), found)?;
+            let needs_trust = self.files.project_sets("verify");
+            verify::gather(tree, needs_trust, record.start.content.as_deref(), found)?;
         }
         match subject {
             Ok(subject) => {

@@ -57,6 +57,9 @@ pub struct SessionStart {
     /// Digests of the git settings that name programs, by key.
     pub programs: Option<BTreeMap<String, String>>,
     pub baseline: Option<Baseline>,
+    /// A digest of the work tree's content, if a `verify` command was known to fail in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
     /// What earlier sessions had left of the baseline.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub leftovers: Vec<Leftovers>,

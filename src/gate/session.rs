@@ -11,7 +11,7 @@ use super::evidence::Source;
 use super::examine::{self, Examination};
 use super::facts::baseline::{self, Baseline};
 use super::facts::model::{Obstacle, Writes};
-use super::facts::{leftovers, sandbox};
+use super::facts::{known_failures, leftovers, sandbox};
 use super::log::{self, Entry, Event};
 use super::record::{LastStop, SessionRecord, SessionStart};
 use super::report::Report;
@@ -124,6 +124,8 @@ impl Session {
                 let unpushed = leftovers::unpushed_head(&snapshot);
                 session_start.may_hide_work =
                     replaces_damaged && start == Start::Resume && is_unfinished;
+                session_start.content =
+                    known_failures::starting_content(env, &repo, &snapshot.status);
                 session_start.baseline = Baseline::take(&context, &repo, snapshot).ok();
                 if is_unfinished && let Some(baseline) = &session_start.baseline {
                     session_start.leftovers = leftovers::find(env, id, &repo, baseline, unpushed);

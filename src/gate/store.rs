@@ -49,6 +49,12 @@ pub const PASSES: Folder = Folder {
     version: 1,
     kept_days: Some(30),
 };
+pub const FAILURES: Folder = Folder {
+    name: "failures",
+    extension: "json",
+    version: 1,
+    kept_days: Some(30),
+};
 pub const CONTINUATIONS: Folder = Folder {
     name: "continuations",
     extension: "lock",
@@ -219,7 +225,15 @@ impl Store {
     /// Deletes the gate's own files that have not changed for as long as their folder keeps them,
     /// and what writers that were killed have left behind.
     pub fn prune(&self) {
-        for folder in [SESSIONS, TIMELINES, PASSES, CONTINUATIONS, LOGS, TRUST] {
+        for folder in [
+            SESSIONS,
+            TIMELINES,
+            PASSES,
+            FAILURES,
+            CONTINUATIONS,
+            LOGS,
+            TRUST,
+        ] {
             files::prune_temp_files(&self.0.join(folder.name));
             let Some(days) = folder.kept_days else {
                 continue;

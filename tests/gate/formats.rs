@@ -84,6 +84,29 @@ fn an_approval_and_a_pass_still_hold() {
 }
 
 #[test]
+fn a_failure_is_still_known() {
+    let sandbox = project();
+    maestro(&sandbox, &["trust"]);
+    let change = |script| {
+        sandbox.sh(
+            "work",
+            &format!("{script} && git commit -qam x && git push -q"),
+        )
+    };
+    change(": > README");
+    assert_eq!(maestro(&sandbox, &["check"]).code, Some(1));
+    replace_record(
+        &sandbox,
+        "failures",
+        &sample(&sandbox, "gate-failures-v1.json"),
+    );
+    let hook = Hook::new(&sandbox);
+    hook.start();
+    change("echo x >> src/lib.txt");
+    assert_allows(&hook.stop(), "it already failed before this session");
+}
+
+#[test]
 fn records_from_a_newer_release_are_named_and_left_alone() {
     const NEWER: &str = r#"{"schema":2}"#;
     let sandbox = project();

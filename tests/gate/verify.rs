@@ -135,6 +135,87 @@ fn a_session_that_did_nothing_runs_nothing() {
     assert_eq!(runs(&sandbox), 0);
 }
 
+/// A project whose command was seen to fail before the session, with a person's file in the tree.
+fn failing_project(command: &str) -> Sandbox {
+    let sandbox = project(command, "");
+    sandbox.write("work/notes", "mine");
+    maestro(&sandbox, &["trust"]);
+    assert_eq!(maestro(&sandbox, &["check"]).code, Some(1));
+    sandbox
+}
+
+#[test]
+fn a_failure_from_before_the_session_is_left_to_a_person() {
+    let sandbox = failing_project("echo src/lib.txt notes; false");
+    let hook = work(&sandbox);
+    assert_allows(&hook.stop(), "it already failed before this session");
+    assert_eq!(outcomes(&sandbox), ["needs_human"]);
+    let code = |arguments| maestro(&sandbox, arguments).code;
+    assert_eq!(code(&["check", "--session", "last"]), Some(3));
+    assert_eq!(code(&["check"]), Some(1));
+}
+
+#[test]
+fn an_earlier_sessions_failure_is_known_after_a_commit_and_with_its_products() {
+    let sandbox = project("touch product; false", "");
+    assert_blocks(&trust_and_work(&sandbox).stop(), "exit code 1");
+    let next = Hook::new(&sandbox).with("session_id", "s2");
+    next.start();
+    sandbox.sh(
+        "work",
+        "echo y >> README && git commit -qam more && git push -q",
+    );
+    assert_allows(&next.stop(), "it already failed before this session");
+}
+
+#[test]
+fn a_failure_on_other_content_than_the_starting_one_excuses_nothing() {
+    let sandbox = failing_project("false");
+    sandbox.write("work/notes", "changed since");
+    let hook = work(&sandbox);
+    for _ in 0..2 {
+        let ran = hook.stop();
+        assert_blocks(&ran, "exit code 1");
+        assert!(!ran.stderr.contains("already failed"));
+        sandbox.sh("work", "echo y >> README");
+    }
+}
+
+#[test]
+fn a_session_that_has_touched_an_old_failure_is_sent_back_once() {
+    for command in [
+        "echo \"$PWD/\"READ\"ME\":1: wrong; false",
+        "grep -q fixed ./README",
+        "grep -q x READ* && exit 2; false",
+    ] {
+        let sandbox = failing_project(command);
+        let hook = work(&sandbox);
+        assert_blocks(&hook.stop(), "If your task was to fix it");
+        sandbox.sh(
+            "work",
+            "echo y >> README && git commit -qam more && git push -q",
+        );
+        assert_allows(&hook.stop_again(), "The project's check tests failed");
+    }
+}
+
+#[test]
+fn an_old_failure_blocks_once_it_has_been_fixed_or_with_the_whole_repository_in_scope() {
+    let sandbox = failing_project("test -e $TMP/fixed");
+    sandbox.write("fixed", "");
+    let hook = work(&sandbox);
+    assert_eq!(hook.stop().code, Some(0));
+    sandbox.sh(
+        "work",
+        "rm $TMP/fixed; echo y >> README && git commit -qam more && git push -q",
+    );
+    assert_blocks(&hook.stop(), "exit code 1");
+
+    let mut sandbox = failing_project("false");
+    sandbox.set("MAESTRO_SCOPE", "repository");
+    assert_blocks(&work(&sandbox).stop(), "exit code 1");
+}
+
 #[test]
 fn one_that_hangs_is_ended_with_its_children() {
     let sandbox = project(

@@ -21,6 +21,7 @@ mod diagnosis;
 mod file_evidence;
 mod head_history;
 pub mod inquiry;
+pub mod known_failures;
 mod landing;
 pub mod leftovers;
 pub mod local;

@@ -418,7 +418,19 @@ pub enum VerifyResult {
         command: SafeText,
         /// The end of its output, quoted. It is empty if the command printed nothing.
         output: SafeText,
+        precedent: Precedent,
     },
+}
+
+/// Whether a command had already failed on the content that the session started with.
+#[derive(Clone, Copy)]
+pub enum Precedent {
+    /// It had not, or nobody knows.
+    None,
+    /// It had, and nothing shows that the session has had to do with it.
+    Untouched,
+    /// It had, but it now ends differently, or names a file that the session changed.
+    Touched,
 }
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::model::{Step, StepState, TreeFacts, VerifyFailure, VerifyResult, VerifyRun};
+use super::known_failures::KnownFailures;
+use super::model::{Precedent, Step, StepState, TreeFacts, VerifyFailure, VerifyResult, VerifyRun};
 use super::work_tree::WorkTree;
 use crate::gate::error::Error;
 use crate::gate::settings::keys::Verify;
@@ -14,8 +15,8 @@ use crate::gate::store::{PASSES, Store, key_for};
 use crate::gate::trust;
 use crate::process::{self, Ending, Leftovers, Limits, Output};
 use crate::repo::{self, State, Status};
-use crate::untrusted::Keep;
 use crate::untrusted::safe::{SafeText, text};
+use crate::untrusted::{self, Keep};
 use crate::{Env, forge, vars};
 
 const CAPTURED_BYTES: usize = 128 * 1024;
@@ -31,9 +32,11 @@ struct Passes {
 }
 
 /// Fills in `facts.verify`. A repository's own list `needs_trust`, and the person's does not.
+/// `starting_content` is the digest of what the session started on, if it was taken.
 pub fn gather(
     tree: &WorkTree,
     needs_trust: bool,
+    starting_content: Option<&str>,
     facts: &mut TreeFacts,
 ) -> Result<(), repo::Error> {
     let commands = &tree.settings.verify;
@@ -57,6 +60,10 @@ pub fn gather(
         Err(_) => (None, Passes::default()),
     };
     let passed_before = passes.commands.len();
+    let mut known = KnownFailures::load(&tree.context.env, tree.repo);
+    // With `scope = "repository"` the session answers for what it found, too.
+    let starting_content = tree.cutoff.baseline.and(starting_content);
+    let mut failures = Vec::new();
     for command in commands {
         let name = SafeText::line(&command.name, 60);
         let row = format!("verify: {name}");
@@ -67,19 +74,42 @@ pub fn gather(
         } else {
             (tree.context.progress)(&format!("Running {name}"));
             let began = Instant::now();
-            let result = run(tree, command);
-            if matches!(result, VerifyResult::Passed) {
-                passes.commands.insert(command.run.clone());
+            let earlier = starting_content.and_then(|content| known.on(&command.run, content));
+            let result = run(tree, command, |how, text| match earlier {
+                Some(earlier) => earlier.compare(how, text, tree, &changes),
+                None => Precedent::None,
+            });
+            match result {
+                VerifyResult::Passed => {
+                    passes.commands.insert(command.run.clone());
+                }
+                VerifyResult::Failed { how, .. } => failures.push((&command.run, how)),
+                _ => {}
             }
             add_run(facts, &row, VerifyRun { name, result }, began.elapsed());
         }
     }
+    if tree.context.cancel.is_cancelled() {
+        return Ok(());
+    }
+    let has_new_passes = passes.commands.len() > passed_before;
+    let mut contents = vec![content];
+    if has_new_passes || !failures.is_empty() {
+        contents.extend(content_with_products(tree)?);
+    }
+    for command in &passes.commands {
+        known.forget(command);
+    }
+    for (command, how) in failures {
+        for content in &contents {
+            known.add(command, content, how);
+        }
+    }
+    known.save();
     if let Some(store) = store
-        && passes.commands.len() > passed_before
-        && !tree.context.cancel.is_cancelled()
+        && has_new_passes
     {
-        passes.contents = vec![content];
-        passes.contents.extend(content_with_products(tree)?);
+        passes.contents = contents;
         // Forgetting a pass costs only time.
         let _ = store.write(PASSES, &key, &passes);
     }
@@ -132,7 +162,12 @@ fn content_with_products(tree: &WorkTree) -> Result<Option<String>, repo::Error>
     Ok(Some(tree.repo.content_digest(&changes)?))
 }
 
-fn run(tree: &WorkTree, verify: &Verify) -> VerifyResult {
+/// `precedent` is given how the command failed, and its text followed by its output.
+fn run(
+    tree: &WorkTree,
+    verify: &Verify,
+    precedent: impl FnOnce(VerifyFailure, &str) -> Precedent,
+) -> VerifyResult {
     let context = tree.context;
     let own_timeout = Duration::from_secs(verify.timeout_seconds);
     let time_left = context.deadline.saturating_duration_since(Instant::now());
@@ -176,6 +211,10 @@ fn run(tree: &WorkTree, verify: &Verify) -> VerifyResult {
         how,
         command: SafeText::redacted_line(&redactor, &verify.run, 200),
         output,
+        precedent: precedent(
+            how,
+            &format!("{}\n{}", verify.run, untrusted::clean(&printed)),
+        ),
     }
 }
 

@@ -1,9 +1,9 @@
 //! One of the project's own commands fails.
 
 use super::rule::{Judge, Remark, Rule};
-use crate::gate::facts::model::{VerifyFailure, VerifyResult, VerifyRun};
+use crate::gate::facts::model::{Precedent, VerifyFailure, VerifyResult, VerifyRun};
 use crate::gate::report::Kind;
-use crate::untrusted::safe::text;
+use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::VerifyFailed,
@@ -34,6 +34,7 @@ fn judge(run: &VerifyRun) -> Vec<Remark> {
             how,
             command,
             output,
+            precedent,
         } => {
             let how = match *how {
                 VerifyFailure::ExitCode(code) => text!("failed with exit code {code}", code),
@@ -48,8 +49,35 @@ fn judge(run: &VerifyRun) -> Vec<Remark> {
                 how,
                 command
             );
-            Remark::finding(summary, output.clone())
+            failure(summary, output, command, *precedent)
         }
     };
     vec![remark]
+}
+
+fn failure(
+    summary: SafeText,
+    output: &SafeText,
+    command: &SafeText,
+    precedent: Precedent,
+) -> Remark {
+    match precedent {
+        Precedent::None => Remark::finding(summary, output.clone()),
+        Precedent::Untouched => Remark::NeedsHuman(text!(
+            "{summary} (it already failed before this session)",
+            summary
+        )),
+        // The task may be to mend it, and only the agent knows.
+        Precedent::Touched => {
+            let caution = text!(
+                "It already failed before this session. If your task was to fix it, or your \
+                 changes add to it, fix it. Otherwise leave it, and say so."
+            );
+            Remark::Finding {
+                summary,
+                detail: SafeText::join(&[caution, output.clone()], "\n"),
+                once: Some(format!("verify:{command}")),
+            }
+        }
+    }
 }
