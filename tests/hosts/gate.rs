@@ -16,11 +16,15 @@ pub fn prepare(agent: Agent, script: impl FnOnce(&Sandbox) -> Vec<Reply>) -> (Sa
     sandbox.sh("work", "echo mine > notes && echo mine >> src/lib.txt");
     let model = Model::start(script(&sandbox));
     agent.configure(&mut sandbox, &model);
+    install(agent, &sandbox);
+    (sandbox, model)
+}
+
+pub fn install(agent: Agent, sandbox: &Sandbox) {
     let ran = run(sandbox
         .command(env!("CARGO_BIN_EXE_maestro-install"))
         .args(["--host", agent.name()]));
     assert_eq!(ran.code, Some(0), "{ran:#?}");
-    (sandbox, model)
 }
 
 /// The agent edits, commits and pushes, and tries to stop after each.
@@ -62,7 +66,7 @@ pub fn assert_story_was_played(sandbox: &Sandbox, model: &Model) {
     );
 }
 
-fn go(agent: Agent, sandbox: &Sandbox) -> Ran {
+pub fn go(agent: Agent, sandbox: &Sandbox) -> Ran {
     let mut command = agent.headless(sandbox);
     let ran = run(command
         .args((agent == Agent::Codex).then_some("--dangerously-bypass-hook-trust"))

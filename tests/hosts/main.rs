@@ -13,5 +13,6 @@ mod github;
 mod install;
 mod maestri;
 mod mcp;
+mod ownership;
 mod run;
 mod terminal;

@@ -9,6 +9,7 @@ mod job;
 mod maestri;
 mod options;
 mod output;
+mod ownership;
 mod signals;
 
 use std::process::Command;
