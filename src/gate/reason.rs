@@ -36,7 +36,7 @@ pub(super) fn compose<'a>(
         } else if part.is_empty() {
             continue;
         } else {
-            fit(detail(finding), room)
+            fit_whole_commands(detail(finding), room)
         };
         if addition.len() <= room {
             room -= addition.len();
@@ -80,12 +80,35 @@ fn fit(lines: String, max_bytes: usize) -> String {
     }
 }
 
+/// The same, but an advised command is never cut short, since what is left of it might still run.
+fn fit_whole_commands(lines: String, max_bytes: usize) -> String {
+    let fitted = fit(lines, max_bytes);
+    let Some(kept) = fitted.strip_suffix(CUT) else {
+        return fitted;
+    };
+    let last_line = kept.rfind('\n').map_or(0, |end| end + 1);
+    match kept[last_line..].find(": git ") {
+        Some(command) => format!("{}{CUT}", &kept[..last_line + command]),
+        None => fitted,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
     use crate::gate::report::Kind;
+
+    #[test]
+    fn a_command_is_told_whole_or_not_at_all() {
+        let lines = "  Mind this.\n  Commit: git commit -m MESSAGE -- FILE\n";
+        for max_bytes in 0..lines.len() {
+            let fitted = fit_whole_commands(lines.to_owned(), max_bytes);
+            assert!(!fitted.contains("git c"), "{fitted}");
+        }
+        assert_eq!(fit_whole_commands(lines.to_owned(), lines.len()), lines);
+    }
 
     proptest! {
         #[test]

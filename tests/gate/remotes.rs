@@ -55,3 +55,32 @@ fn a_token_in_a_remotes_url_is_never_shown() {
     assert_blocks(&ran, "git push -u https://forge.invalid/o/r.git topic\n");
     assert!(!format!("{ran:?}{:?}", log(&sandbox)).contains("hunter2"));
 }
+
+#[test]
+fn refs_that_were_never_fetched_are_not_looked_up_one_by_one() {
+    let sandbox = after(
+        r"git commit -q --allow-empty -m work
+        seq 5000 | sed 's|.*|commit refs/pull/&/head\ncommitter a <a@b> & +0000\ndata 0\n|' |
+            git -C $ORIGIN fast-import --quiet",
+    );
+    let git = sandbox.sh("", "command -v git");
+    sandbox.program("git", &format!("tee -a $TMP/input | {git} \"$@\""));
+    assert_blocks(&Hook::new(&sandbox).stop(), "not pushed");
+    let ids = sandbox.read("input").lines().count();
+    assert!((1..500).contains(&ids), "{ids}");
+}
+
+#[test]
+fn what_is_fetched_for_a_proof_is_removed() {
+    let mut sandbox = after(
+        "git commit -q --allow-empty -m work && git push -q $ORIGIN main && mkdir $TMP/temporary
+        git clone -q $ORIGIN $TMP/bot && cd $TMP/bot && git commit -q --allow-empty -m bot && git push -q",
+    );
+    let temporary = sandbox.path("temporary");
+    sandbox.set("TMPDIR", temporary.to_str().unwrap());
+    let last_changed = || temporary.metadata().unwrap().modified().unwrap();
+    let before = last_changed();
+    assert_silent(&Hook::new(&sandbox).stop());
+    assert_ne!(last_changed(), before);
+    assert_eq!(temporary.read_dir().unwrap().count(), 0);
+}

@@ -14,7 +14,7 @@ use crate::ids::{BranchName, CommitId};
 use crate::repo::{self, Commit, Repo, paths_of};
 
 const MOST_LINES: usize = 30;
-/// How far a forge's clock may be behind ours.
+/// How far a forge's clock may be from ours.
 const SKEW_SECONDS: i64 = 300;
 
 /// A branch with commits that no remote-tracking branch reaches.
@@ -205,8 +205,11 @@ impl Search<'_> {
     /// clocks, so the order in which the two got here decides where it is known.
     fn is_later(&self, commit: &Commit, line: &Line) -> bool {
         let (repo, first) = (self.tree.repo, self.first);
-        if commit.committed_seconds < first.committed_seconds - SKEW_SECONDS {
-            return false;
+        let lead = commit
+            .committed_seconds
+            .saturating_sub(first.committed_seconds);
+        if lead.saturating_abs() > SKEW_SECONDS {
+            return lead > 0;
         }
         let log = &self.tree.snapshot.head_log;
         let visit = |id: &CommitId| log.iter().position(|entry| entry.commit == *id);
@@ -215,7 +218,7 @@ impl Search<'_> {
             return visit(&commit.id) > visit(&first.id);
         }
         let Some(began) = repo.commit_written(&first.id) else {
-            return commit.committed_seconds >= first.committed_seconds;
+            return lead >= 0;
         };
         match repo.commit_written(&commit.id) {
             Some(arrived) => arrived > began,
