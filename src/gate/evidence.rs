@@ -241,15 +241,23 @@ impl Log {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
     fn said(text: &str) -> String {
         let message = json!({"id": text, "content": [{"type": "text", "text": text}]});
-        json!({"type": "assistant", "sessionId": "s", "message": message}).to_string()
-            + "
-"
+        json!({"type": "assistant", "sessionId": "s", "message": message}).to_string() + "\n"
+    }
+
+    #[test]
+    fn a_stored_timeline_opens_whole() {
+        let text = include_str!("../../hooks-fixtures/formats/gate-timeline-v1.json");
+        let stored: StoredTimeline = serde_json::from_str(text).unwrap();
+        assert_eq!(stored.timeline.calls().len(), 2);
+        let mut written = serde_json::to_value(&stored).unwrap();
+        written["schema"] = json!(1);
+        assert_eq!(written, serde_json::from_str::<Value>(text).unwrap());
     }
 
     #[test]

@@ -2,8 +2,10 @@
 
 use serde_json::json;
 
+use crate::ownership::{act, started};
 use crate::support::hook::{Hook, log, maestro};
 use crate::support::sandbox::{Sandbox, fixture};
+use crate::support::story::Actor;
 use crate::{assert_allows, assert_blocks};
 
 const GATE: &str = "home/.maestro/gate";
@@ -47,6 +49,20 @@ fn a_sessions_memory_keeps_its_baseline_settings_and_count() {
     let ran = Hook::new(&sandbox).stop();
     assert_blocks(&ran, "check 2 of 3");
     assert_blocks(&ran, "uncommitted work: new\n");
+}
+
+#[test]
+fn a_sessions_memory_keeps_whose_each_file_was() {
+    let sandbox = Sandbox::new().with_repo();
+    let story = started(&sandbox, "work");
+    sandbox.write(
+        format!("{GATE}/sessions/s1.json"),
+        sample(&sandbox, "gate-session-v1-owners.json"),
+    );
+    // By their dates alone, each would be the other's.
+    act(&story, Actor::Person, "echo x > own");
+    act(&story, Actor::Agent, "echo x > notes");
+    assert_blocks(&story.stop(Actor::Agent, None), "uncommitted work: own\n");
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod limits;
 mod machine;
 mod notify;
 mod other_releases;
+mod ownership;
 mod read_only;
 mod remotes;
 mod sandboxed;

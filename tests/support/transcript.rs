@@ -77,6 +77,14 @@ impl Transcript {
         self.append_reply(&json!({"type": "text", "text": text}), "end_turn");
     }
 
+    /// The row that ends a turn whose request the API refused.
+    pub fn fail(&self, text: &str) {
+        let message = json!({"role": "assistant", "content": [{"type": "text", "text": text}]});
+        self.append_message(
+            json!({"type": "assistant", "isApiErrorMessage": true, "message": message}),
+        );
+    }
+
     pub fn start_call(&self, tool: &str, input: &Value) -> Call {
         let id = format!("toolu_{}", self.row_id(self.rows.get()));
         let block = json!({"type": "tool_use", "id": id, "name": tool, "input": input});

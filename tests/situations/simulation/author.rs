@@ -3,8 +3,8 @@
 
 use fastrand::Rng;
 
-use crate::plot::Plot;
-use crate::scenery;
+use super::plot::Plot;
+use super::scenery;
 use crate::support::advice::quote;
 use crate::support::story::{Actor, Step};
 

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::plot::Plot;
 use crate::audit::{Ending, Fault};
-use crate::plot::Plot;
 use crate::situation::Situation;
 use crate::support::sandbox::Sandbox;
 

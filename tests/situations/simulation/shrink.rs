@@ -1,8 +1,8 @@
 //! Cuts a failing plot down until nothing more can go.
 
+use super::plot::Plot;
+use super::stage::Stage;
 use crate::audit::Fault;
-use crate::plot::Plot;
-use crate::stage::Stage;
 use crate::support::story::{Actor, Step};
 
 /// The smallest plot found that has a fault of the same kind, and that fault.

@@ -1,14 +1,8 @@
 //! Hunts for faults of the gate with random stories on real git. `docs/testing.md` is the manual.
 
-#[path = "../situations/audit/mod.rs"]
 mod audit;
-mod author;
-mod plot;
-mod scenery;
-mod shrink;
-#[path = "../situations/situation.rs"]
+mod simulation;
 mod situation;
-mod stage;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -21,8 +15,9 @@ use std::sync::{LazyLock, Mutex};
 
 use audit::{Ending, Fault, Kind};
 use regex::Regex;
-use shrink::shrink;
-use stage::Stage;
+use simulation::author;
+use simulation::shrink::shrink;
+use simulation::stage::{self, Stage};
 use support::build::this_build;
 
 const FIXED_SEEDS: Range<u64> = 0..120;
