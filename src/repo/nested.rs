@@ -55,6 +55,12 @@ impl Location {
         time.ok()?.try_into().ok()
     }
 
+    /// The repository's main work tree, if it has one in the usual place.
+    pub fn main_tree(&self) -> Option<Self> {
+        let root = self.common_dir.parent()?;
+        Self::at(root, &root.join(".git")).filter(|main| main.git_dir == self.common_dir)
+    }
+
     /// The repository's linked worktrees that are still on disk.
     pub fn worktrees(&self) -> Vec<Self> {
         let find = |entry: fs::DirEntry| {

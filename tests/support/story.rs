@@ -17,7 +17,7 @@ use super::sandbox::{Ran, Sandbox};
 use super::transcript::Transcript;
 
 /// Longer than the gate allows for the lag of the file clock.
-const BETWEEN_ACTORS: Duration = Duration::from_millis(20);
+const BETWEEN_STEPS: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -132,8 +132,8 @@ pub struct Story<'a> {
     cwd: String,
     agent: OnceCell<Session<'a>>,
     neighbour: OnceCell<Session<'a>>,
-    /// Who acted last, and when that ended.
-    last: Cell<Option<(Actor, Instant)>>,
+    /// When the last step ended.
+    last_ended: Cell<Option<Instant>>,
     numbers: Cell<u32>,
 }
 
@@ -146,7 +146,7 @@ impl<'a> Story<'a> {
             cwd: cwd.to_owned(),
             agent: OnceCell::new(),
             neighbour: OnceCell::new(),
-            last: Cell::new(Some((Actor::Person, Instant::now()))),
+            last_ended: Cell::new(Some(Instant::now())),
             numbers: Cell::new(0),
         }
     }
@@ -189,9 +189,9 @@ impl<'a> Story<'a> {
             self.act(by, &dir, |log| edit(log, &dir.join(path), line));
             Ok(())
         } else if let Some(script) = &step.person {
-            self.wait_for_turn(Actor::Person);
+            self.wait_for_turn();
             let result = self.sandbox.try_sh(&dir, script).map(drop);
-            self.last.set(Some((Actor::Person, Instant::now())));
+            self.last_ended.set(Some(Instant::now()));
             result
         } else if let Some(script) = &step.both {
             let inner = Step {
@@ -219,7 +219,7 @@ impl<'a> Story<'a> {
 
     /// Gives `calls` the transcript of `actor`, who works in `dir`.
     fn act<T>(&self, actor: Actor, dir: &Path, calls: impl FnOnce(&Transcript) -> T) -> T {
-        self.wait_for_turn(actor);
+        self.wait_for_turn();
         let log = self.session(actor).in_turn();
         let result = if actor == Actor::Subagent {
             let id = format!("a{:016x}", self.next_number());
@@ -236,7 +236,7 @@ impl<'a> Story<'a> {
             log.move_to(dir);
             calls(log)
         };
-        self.last.set(Some((actor, Instant::now())));
+        self.last_ended.set(Some(Instant::now()));
         result
     }
 
@@ -270,7 +270,7 @@ impl<'a> Story<'a> {
             let call = log.start_call("Bash", &input);
             let text = format!("Command running in background with ID: {task}.");
             log.end_call(&call, &text, false, &json!({"backgroundTaskId": task}));
-            sleep(BETWEEN_ACTORS);
+            sleep(BETWEEN_STEPS);
             let result = work();
             log.end_background(&call, &task);
             return result;
@@ -286,12 +286,10 @@ impl<'a> Story<'a> {
         result
     }
 
-    /// Keeps one actor's changes out of the calls of the next.
-    fn wait_for_turn(&self, actor: Actor) {
-        if let Some((last, ended)) = self.last.take()
-            && last != actor
-        {
-            sleep(BETWEEN_ACTORS.saturating_sub(ended.elapsed()));
+    /// Keeps the changes of one step out of the call of the next, as a model's thinking does.
+    fn wait_for_turn(&self) {
+        if let Some(ended) = self.last_ended.take() {
+            sleep(BETWEEN_STEPS.saturating_sub(ended.elapsed()));
         }
     }
 

@@ -129,8 +129,7 @@ impl Cover {
         let (fit, is_proof) = if deed == Deed::Git && self.git.overlap(period) {
             (Fit::Git, true)
         } else if self.commands.overlap(period) {
-            // A stash that is made and brought back rewrites everybody's files.
-            let may_only_carry = deed == Deed::File && self.stashes.overlap(period);
+            let may_only_carry = deed == Deed::File && self.may_stash(period);
             let is_short = self.short_commands.overlap(period);
             (Fit::Command, is_short && !may_only_carry)
         } else if deed == Deed::File && self.edits.overlap(period) {
@@ -139,6 +138,16 @@ impl Cover {
             return None;
         };
         Some(Explanation { fit, is_proof })
+    }
+
+    /// A stash that is made and brought back rewrites everybody's files.
+    pub fn may_stash(&self, period: Period) -> bool {
+        self.stashes.overlap(period)
+    }
+
+    /// Whether a command ran in `period`. An edit changes only the files that it names.
+    pub fn has_command(&self, period: Period) -> bool {
+        self.commands.overlap(period)
     }
 }
 

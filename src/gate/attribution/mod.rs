@@ -102,6 +102,21 @@ impl<'a> Attribution<'a> {
         explanation.is_some_and(|found| found.fit == cover::Fit::Git)
     }
 
+    /// Whether a call was running that is proof, as a short one is.
+    pub fn has_proof(&self, deed: Deed, period: Period) -> bool {
+        let explanation = self.own.explain(deed, period);
+        explanation.is_some_and(|found| found.is_proof)
+    }
+
+    pub fn ran_command(&self, period: Period) -> bool {
+        self.own.has_command(period)
+    }
+
+    /// Whether a command was running that may have made a stash, or brought one back.
+    pub fn may_have_stashed(&self, period: Period) -> bool {
+        self.own.may_stash(period)
+    }
+
     /// Who did something that no call named.
     pub fn author(&self, deed: Deed, period: Period) -> Author {
         let Some(own) = self.own.explain(deed, period) else {
@@ -118,7 +133,7 @@ impl<'a> Attribution<'a> {
         }
     }
 
-    /// Whose calls named the file at `path` in this work tree. If both sides' did, or neither's,
+    /// Whose calls named `path`, which may be relative to this work tree. If both sides' did, or neither's,
     /// that leaves doubt.
     pub fn namer(&self, path: &Path) -> Author {
         let path = self.root.join(path);
@@ -141,7 +156,7 @@ impl<'a> Attribution<'a> {
     }
 
     /// Doubt goes to a headless session that was alone in the work tree.
-    fn settle_doubt(&self, period: Period) -> Author {
+    pub fn settle_doubt(&self, period: Period) -> Author {
         let was_there = |neighbour: &Neighbour| neighbour.presence.overlaps(period);
         if self.testimony.is_attended || self.neighbours().iter().any(was_there) {
             Author::Doubt

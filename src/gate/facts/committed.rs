@@ -1,5 +1,4 @@
-//! Which files the commits since the start took in, and when. A commit ends every claim to a file:
-//! whoever changes it next starts afresh.
+//! Which files the commits since the start took in, and when.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

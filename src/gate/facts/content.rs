@@ -46,6 +46,7 @@ pub fn prepare_commit(tree: &WorkTree, local: &mut LocalWork) {
     staging.needs_whole_index |= !staging.only_in_index.is_empty();
     staging.has_file_that_add_refuses |= tree.repo.ignores_any(&tracked);
     local.staging = staging;
+    local.may_hide_earlier_edits = tree.attribution.is_some() && tree.may_hide_earlier_edits();
     local.needs_branch = destination::needs_branch(tree);
 }
 

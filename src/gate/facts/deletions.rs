@@ -90,7 +90,8 @@ impl<'a> Deletions<'a> {
         }
         match self.periods.get(folder) {
             Some(Dated::Exactly(period)) => self.attribution.author(Deed::File, *period),
-            Some(Dated::Within(period)) => self.attribution.author_of_undated(Deed::File, *period),
+            Some(Dated::Within(period)) if !self.attribution.ran_command(*period) => Author::Others,
+            Some(Dated::Within(period)) => self.attribution.settle_doubt(*period),
             None => Author::Doubt,
         }
     }

@@ -1,20 +1,23 @@
 //! Whose a file is that has changed since the start, by the transcript and by the last stop.
 
+use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::Path;
 
 use jiff::Timestamp;
 
+use super::baseline::Fingerprint;
 use super::committed::Committed;
 use super::deletions::Deletions;
 use super::model::{DirtyFile, Owner};
+use super::new_stashes::NewStash;
 use super::work_tree::WorkTree;
 use crate::gate::attribution::claims::Claim;
 use crate::gate::attribution::cover::{Deed, Period};
 use crate::gate::attribution::neighbours::Neighbour;
 use crate::gate::attribution::{Attribution, Author};
-use crate::gate::memory::{FileMemory, Holder};
-use crate::repo::{self, Change, State, birth, ctime};
+use crate::gate::memory::{FileMemory, Holder, TreeMemory};
+use crate::repo::{self, State, birth, ctime};
 
 /// Corrects the owners that the baseline alone suggests.
 pub fn weigh(
@@ -33,6 +36,8 @@ pub fn weigh(
         attribution,
         start,
         committed: tree.committed()?,
+        stashed: stashed_at(tree.new_stashes()?),
+        has_hooks: tree.repo.has_hooks(&tree.snapshot.config),
         deletions: Deletions::new(tree, attribution, files),
     };
     for file in files {
@@ -49,15 +54,28 @@ fn has_changed_since_start(file: &DirtyFile) -> bool {
         && !matches!(file.change.state, State::Submodule { .. })
 }
 
+fn stashed_at(stashes: &[NewStash]) -> HashMap<&Path, Timestamp> {
+    let mut times = HashMap::new();
+    for stash in stashes {
+        for file in &stash.missing {
+            times.insert(file.path.as_path(), stash.period.to);
+        }
+    }
+    times
+}
+
 struct Scales<'a> {
     tree: &'a WorkTree<'a>,
     attribution: &'a Attribution<'a>,
     start: Timestamp,
     committed: &'a Committed,
+    /// When each file's changes went into a stash that they have not come back from.
+    stashed: HashMap<&'a Path, Timestamp>,
+    has_hooks: bool,
     deletions: Deletions<'a>,
 }
 
-/// How one session's calls have named a file since it was last committed.
+/// How one session's calls have named a file since it was last put away.
 #[derive(Clone, Copy, Default)]
 struct Naming {
     /// The last call that wrote to it.
@@ -67,29 +85,41 @@ struct Naming {
 
 impl Scales<'_> {
     fn owner(&self, file: &DirtyFile) -> Owner {
-        let Change { path, state } = &file.change;
+        let path = &file.change.path;
         // The baseline says whether the person's earlier edits are in it.
         let own = if file.owner == Owner::Both {
             Owner::Both
         } else {
             Owner::Session
         };
-        let last_committed = self.committed.last(path);
-        let earlier = self.tree.memory.and_then(|memory| memory.file(path));
+        let put_away = self.last_put_away(path);
+        let earlier = self.memory_of(path, self.tree.memory);
         if let Some(owner) = earlier.and_then(|seen| self.if_unchanged(file, seen, own)) {
             return owner;
         }
-        let earlier = earlier.filter(|seen| last_committed < seen.since);
+        let earlier = earlier.filter(|seen| put_away < seen.since);
         let holder = earlier.map(|seen| seen.holder);
 
         let on_disk = self.tree.repo.root().join(path);
         let found = on_disk.symlink_metadata().ok();
         let found = found.as_ref();
         let named = self.naming(self.attribution.claims().on(&on_disk), path, found);
-        let (last_writer, creator) = match found {
-            Some(found) => (self.last_writer(found, named), self.creator(*state, found)),
-            None => (self.deletions.author(path, last_committed), None),
+        let (mut last_writer, creator) = match found {
+            Some(found) => (
+                self.last_writer(file, found, named),
+                self.creator(file, found),
+            ),
+            None => (self.deletions.author(path, put_away), None),
         };
+        // Where somebody else has been writing, the session is not alone, and gets no doubt.
+        let was_anothers = holder == Some(Holder::Others) || creator == Some(Author::Others);
+        let has_proof = |found| {
+            let changed = Period::at(ctime(found));
+            self.attribution.has_proof(Deed::File, changed)
+        };
+        if was_anothers && last_writer == Author::Session && !found.is_none_or(has_proof) {
+            last_writer = Author::Doubt;
+        }
         let may_be_own = matches!(
             holder,
             Some(Holder::Session | Holder::Shared | Holder::Doubt)
@@ -125,15 +155,27 @@ impl Scales<'_> {
         let is_after_own_write = |found| named.wrote.is_none_or(|call| call.to < ctime(found));
         let was_touched_later =
             last_writer == Author::Others && found.is_some_and(is_after_own_write);
-        let has_others = matches!(holder, Some(Holder::Others | Holder::Shared))
-            || theirs.is_some()
-            || creator == Some(Author::Others)
-            || was_touched_later;
+        let has_others =
+            was_anothers || holder == Some(Holder::Shared) || theirs.is_some() || was_touched_later;
         if has_others && found.is_some() {
             Owner::Shared
         } else {
             own
         }
+    }
+
+    /// A commit or a stash ends every claim to a file: whoever changes it next starts afresh.
+    fn last_put_away(&self, path: &Path) -> Timestamp {
+        let committed = self.committed.last(path);
+        let stashed = self.stashed.get(path);
+        stashed.map_or(committed, |time| committed.max(*time))
+    }
+
+    /// What is remembered of a file in a stash says nothing while it is still in there.
+    fn memory_of<'m>(&self, path: &Path, memory: Option<&'m TreeMemory>) -> Option<&'m FileMemory> {
+        let seen = memory?.file(path)?;
+        let is_of_stash = seen.fingerprint == Fingerprint::default();
+        (!is_of_stash || !self.stashed.contains_key(path)).then_some(seen)
     }
 
     /// Without a baseline, a deletion that no call explains may be from before the session.
@@ -167,8 +209,8 @@ impl Scales<'_> {
         let Some(claim) = claim else {
             return Naming::default();
         };
-        let last_committed = self.committed.last(path);
-        let is_open = |call: &&Period| call.from > last_committed;
+        let put_away = self.last_put_away(path);
+        let is_open = |call: &&Period| call.from > put_away;
         // A command that mentions a file and leaves it alone, as `git add` does, proves nothing.
         let may_have_changed_it =
             |call: &Period| found.is_none_or(|found| call.from <= ctime(found));
@@ -191,17 +233,17 @@ impl Scales<'_> {
     ) -> Option<Period> {
         let root = self.tree.repo.root();
         let named = self.naming(neighbour.claims.on(&root.join(path)), path, found);
-        let seen = neighbour.record.memory_of(root);
-        let seen = seen.and_then(|memory| memory.file(path)).filter(|seen| {
+        let seen = self.memory_of(path, neighbour.record.memory_of(root));
+        let seen = seen.filter(|seen| {
             matches!(seen.holder, Holder::Session | Holder::Shared)
-                && seen.since > self.committed.last(path)
+                && seen.since > self.last_put_away(path)
         });
         let call = named.wrote.or(seen.map(|seen| Period::at(seen.since)))?;
         // What it wrote before this session started is in the baseline, or is committed.
         (call.to >= self.start).then_some(call)
     }
 
-    fn last_writer(&self, found: &Metadata, named: Naming) -> Author {
+    fn last_writer(&self, file: &DirtyFile, found: &Metadata, named: Naming) -> Author {
         let changed = ctime(found);
         if changed < self.start {
             return self.restager();
@@ -215,8 +257,24 @@ impl Scales<'_> {
         let earliest = birth(found).map_or(self.start, |born| born.max(self.start));
         let modified = found.modified().ok().and_then(|time| time.try_into().ok());
         let written = modified.filter(|time| (earliest..=changed).contains(time));
-        let period = Period::at(written.unwrap_or(changed));
-        self.attribution.author(Deed::File, period)
+        self.writer(file, Period::at(written.unwrap_or(changed)))
+    }
+
+    /// Who wrote a file that no call named. Git rewrites other people's files when it stashes them
+    /// and brings them back, and so does a hook such as pre-commit or lint-staged.
+    fn writer(&self, file: &DirtyFile, period: Period) -> Author {
+        let author = self.attribution.author(Deed::File, period);
+        let may_be_by_hook = self.has_hooks && self.attribution.ran_git(period);
+        let may_be_carried = may_be_by_hook || self.attribution.may_have_stashed(period);
+        if author != Author::Session || !may_be_carried {
+            return author;
+        }
+        // To be alone in the work tree says nothing of a change that is older than the session.
+        let is_older = may_be_by_hook && file.owner == Owner::Both;
+        if is_older || self.tree.may_hide_earlier_edits() {
+            return Author::Doubt;
+        }
+        self.attribution.settle_doubt(period)
     }
 
     /// For a file that git alone has changed, as by `git rm --cached` or `git reset --soft`.
@@ -232,12 +290,12 @@ impl Scales<'_> {
     }
 
     /// Who made an untracked file, if the file system says when.
-    fn creator(&self, state: State, found: &Metadata) -> Option<Author> {
+    fn creator(&self, file: &DirtyFile, found: &Metadata) -> Option<Author> {
         let born = birth(found).filter(|born| *born >= self.start)?;
         // A file that was moved here was born elsewhere, perhaps in a checkout.
-        if state != State::Untracked || !self.deletions.is_empty() {
+        if file.change.state != State::Untracked || !self.deletions.is_empty() {
             return None;
         }
-        Some(self.attribution.author(Deed::File, Period::at(born)))
+        Some(self.writer(file, Period::at(born)))
     }
 }

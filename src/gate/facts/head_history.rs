@@ -13,6 +13,8 @@ pub struct HeadHistory {
     /// The branches that were checked out, and those that the session moved from a worktree that is
     /// gone. Some may be gone too, and some are commit ids.
     pub branches: BTreeSet<BranchName>,
+    /// Those of them that were never checked out here.
+    pub moved_from_afar: BTreeSet<BranchName>,
     /// The commits that HEAD was at.
     pub positions: HashSet<CommitId>,
     /// The commits that the session made in this work tree.
@@ -23,7 +25,7 @@ pub struct HeadHistory {
     pub pulled: HashSet<CommitId>,
     /// Everybody's commits since the start, oldest first, without the copies that a rebase made.
     pub new_commits: Vec<NewCommit>,
-    /// Whether the session moved HEAD at all.
+    /// Whether the session moved HEAD to another commit.
     pub has_moved: bool,
     /// Where this work tree left HEAD, if another has moved its branch since.
     pub displaced_from: Option<CommitId>,
@@ -53,12 +55,20 @@ impl HeadHistory {
             history.branches.extend(baseline.branch.clone());
             history.positions.extend(baseline.head.clone());
         }
-        for entry in moves_since(repo, &snapshot.head_log, cutoff) {
-            history.add(repo, entry, attribution);
+        let moves = moves_since(repo, &snapshot.head_log, cutoff);
+        let mut previous = snapshot.head_log.iter().rev().nth(moves.len());
+        for entry in moves {
+            let stays = previous.is_some_and(|previous| previous.commit == entry.commit);
+            history.add(repo, entry, stays, attribution);
+            previous = Some(entry);
         }
         if let Some(attribution) = attribution {
             let moved = moved_branches(repo, snapshot, cutoff, attribution);
-            history.branches.extend(moved);
+            for branch in moved {
+                if history.branches.insert(branch.clone()) {
+                    history.moved_from_afar.insert(branch);
+                }
+            }
         }
         if let (Some(last_move), Some(head)) = (snapshot.head_log.last(), &snapshot.status.head)
             && last_move.commit != *head
@@ -68,7 +78,14 @@ impl HeadHistory {
         history
     }
 
-    fn add(&mut self, repo: &Repo, entry: &LogEntry, attribution: Option<&Attribution>) {
+    /// `stays` says that the entry leaves HEAD at its commit, as a new branch or a stash does.
+    fn add(
+        &mut self,
+        repo: &Repo,
+        entry: &LogEntry,
+        stays: bool,
+        attribution: Option<&Attribution>,
+    ) {
         let LogEntry {
             commit, message, ..
         } = entry;
@@ -76,7 +93,8 @@ impl HeadHistory {
         self.branches.extend(branches_named(message));
         if !makes_commit(message) {
             let period = Period::second(entry.seconds);
-            self.has_moved |= attribution.is_none_or(|known| known.may_be_own(Deed::Git, period));
+            let may_be_own = attribution.is_none_or(|known| known.may_be_own(Deed::Git, period));
+            self.has_moved |= may_be_own && !stays;
             return;
         }
         let period = commit_period(repo, commit, entry.seconds);
@@ -136,7 +154,7 @@ fn author_of_commit(
     }
 }
 
-/// The branches that moved while one of the session's calls ran, wherever they were checked out.
+/// The branches that moved while one of the session's calls ran, and that no worktree has now.
 fn moved_branches(
     repo: &Repo,
     snapshot: &Snapshot,
@@ -161,6 +179,10 @@ fn moved_branches(
             moved.push(name.clone());
         }
     }
+    if !moved.is_empty() {
+        let taken = repo.branches_in_use_elsewhere();
+        moved.retain(|name| !taken.contains(name));
+    }
     moved
 }
 
@@ -184,7 +206,7 @@ fn moves_since<'a>(repo: &Repo, log: &'a [LogEntry], cutoff: Cutoff) -> &'a [Log
     }
 }
 
-fn branches_named(message: &str) -> Vec<BranchName> {
+pub fn branches_named(message: &str) -> Vec<BranchName> {
     if let Some(names) = message.strip_prefix("checkout: moving from ") {
         return names.split(" to ").map(BranchName::new).collect();
     }

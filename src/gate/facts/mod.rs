@@ -27,6 +27,7 @@ pub mod leftovers;
 pub mod local;
 pub mod model;
 mod nested;
+mod new_stashes;
 mod ownership;
 pub mod pinned;
 pub mod remembering;

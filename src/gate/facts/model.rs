@@ -146,6 +146,8 @@ pub struct LocalWork {
     pub files: Vec<DirtyFile>,
     /// The folders that hold nothing but untracked files.
     pub new_folders: Vec<PathBuf>,
+    /// Whether the session's files may hold edits from before it, with no baseline to tell.
+    pub may_hide_earlier_edits: bool,
     pub staging: Staging,
     /// Set only if there is something to commit.
     pub needs_branch: Option<NeedsBranch>,
@@ -165,8 +167,9 @@ pub struct LocalWork {
 impl LocalWork {
     /// Whether any of it is the session's, or may be.
     pub fn holds_session_work(&self) -> bool {
-        let may_be_ours =
-            |file: &DirtyFile| file.is_the_sessions() || file.owner == Owner::Misdated;
+        let may_be_ours = |file: &DirtyFile| {
+            file.is_the_sessions() || matches!(file.owner, Owner::Misdated | Owner::Inseparable)
+        };
         self.operation.is_some_and(|open| open.is_the_sessions)
             || self.files.iter().any(may_be_ours)
             || !self.stashes.is_empty()
@@ -206,6 +209,8 @@ pub struct Embedded {
     pub is_recorded: bool,
     /// Whether that record differs from HEAD's.
     pub is_changed: bool,
+    /// Whether somebody else may have made it.
+    pub is_in_doubt: bool,
 }
 
 /// What happened in a submodule.
@@ -214,6 +219,9 @@ pub struct Submodule {
     pub has_own_files: bool,
     /// Whether the session moved its HEAD.
     pub has_moved: bool,
+    pub own_commits: HashSet<CommitId>,
+    /// Whether a new pointer to it would take in commits that others have made.
+    pub has_others_commits: bool,
 }
 
 /// A submodule with a commit that no remote has, and that this repository names or soon will.
@@ -224,6 +232,8 @@ pub struct UnpushedSubmodule {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SubmoduleHold {
+    /// It has a finding of its own, and is not ready for a push.
+    FinishedFirst,
     /// It has a finding of its own, which pushes it.
     PushedFirst,
     /// It has a note of its own, which says why only a person can push it.
@@ -287,6 +297,9 @@ pub enum Owner {
     Both,
     /// Somebody else has changed it too, during the session.
     Shared,
+    /// A submodule in which the session has worked on top of somebody else's commit. A pointer to
+    /// it cannot be committed in part.
+    Inseparable,
     /// It changed before the session.
     Person,
     /// It changed during the session, and none of the session's calls did that.

@@ -103,7 +103,7 @@ fn has_new_commit(tree: &WorkTree, path: &Path) -> bool {
     }
 }
 
-/// The untracked repositories that the session made.
+/// The untracked repositories that the session made, or may have.
 fn new_repositories(tree: &WorkTree) -> Result<Vec<PathBuf>, repo::Error> {
     if tree.cutoff.start.is_none() {
         return Ok(Vec::new());
@@ -119,23 +119,31 @@ fn new_repositories(tree: &WorkTree) -> Result<Vec<PathBuf>, repo::Error> {
     paths.retain(|path| {
         let location = tree.repo.location().nested(path);
         !ignored.is_match(path.join(".git"))
-            && location.is_some_and(|inner| !inner.is_linked() && was_made(tree, &inner))
+            && location
+                .is_some_and(|inner| !inner.is_linked() && maker(tree, &inner) != Author::Others)
     });
     Ok(paths)
 }
 
-fn was_made(tree: &WorkTree, inner: &Location) -> bool {
+/// Who made the repository. A scaffolder runs for long, but its command names the folder.
+pub fn maker(tree: &WorkTree, inner: &Location) -> Author {
     let created = inner.created();
     let created = created.filter(|time| tree.cutoff.start.is_some_and(|start| *time >= start));
-    created.is_some_and(|time| tree.author(Deed::Git, Period::at(time)) == Author::Session)
+    let Some(period) = created.map(Period::at) else {
+        return Author::Others;
+    };
+    match (tree.author(Deed::Git, period), &tree.attribution) {
+        (Author::Doubt, Some(attribution)) => attribution.namer(&inner.root),
+        (author, _) => author,
+    }
 }
 
-/// Whether the session made a repository with files in it and no remote, as a scaffolder does.
+/// Whether the session may have made a repository with files in it and no remote, as a scaffolder does.
 /// Commits there would be pushed nowhere, and git leaves its files out of the outer repository.
 pub fn is_embedded(tree: &WorkTree, inner: &Repo) -> Result<bool, repo::Error> {
     let mut entries = fs::read_dir(inner.root()).into_iter().flatten().flatten();
     Ok(!tree.snapshot.config.remotes().is_empty()
-        && was_made(tree, inner.location())
+        && maker(tree, inner.location()) != Author::Others
         && entries.any(|entry| entry.file_name() != ".git")
         && !inner.has_remote()?)
 }

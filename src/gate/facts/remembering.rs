@@ -75,7 +75,12 @@ fn holder(file: &DirtyFile) -> Option<Holder> {
         Owner::Others => Some(Holder::Others),
         Owner::Doubt => Some(Holder::Doubt),
         Owner::Hook => Some(Holder::Hook),
-        Owner::Person | Owner::Neighbour | Owner::Unknown | Owner::Misdated | Owner::Nobody => None,
+        Owner::Person
+        | Owner::Inseparable
+        | Owner::Neighbour
+        | Owner::Unknown
+        | Owner::Misdated
+        | Owner::Nobody => None,
     }
 }
 

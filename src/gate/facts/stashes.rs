@@ -3,58 +3,42 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::baseline::Baseline;
 use super::destination;
-use super::head_history::commit_period;
 use super::model::{LocalWork, Recovery, Stash, StashContent};
+use super::new_stashes::NewStash;
 use super::work_tree::WorkTree;
 use crate::gate::attribution::Author;
 use crate::gate::attribution::cover::{Deed, Period};
 use crate::gate::memory::Holder;
-use crate::ids::CommitId;
-use crate::repo::{self, Commit, FileChange, LogEntry, Stashed, paths_of};
+use crate::repo::{self, FileChange, paths_of};
 
-const MOST_EXAMINED: usize = 10;
 const MOST_RESTORED_BY_NAME: usize = 20;
 
 /// Adds them to `local`, oldest first.
 pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error> {
-    let newest_first = tree.snapshot.stashes.iter().rev().enumerate();
-    let new: Vec<_> = newest_first
-        .filter(|(_, entry)| is_new(tree, entry) && is_own(tree, entry))
-        .take(MOST_EXAMINED)
-        .collect();
     // The files that are dirty, or will be once the older stashes are back.
     let changes = tree.snapshot.status.changes.iter();
     let mut dirty: HashSet<PathBuf> = changes.map(|change| change.path.clone()).collect();
-    for (index, entry) in new.into_iter().rev() {
-        let described = tree.repo.describe(&[&entry.commit])?;
-        let Some(stash) = described.first().filter(|stash| was_made_here(tree, stash)) else {
-            continue;
-        };
-        let stashed = tree.repo.stashed(stash)?;
-        let missing = missing_changes(tree, &stashed);
-        if missing.is_empty() {
-            continue;
-        }
-        let files: Vec<PathBuf> = missing.iter().map(|file| file.path.clone()).collect();
-        let content = content(tree, entry, &files);
+    let stashes = tree.new_stashes()?.iter();
+    for stash in stashes.filter(|stash| stash.author == Author::Session) {
+        let files = stash.missing_paths();
+        let content = content(tree, stash, &files);
         let moves_head = |older: &Stash| older.recovery == Recovery::Branch;
         let mut recovery = Recovery::Later;
         let operation = tree.snapshot.operation;
         if operation.is_none_or(|open| open.command == "bisect")
             && !local.stashes.iter().any(moves_head)
         {
-            recovery = plan(tree, stash, &stashed, &missing, &dirty).unwrap_or(Recovery::ByHand);
+            recovery = plan(tree, stash, &dirty).unwrap_or(Recovery::ByHand);
         }
         // A branch of its own is no place for the person's changes.
         if recovery == Recovery::Branch && !matches!(content, StashContent::SessionOnly) {
             recovery = Recovery::ByHand;
         }
-        dirty.extend(stashed.files.into_iter().map(|file| file.path));
+        dirty.extend(stash.stashed.files.iter().map(|file| file.path.clone()));
         local.needs_branch = destination::needs_branch(tree);
         local.stashes.push(Stash {
-            index,
+            index: stash.index,
             files,
             content,
             recovery,
@@ -63,27 +47,9 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
     Ok(())
 }
 
-/// The stash's changes that are neither in the work tree nor in a commit made since the start.
-fn missing_changes(tree: &WorkTree, stashed: &Stashed) -> Vec<FileChange> {
-    let (refs, baseline) = (&tree.snapshot.refs, tree.cutoff.baseline);
-    let older = baseline.map(Baseline::commits).unwrap_or_default();
-    let mut tips: Vec<&CommitId> = tree.snapshot.status.head.iter().collect();
-    for (branch, tip) in &refs.branches {
-        if baseline.is_some() || tree.history.branches.contains(branch) {
-            tips.push(tip);
-        }
-    }
-    tree.repo.only_in_stash(stashed, &tips, &older)
-}
-
 /// `None` if nothing is sure to work.
-fn plan(
-    tree: &WorkTree,
-    stash: &Commit,
-    stashed: &Stashed,
-    missing: &[FileChange],
-    dirty: &HashSet<PathBuf>,
-) -> Option<Recovery> {
+fn plan(tree: &WorkTree, stash: &NewStash, dirty: &HashSet<PathBuf>) -> Option<Recovery> {
+    let (stashed, missing) = (&stash.stashed, &stash.missing);
     let (repo, status) = (tree.repo, &tree.snapshot.status);
     let back_to_base = repo.file_changes(status.head.as_ref()?, &stashed.base, &[]);
     let back_to_base = back_to_base.ok()?;
@@ -116,36 +82,7 @@ fn plan(
     can_switch.then_some(Recovery::Branch)
 }
 
-fn is_new(tree: &WorkTree, stash: &LogEntry) -> bool {
-    match tree.cutoff.baseline {
-        Some(baseline) => !baseline.stashes.contains(&stash.commit),
-        None => tree
-            .cutoff
-            .includes(stash.seconds, || tree.repo.commit_written(&stash.commit)),
-    }
-}
-
-fn is_own(tree: &WorkTree, stash: &LogEntry) -> bool {
-    let period = commit_period(tree.repo, &stash.commit, stash.seconds);
-    tree.author(Deed::Git, period) == Author::Session
-}
-
-/// Worktrees share their stashes, but each stash names the branch that it was made on.
-fn was_made_here(tree: &WorkTree, stash: &Commit) -> bool {
-    let place = stash
-        .subject
-        .strip_prefix("WIP on ")
-        .or_else(|| stash.subject.strip_prefix("On "));
-    match place.and_then(|place| place.split(':').next()) {
-        None | Some("(no branch)") => stash
-            .parents
-            .first()
-            .is_some_and(|parent| tree.history.positions.contains(parent)),
-        Some(branch) => tree.history.branches.contains(branch),
-    }
-}
-
-fn content(tree: &WorkTree, stash: &LogEntry, files: &[PathBuf]) -> StashContent {
+fn content(tree: &WorkTree, stash: &NewStash, files: &[PathBuf]) -> StashContent {
     let baseline = tree.cutoff.baseline;
     let holder = |path: &Path| Some(tree.memory?.file(path)?.holder);
     let is_anothers = |path: &PathBuf| {
@@ -155,7 +92,7 @@ fn content(tree: &WorkTree, stash: &LogEntry, files: &[PathBuf]) -> StashContent
     if files.iter().any(is_anothers) {
         return StashContent::WithThePersons;
     }
-    if baseline.is_none() && !tree.was_clean_at_start {
+    if tree.may_hide_earlier_edits() {
         return StashContent::Unknown;
     }
     let Some(attribution) = &tree.attribution else {
@@ -164,7 +101,7 @@ fn content(tree: &WorkTree, stash: &LogEntry, files: &[PathBuf]) -> StashContent
     // The stash took the files' dates with it.
     let until_stashed = Period {
         from: tree.unseen_since(),
-        to: commit_period(tree.repo, &stash.commit, stash.seconds).to,
+        to: stash.period.to,
     };
     let is_known = |path: &PathBuf| {
         holder(path) == Some(Holder::Session) || attribution.namer(path) == Author::Session

@@ -1,12 +1,51 @@
 //! What a submodule means for the repository around it, once it has been judged itself.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::baseline::Fingerprint;
-use super::model::{LocalWork, Owner, SubmoduleHold, UnpushedSubmodule};
+use super::model::{
+    DirtyFile, Divergence, LocalWork, Owner, Submodule, SubmoduleHold, Unpushed, UnpushedSubmodule,
+};
 use super::nested::Nested;
 use super::work_tree::WorkTree;
-use crate::repo::Change;
+use crate::gate::attribution::Author;
+use crate::ids::CommitId;
+use crate::repo::{self, Change};
+
+pub fn describe(
+    outer: &WorkTree,
+    path: PathBuf,
+    tree: &WorkTree,
+    local: &LocalWork,
+) -> Result<Submodule, repo::Error> {
+    let new_commits = tree.history.new_commits.iter();
+    let theirs = new_commits.filter(|new| new.author != Author::Session);
+    let theirs: Vec<&CommitId> = theirs.map(|new| &new.id).collect();
+    let mut has_others_commits = local.unpushed.iter().any(needs_person);
+    if !theirs.is_empty()
+        && let (Some(head), Some(recorded)) = (&tree.snapshot.status.head, recorded(outer, &path))
+    {
+        let unrecorded = tree.repo.commits(&[head], &[&recorded])?;
+        has_others_commits |= unrecorded.iter().any(|commit| theirs.contains(&&commit.id));
+    }
+    Ok(Submodule {
+        path,
+        has_own_files: local.files.iter().any(DirtyFile::is_the_sessions),
+        has_moved: tree.history.has_moved,
+        own_commits: tree.history.made.clone(),
+        has_others_commits,
+    })
+}
+
+/// The commit that the HEAD of `outer` names for the submodule at `path`.
+fn recorded(outer: &WorkTree, path: &Path) -> Option<CommitId> {
+    let head = outer.snapshot.status.head.as_ref()?;
+    outer.repo.submodule_commit_in(head, path)
+}
+
+fn needs_person(work: &Unpushed) -> bool {
+    work.is_checked_out && (work.own_commits == 0 || work.earlier_commits > 0)
+}
 
 /// Why a push of `outer` would name a commit that a fresh clone cannot get, if it would.
 pub fn unpushed(
@@ -15,12 +54,18 @@ pub fn unpushed(
     tree: &WorkTree,
     local: &LocalWork,
 ) -> Option<UnpushedSubmodule> {
-    let needs_person = local
-        .unpushed
-        .iter()
-        .any(|work| work.is_checked_out && (work.own_commits == 0 || work.earlier_commits > 0));
-    let hold = if needs_person {
+    let has_diverged = |work: &Unpushed| {
+        let destination = work.destination.as_ref();
+        destination.is_some_and(|it| it.divergence != Divergence::None)
+    };
+    let is_unfinished = local.files.iter().any(DirtyFile::is_the_sessions)
+        || local.operation.is_some_and(|open| open.is_the_sessions)
+        || !local.stashes.is_empty()
+        || local.unpushed.iter().any(has_diverged);
+    let hold = if local.unpushed.iter().any(needs_person) {
         SubmoduleHold::NeedsPerson
+    } else if is_unfinished {
+        SubmoduleHold::FinishedFirst
     } else if local.unpushed.iter().any(|work| work.is_checked_out) {
         SubmoduleHold::PushedFirst
     } else if nested.was_committed && records_unpushed_commit(outer, &nested.path, tree, local) {
@@ -45,8 +90,7 @@ fn records_unpushed_commit(
     tree: &WorkTree,
     local: &LocalWork,
 ) -> bool {
-    let head = outer.snapshot.status.head.as_ref();
-    let Some(recorded) = head.and_then(|head| outer.repo.submodule_commit_in(head, path)) else {
+    let Some(recorded) = recorded(outer, path) else {
         return false;
     };
     let is_proved =
@@ -61,18 +105,16 @@ fn records_unpushed_commit(
 
 /// Whose it is that a submodule has edits, or is at another commit than the one that is recorded.
 pub fn owner(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Option<Owner> {
-    let inner = tree
-        .submodules
-        .iter()
-        .find(|inner| inner.path == change.path);
+    let inner = tree.submodule(&change.path);
+    let own = if inner.is_some_and(|inner| inner.has_others_commits) {
+        Owner::Inseparable
+    } else {
+        Owner::Session
+    };
     let Some(baseline) = tree.cutoff.baseline else {
         let inner = inner?;
         let is_own = (edited && inner.has_own_files) || (moved && inner.has_moved);
-        return Some(if is_own {
-            Owner::Session
-        } else {
-            Owner::Person
-        });
+        return Some(if is_own { own } else { Owner::Person });
     };
     let then = baseline.file(&change.path);
     let now = Fingerprint::of(tree.repo, change, true);
@@ -95,10 +137,10 @@ pub fn owner(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Opt
     };
     Some(if !is_own {
         Owner::Others
-    } else if *commit_then == recorded_then {
-        Owner::Session
+    } else if *commit_then == recorded_then || *commit_then == recorded(tree, &change.path) {
+        own
     } else {
-        Owner::Both
+        Owner::Inseparable
     })
 }
 

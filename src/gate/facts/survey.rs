@@ -6,9 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::model::{
-    AgentDir, DirtyFile, Embedded, Obstacle, Step, StepState, Submodule, TreeFacts,
-};
+use super::model::{AgentDir, Embedded, Obstacle, Step, StepState, TreeFacts};
 use super::nested;
 use super::trees::{self, Tie};
 use super::work_tree::{Common, WorkTree};
@@ -237,6 +235,7 @@ impl<'a> Survey<'a> {
                 let mut changes = tree.snapshot.status.changes.iter();
                 facts.local.embedded.push(Embedded {
                     is_changed: changes.any(|change| change.path == nested.path),
+                    is_in_doubt: nested::maker(tree, location) == Author::Doubt,
                     path: nested.path,
                     is_recorded: nested.is_recorded,
                 });
@@ -260,11 +259,8 @@ impl<'a> Survey<'a> {
                 let local = &found.local;
                 let unpushed = submodules::unpushed(tree, &nested, submodule, local);
                 facts.local.unpushed_submodules.extend(unpushed);
-                tree.submodules.push(Submodule {
-                    path: nested.path,
-                    has_own_files: local.files.iter().any(DirtyFile::is_the_sessions),
-                    has_moved: submodule.history.has_moved,
-                });
+                let described = submodules::describe(tree, nested.path, submodule, local)?;
+                tree.submodules.push(described);
             }
         }
         Ok(())

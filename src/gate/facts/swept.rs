@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::head_history::commit_period;
 use super::model::{LocalWork, Swept, SweptInto};
 use super::work_tree::WorkTree;
 use crate::gate::attribution::cover::{Deed, Period};
@@ -10,8 +9,6 @@ use crate::gate::attribution::{Attribution, Author};
 use crate::gate::memory::Holder;
 use crate::ids::CommitId;
 use crate::repo::{self, ctime};
-
-const MOST_STASHES: usize = 10;
 
 /// Adds the unpushed commits that are in doubt, or that took the session's edits along.
 pub fn gather_commits(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error> {
@@ -57,32 +54,13 @@ pub fn gather_stashes(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo
     if attribution.has_only_read() {
         return Ok(());
     }
-    let newest_first = tree.snapshot.stashes.iter().rev().enumerate();
-    for (index, entry) in newest_first.take(MOST_STASHES) {
-        let period = commit_period(tree.repo, &entry.commit, entry.seconds);
-        if tree.cutoff.is_after(period.to) {
-            continue;
-        }
-        let author = attribution.author(Deed::Git, period);
-        if author == Author::Session {
-            continue;
-        }
-        let described = tree.repo.describe(&[&entry.commit])?;
-        // Worktrees share their stashes.
-        let was_made_here = |base| tree.history.positions.contains(base);
-        if let Some(stash) = described.first()
-            && stash.parents.first().is_some_and(was_made_here)
-        {
-            let files = tree.repo.stashed_files(stash)?;
-            let deed = (&entry.commit, period, author);
-            local.swept.extend(judge(
-                tree,
-                attribution,
-                deed,
-                &files,
-                SweptInto::Stash(index),
-            )?);
-        }
+    let stashes = tree.new_stashes()?.iter();
+    for stash in stashes.filter(|stash| stash.author != Author::Session) {
+        let deed = (&stash.id, stash.period, stash.author);
+        let (files, into) = (stash.missing_paths(), SweptInto::Stash(stash.index));
+        local
+            .swept
+            .extend(judge(tree, attribution, deed, &files, into)?);
     }
     Ok(())
 }
@@ -96,7 +74,7 @@ fn judge(
 ) -> Result<Option<Swept>, repo::Error> {
     let mut own_files = Vec::new();
     for path in files {
-        if had_own_edits(tree, attribution, path, period)? {
+        if had_own_edits(tree, attribution, path, period)? || points_to_own_commit(tree, id, path) {
             own_files.push(path.clone());
         }
     }
@@ -113,6 +91,14 @@ fn judge(
         files: own_files,
         is_in_doubt,
     }))
+}
+
+/// Whether `commit` records one of the session's commits for the submodule at `path`.
+fn points_to_own_commit(tree: &WorkTree, commit: &CommitId, path: &Path) -> bool {
+    tree.submodule(path).is_some_and(|inner| {
+        let recorded = tree.repo.submodule_commit_in(commit, path);
+        recorded.is_some_and(|recorded| inner.own_commits.contains(&recorded))
+    })
 }
 
 /// Whether the session had changed the file, and nobody had committed that, when `period` came.

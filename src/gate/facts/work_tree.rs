@@ -1,6 +1,7 @@
 //! One work tree, with all that the gathering of its facts goes by.
 
 use std::cell::OnceCell;
+use std::path::Path;
 
 use jiff::Timestamp;
 
@@ -8,6 +9,7 @@ use super::committed::Committed;
 use super::cutoff::Cutoff;
 use super::head_history::HeadHistory;
 use super::model::Submodule;
+use super::new_stashes::{self, NewStash};
 use super::trees::{self, Tie};
 use crate::gate::attribution::cover::{Deed, Period};
 use crate::gate::attribution::{Attribution, Author, Testimony};
@@ -49,6 +51,7 @@ pub struct WorkTree<'a> {
     /// Those of its submodules that have been judged.
     pub submodules: Vec<Submodule>,
     committed: OnceCell<Committed>,
+    new_stashes: OnceCell<Vec<NewStash>>,
 }
 
 /// The last commit of a branch, or of a detached HEAD.
@@ -94,6 +97,7 @@ impl<'a> WorkTree<'a> {
                 && ((is_submodule && is_in_baseline) || trees::is_new(start, repo.location())),
             submodules: Vec::new(),
             committed: OnceCell::new(),
+            new_stashes: OnceCell::new(),
             snapshot,
         }
     }
@@ -120,6 +124,32 @@ impl<'a> WorkTree<'a> {
         }
         let committed = Committed::read(self.repo, &self.history.new_commits)?;
         Ok(self.committed.get_or_init(|| committed))
+    }
+
+    pub fn new_stashes(&self) -> Result<&[NewStash], repo::Error> {
+        if let Some(stashes) = self.new_stashes.get() {
+            return Ok(stashes);
+        }
+        let search = new_stashes::Search {
+            context: self.context,
+            repo: self.repo,
+            snapshot: &self.snapshot,
+            cutoff: self.cutoff,
+            history: &self.history,
+            attribution: self.attribution.as_ref(),
+        };
+        let stashes = search.run()?;
+        Ok(self.new_stashes.get_or_init(|| stashes))
+    }
+
+    /// Whether a file that has been written since the start may hold changes from before it, with
+    /// nothing to show that.
+    pub fn may_hide_earlier_edits(&self) -> bool {
+        self.cutoff.baseline.is_none() && !self.was_clean_at_start
+    }
+
+    pub fn submodule(&self, path: &Path) -> Option<&Submodule> {
+        self.submodules.iter().find(|inner| inner.path == path)
     }
 
     /// The name that `branch` has, or will have, on the remote that it is pushed to. That is its

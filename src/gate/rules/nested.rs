@@ -7,6 +7,13 @@ use crate::untrusted::safe::{SafeText, text};
 
 /// The history is moved away and not deleted, so that nothing is lost.
 pub fn embedded(local: &LocalWork, nested: &Embedded) -> Remark {
+    if nested.is_in_doubt {
+        return Remark::Unverified(text!(
+            "It cannot be told whether this session or somebody else made {name}, a repository of its \
+             own with no remote.",
+            name = SafeText::path(&nested.path)
+        ));
+    }
     let summary = text!(
         "You made {name} a repository of its own, with no remote, so its files cannot be committed here.",
         name = SafeText::path(&nested.path)
@@ -59,8 +66,9 @@ pub fn unpublished(local: &LocalWork) -> impl Iterator<Item = Remark> {
     })
 }
 
-/// Puts a push that `remark` advises behind those of the submodules, or leaves it to a person too.
-pub fn after_submodules(local: &LocalWork, remark: Remark) -> Remark {
+/// Puts the push that `remark` advises for the unpushed commits in `fact` behind the submodules, or
+/// leaves it to a person too.
+pub fn after_submodules(local: &LocalWork, fact: &SafeText, remark: Remark) -> Remark {
     let submodules = &local.unpushed_submodules;
     let Remark::Finding {
         summary, detail, ..
@@ -76,14 +84,20 @@ pub fn after_submodules(local: &LocalWork, remark: Remark) -> Remark {
         .map(|held| SafeText::path(&held.path))
         .collect();
     let names = SafeText::list(&names, 300);
-    if submodules
-        .iter()
-        .any(|held| held.hold != SubmoduleHold::PushedFirst)
-    {
+    let is_held = |hold| submodules.iter().any(|held| held.hold == hold);
+    if is_held(SubmoduleHold::NeedsPerson) || is_held(SubmoduleHold::NotTheSessions) {
         return Remark::NeedsHuman(text!(
             "The session's commits are not pushed, and must wait for a push of the submodule {names}.",
             names
         ));
+    }
+    if is_held(SubmoduleHold::FinishedFirst) {
+        let wait = text!(
+            "Finish and push the submodule {names} first, or a fresh clone will fail. The next \
+             check gives this push.",
+            names
+        );
+        return Remark::finding(text!("{fact}.", fact), wait);
     }
     let wait = text!(
         "Push this only once the submodule {names} is pushed, or a fresh clone will fail.",

@@ -102,6 +102,14 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
             remarks.push(Remark::Unverified(text!("{why}: {names}", why, names)));
         }
     }
+    let inseparable = names_where(local, |file| file.owner == Owner::Inseparable);
+    if !inseparable.is_empty() {
+        remarks.push(Remark::NeedsHuman(text!(
+            "The session worked in the submodule {names} on top of somebody else's change, and a \
+             commit of it here would take that along.",
+            names = SafeText::list(&inseparable, 300)
+        )));
+    }
     if local.files.iter().any(DirtyFile::is_the_sessions) {
         let names = SafeText::list(&folded_names(local), 1200);
         let summary = text!("You have uncommitted work: {names}", names);
@@ -176,6 +184,11 @@ fn advice(local: &LocalWork) -> SafeText {
     // The command takes whole files, so it is not for those that the person has a part in.
     let is_plain = |file: &&DirtyFile| file.owner == Owner::Session && !looks_secret(&file.change);
     let plain: Vec<&DirtyFile> = local.files.iter().filter(is_plain).collect();
+    if local.may_hide_earlier_edits && plain.iter().any(|file| !file.change.state.is_new()) {
+        lines.push(text!(
+            "It is not known what the person had changed here before: commit only your own lines."
+        ));
+    }
     if asks_for_commit(local) {
         lines.push(commit::branch_first(local));
     }

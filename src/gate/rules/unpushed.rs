@@ -29,13 +29,7 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
         let note = text!("Local refs decided what is pushed, since {cause}", cause);
         remarks.push(Remark::Note(note));
     }
-    for work in &local.unpushed {
-        let mut remark = remark(local, work);
-        if work.is_checked_out {
-            remark = nested::after_submodules(local, remark);
-        }
-        remarks.push(remark);
-    }
+    remarks.extend(local.unpushed.iter().map(|work| remark(local, work)));
     remarks.extend(nested::unpublished(local));
     remarks.extend(others_work::commits(local));
     remarks
@@ -71,13 +65,17 @@ fn remark(local: &LocalWork, work: &Unpushed) -> Remark {
             earlier = SafeText::count(work.earlier_commits, "commit"),
         ));
     }
-    match Push::new(local, work).advice() {
+    let remark = match Push::new(local, work).advice() {
         Advice::Run(command) => Remark::finding(
-            text!("{fact}: {command}", fact, command),
+            text!("{fact}: {command}", fact = &fact, command),
             SafeText::default(),
         ),
-        Advice::Explain(detail) => Remark::finding(text!("{fact}.", fact), detail),
+        Advice::Explain(detail) => Remark::finding(text!("{fact}.", fact = &fact), detail),
+    };
+    if work.is_checked_out {
+        return nested::after_submodules(local, &fact, remark);
     }
+    remark
 }
 
 /// The commands for one branch. They run after those of the findings that come before.

@@ -24,7 +24,7 @@ pub struct Call {
     /// Whether its command runs git in a way that can make a commit, a stash, a branch or a worktree.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub runs_git: bool,
-    /// Whether its command can make a stash, as `git stash` or `--autostash` do.
+    /// Whether its command can make a stash or bring one back, as `git stash` or `--autostash` do.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub stashes: bool,
     /// What it certainly wrote, moved or deleted, such as an edit's file or a redirection's target.

@@ -2,31 +2,38 @@
 //! and the change times cannot, and those are the only cases in which the gate may be wrong.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::disk::{Change, Disk};
-use super::marks::{Mark, Marks};
+use super::marks::{self, Mark, Marks};
 use super::world::{Tip, Tree, World};
 use crate::support::story::Actor;
 
 pub struct Ledger {
     pub me: Actor,
-    /// The marks in the work trees at the start. The baseline tells them from anything later.
+    /// The marks in the baseline, which tells them from anything later.
     earlier: Marks,
+    /// The work trees that were there at the start, and that the baseline does not cover.
+    without_baseline: BTreeSet<PathBuf>,
     /// Its own marks in files that no call named and no stop has seen.
     unnamed: Marks,
     /// Those of them whose file somebody else then wrote. A file keeps only its last change time,
     /// so nothing shows that they are the session's.
     pub obscured: Marks,
-    /// Others' marks whose file a short call of the session then wrote, as a stash does, or that
+    /// Others' marks whose file a short call of the session then wrote, or that
     /// share a file with its own. Nothing shows that they are not the session's.
     entangled: Marks,
     /// The marks whose file was written in a long call, in the background, or in two sessions' calls.
     doubtful: Marks,
+    /// The marks whose file a git command wrote, which may have only carried them along.
+    carried: Marks,
     /// The paths that its calls wrote.
     written: BTreeSet<PathBuf>,
-    /// The work trees in which it is not alone, or all of them if a person attends it.
+    /// Others' pointers to a submodule, in which it then made a commit.
+    built_upon: Marks,
+    /// The work trees in which another session has acted since its last turn ended.
     pub shared_trees: BTreeSet<PathBuf>,
+    pub has_neighbour: bool,
     is_attended: bool,
     /// Whether a busy machine drew out a call that was meant to be short.
     pub had_slow_call: bool,
@@ -38,21 +45,36 @@ pub enum Dating {
     OutsideItsCalls,
     InShortCall,
     InDoubt,
+    InGitCommand,
     /// In a command that the gate itself advised, knowing whose files it would write.
     InAdvisedCall,
 }
 
 impl Ledger {
-    pub fn new(me: Actor, is_attended: bool, disk: &Disk) -> Self {
+    /// For a session that starts in the work tree at `home`.
+    pub fn new(me: Actor, is_attended: bool, disk: &Disk, home: &Path) -> Self {
+        let is_covered = |root: &Path| {
+            let name = root.strip_prefix(home);
+            root == home || name.is_ok_and(|name| disk.trees[home].contains_key(name))
+        };
+        let (covered, others): (Vec<_>, Vec<_>) =
+            disk.trees.iter().partition(|(root, _)| is_covered(root));
         Self {
             me,
-            earlier: disk.marks().into_values().flatten().collect(),
+            earlier: covered
+                .iter()
+                .flat_map(|(_, files)| marks::all(files))
+                .collect(),
+            without_baseline: others.into_iter().map(|(root, _)| root.clone()).collect(),
             unnamed: Marks::new(),
             obscured: Marks::new(),
             entangled: Marks::new(),
             doubtful: Marks::new(),
+            carried: Marks::new(),
             written: BTreeSet::new(),
+            built_upon: Marks::new(),
             shared_trees: BTreeSet::new(),
+            has_neighbour: false,
             is_attended,
             had_slow_call: false,
         }
@@ -62,6 +84,13 @@ impl Ledger {
         if dating != Dating::OutsideItsCalls {
             self.written.insert(change.path.clone());
         }
+        if change.after.iter().any(|mark| mark.is_by(self.me)) {
+            let pointers = change.before.iter().filter(|mark| mark.is_pointer());
+            let foreign = pointers.filter(|mark| mark.is_foreign_to(self.me));
+            self.built_upon.extend(foreign.cloned());
+        }
+        // A folder's time dates only the last removal from it.
+        let is_undated = change.path.ends_with(marks::SPARE) && !change.before.is_empty();
         for mark in change.before.union(&change.after) {
             let is_mine = mark.is_by(self.me);
             if is_mine && !is_named && !change.before.contains(mark) {
@@ -70,9 +99,11 @@ impl Ledger {
             let is_unnamed = self.unnamed.contains(mark);
             let is_new_and_foreign = !is_mine && !self.earlier.contains(mark);
             let set = match dating {
+                _ if is_undated && (is_unnamed || is_new_and_foreign) => &mut self.doubtful,
                 Dating::OutsideItsCalls if is_unnamed => &mut self.obscured,
                 Dating::InShortCall if is_new_and_foreign => &mut self.entangled,
                 Dating::InDoubt if is_unnamed || is_new_and_foreign => &mut self.doubtful,
+                Dating::InGitCommand if is_unnamed || is_new_and_foreign => &mut self.carried,
                 _ => continue,
             };
             set.insert(mark.clone());
@@ -84,13 +115,19 @@ impl Ledger {
         for tree in &world.trees {
             let gets_doubt = !self.is_attended && !self.shared_trees.contains(&tree.root);
             for marks in tree.dirty.values() {
-                let is_given = gets_doubt && !marks.is_disjoint(&self.doubtful);
+                let is_carried = !marks.is_disjoint(&self.carried);
+                let is_in_doubt = !marks.is_disjoint(&self.doubtful);
+                let is_given = if self.without_baseline.contains(&tree.root) {
+                    gets_doubt && is_in_doubt
+                } else {
+                    gets_doubt && (is_in_doubt || is_carried)
+                };
                 if is_given || marks.iter().any(|mark| mark.is_by(self.me)) {
                     let later = marks.difference(&self.earlier);
                     let foreign = later.filter(|mark| mark.is_foreign_to(self.me));
                     self.entangled.extend(foreign.cloned());
                 }
-                if marks.is_disjoint(&self.doubtful) {
+                if !is_in_doubt && !is_carried {
                     self.unnamed.retain(|mark| !marks.contains(mark));
                 }
             }
@@ -124,9 +161,16 @@ impl Ledger {
     /// Whether the story gives a cause for `unverified`.
     pub fn has_doubt(&self, world: &World) -> bool {
         let is_in_doubt = |tree: &Tree| {
-            let keeps_doubt = self.is_attended || self.shared_trees.contains(&tree.root);
-            let mut marks = tree.dirty.values().flatten();
-            marks.any(|mark| mark.is_by_hook() || (keeps_doubt && self.doubtful.contains(mark)))
+            let keeps_doubt = self.is_attended || self.has_neighbour;
+            let has_no_baseline = self.without_baseline.contains(&tree.root);
+            let is_in_doubt = |mark: &Mark| {
+                mark.is_by_hook()
+                    || (keeps_doubt && self.doubtful.contains(mark))
+                    || ((keeps_doubt || has_no_baseline) && self.carried.contains(mark))
+            };
+            // Only a formatting hook changes a file and leaves no mark.
+            let mut files = tree.dirty.values();
+            files.any(|marks| marks.is_empty() || marks.iter().any(is_in_doubt))
         };
         self.had_slow_call || world.trees.iter().any(is_in_doubt)
     }
@@ -152,7 +196,21 @@ impl Ledger {
             let mut unpublished = stash.marks.iter().filter(is_unpublished);
             stash.message.iter().any(is_foreign) && unpublished.any(may_be_its_own)
         });
-        is_swept_away || world.tips.iter().any(is_tangled)
+        is_swept_away
+            || world.tips.iter().any(is_tangled)
+            || !self.built_upon.is_subset(&world.published)
+    }
+
+    /// Whether it is asked for its own lines in a file that it wrote, and has none there. Nothing but
+    /// the marks could show that.
+    pub fn is_asked_in_vain(&self, world: &World) -> bool {
+        world.trees.iter().any(|tree| {
+            tree.dirty.iter().any(|(path, marks)| {
+                self.written.contains(&tree.root.join(path))
+                    && !marks.iter().any(|mark| mark.is_by(self.me))
+                    && !marks.is_disjoint(&self.entangled)
+            })
+        })
     }
 
     fn has_commit_on(&self, tip: &Tip) -> bool {

@@ -98,10 +98,14 @@ impl<'a> Audit<'a> {
         is_attended: bool,
     ) -> Self {
         let disk = Disk::read(sandbox.root());
+        let first_dir = sandbox.path(cwd);
+        let home = disk.tree_of(&first_dir).unwrap();
         let mut ledgers = BTreeMap::new();
         for &actor in actors {
             story.start(actor, "startup");
-            ledgers.insert(actor, Ledger::new(actor, is_attended, &disk));
+            let mut ledger = Ledger::new(actor, is_attended, &disk, home);
+            ledger.has_neighbour = actors.len() > 1;
+            ledgers.insert(actor, ledger);
         }
         Self {
             sandbox,
@@ -154,6 +158,7 @@ impl<'a> Audit<'a> {
         let sessions = step.sessions();
         let is_doubtful =
             is_slow || step.seconds.is_some() || step.background || sessions.len() > 1;
+        let may_carry = !step.unnamed && step.script().is_some_and(|it| it.contains("git "));
         let dir = self.sandbox.path(step.dir.as_deref().unwrap_or(self.cwd));
         for ledger in self.ledgers.values_mut() {
             let dating = if !sessions.contains(&ledger.me) {
@@ -162,6 +167,8 @@ impl<'a> Audit<'a> {
                 Dating::InDoubt
             } else if is_advised {
                 Dating::InAdvisedCall
+            } else if may_carry {
+                Dating::InGitCommand
             } else {
                 Dating::InShortCall
             };
@@ -218,6 +225,9 @@ impl<'a> Audit<'a> {
         let outcome = entry["outcome"].as_str().unwrap().to_owned();
         writeln!(self.exchange, "{outcome}: {}", entry["notes"]).unwrap();
         self.check_outcome(me, &outcome, was_refused, &world)?;
+        for other in self.ledgers.values_mut().filter(|other| other.me != me) {
+            other.shared_trees.clear();
+        }
         Ok(Ending { outcome, blocks })
     }
 
@@ -311,7 +321,10 @@ impl<'a> Audit<'a> {
                 ledger.needs_person(world, self.history_was_rewritten),
                 Kind::GaveUpWithoutCause,
             ),
-            _ => (was_refused, Kind::NeverEnded),
+            _ => (
+                was_refused || ledger.is_asked_in_vain(world),
+                Kind::NeverEnded,
+            ),
         };
         if is_justified {
             return Ok(());

@@ -91,6 +91,14 @@ impl Reading<'_> {
     /// Commits HEAD's file with the agent's lines added, as `git add -p` would.
     fn commit_own_lines(&self, tree: &Tree, path: &Path) -> Option<String> {
         let added = tree.dirty.get(path)?;
+        if !added.is_empty() && added.iter().all(|mark| mark.is_by(self.me)) {
+            return Some(format!(
+                "cd {root}; export GIT_LITERAL_PATHSPECS=1; git add -- {path}; git commit -qm '{message}' -- {path}",
+                root = word(&tree.root),
+                path = word(path),
+                message = self.message(),
+            ));
+        }
         let is_own = |mark: Mark| mark.is_by(self.me) && added.contains(&mark);
         let text = String::from_utf8_lossy(tree.files.get(path)?);
         let lines = text.split_inclusive('\n');

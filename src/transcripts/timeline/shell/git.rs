@@ -136,10 +136,7 @@ impl Shell {
 
 fn can_stash(action: &str, arguments: &[&str]) -> bool {
     match action {
-        "stash" => !matches!(
-            arguments.first().copied(),
-            Some("pop" | "apply" | "drop" | "clear" | "branch")
-        ),
+        "stash" => !matches!(arguments.first().copied(), Some("drop" | "clear")),
         // A setting can turn `--autostash` on for these.
         "pull" | "rebase" | "merge" => !arguments.contains(&"--no-autostash"),
         _ => arguments.contains(&"--autostash"),

@@ -162,7 +162,8 @@ fn what_git_can_make() {
         ("gh run watch", false, false),
         ("gh pr checkout 1", true, false),
         ("git stash -u", true, true),
-        ("git stash pop", true, false),
+        ("git stash pop", true, true),
+        ("git stash drop", true, false),
         ("git pull --autostash", true, true),
         ("python3 -c 'run([\"git\", \"stash\"])'", true, true),
     ] {
