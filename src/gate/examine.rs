@@ -104,6 +104,7 @@ pub fn run(
     let testimony = activity.as_ref().map(|activity| Testimony {
         env: &context.env,
         session_id,
+        home: record.start.folder(),
         is_attended: record.attended,
         activity,
         claims: Claims::new(&activity.calls),

@@ -13,6 +13,8 @@ pub struct Claim {
     pub writes: Vec<Period>,
     /// Those that may have.
     pub mentions: Vec<Period>,
+    /// Those that threw its unstaged changes away.
+    pub discards: Vec<Period>,
     /// Those that ran in it.
     pub visits: Vec<Period>,
 }
@@ -35,6 +37,7 @@ impl Claims {
             };
             add(&call.written, |claim| &mut claim.writes);
             add(&call.mentioned, |claim| &mut claim.mentions);
+            add(&call.discarded, |claim| &mut claim.discards);
             add(&call.dirs, |claim| &mut claim.visits);
         }
         Self(claims)
@@ -49,11 +52,16 @@ impl Claims {
         self.0.iter().map(|(path, claim)| (path.as_path(), claim))
     }
 
+    /// The claims on `folder` and on what it holds.
+    pub fn within(&self, folder: &Path) -> impl Iterator<Item = &Claim> {
+        let from_folder = self.0.range(folder.to_owned()..);
+        let inside = from_folder.take_while(move |(path, _)| path.starts_with(folder));
+        inside.map(|(_, claim)| claim)
+    }
+
     /// Whether the call that ran for `period` named anything in `folder`.
     pub fn reaches(&self, folder: &Path, period: Period) -> bool {
-        let from_folder = self.0.range(folder.to_owned()..);
-        let mut inside = from_folder.take_while(|(path, _)| path.starts_with(folder));
-        inside.any(|(_, claim)| {
+        self.within(folder).any(|claim| {
             [&claim.writes, &claim.mentions, &claim.visits]
                 .into_iter()
                 .any(|calls| calls.contains(&period))

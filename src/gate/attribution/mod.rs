@@ -30,6 +30,8 @@ pub enum Author {
 pub struct Testimony<'a> {
     pub env: &'a Env,
     pub session_id: Option<&'a str>,
+    /// The folder that it started in.
+    pub home: Option<&'a Path>,
     /// Whether a person is at its terminal.
     pub is_attended: bool,
     pub activity: &'a Activity,
@@ -85,9 +87,12 @@ impl<'a> Attribution<'a> {
 
     pub fn neighbours(&self) -> &[Neighbour] {
         let Testimony {
-            env, session_id, ..
+            env,
+            session_id,
+            home,
+            ..
         } = self.testimony;
-        let find = || neighbours::find(env, *session_id, &self.root);
+        let find = || neighbours::find(env, *session_id, &self.root, *home);
         self.neighbours.get_or_init(find)
     }
 

@@ -34,7 +34,9 @@ pub struct Neighbour {
 }
 
 /// The sessions other than `own_id` that have been in the work tree at `root`, or in one around it.
-pub fn find(env: &Env, own_id: Option<&str>, root: &Path) -> Vec<Neighbour> {
+/// A record shows a visit to another work tree only after a stop, so for the sessions that work in
+/// `home` too, their calls are asked.
+pub fn find(env: &Env, own_id: Option<&str>, root: &Path, home: Option<&Path>) -> Vec<Neighbour> {
     let Ok(store) = Store::new(env) else {
         return Vec::new();
     };
@@ -43,11 +45,19 @@ pub fn find(env: &Env, own_id: Option<&str>, root: &Path) -> Vec<Neighbour> {
     let recent = recent.take_while(|(_, modified)| *modified >= oldest);
     let mut neighbours = Vec::new();
     for (id, modified) in recent.take(MOST_RECORDS_READ) {
-        if Some(id.as_str()) != own_id
-            && let Ok(Some(record)) = store.read::<SessionRecord>(SESSIONS, &id)
-            && record.works_in(root)
-        {
+        if Some(id.as_str()) == own_id {
+            continue;
+        }
+        let Ok(Some(record)) = store.read::<SessionRecord>(SESSIONS, &id) else {
+            continue;
+        };
+        if record.works_in(root) {
             neighbours.push(Neighbour::new(env, id, record, modified));
+        } else if home.is_some_and(|home| record.works_in(home)) {
+            let neighbour = Neighbour::new(env, id, record, modified);
+            if neighbour.claims.within(root).next().is_some() {
+                neighbours.push(neighbour);
+            }
         }
     }
     neighbours

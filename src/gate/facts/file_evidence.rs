@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs::Metadata;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::baseline::Fingerprint;
 use super::committed::Committed;
@@ -13,7 +13,7 @@ use super::model::{DirtyFile, Owner};
 use super::new_stashes::NewStash;
 use super::work_tree::WorkTree;
 use crate::gate::attribution::claims::Claim;
-use crate::gate::attribution::cover::{Deed, Period};
+use crate::gate::attribution::cover::{Deed, Period, shifted};
 use crate::gate::attribution::neighbours::Neighbour;
 use crate::gate::attribution::{Attribution, Author};
 use crate::gate::memory::{FileMemory, Holder, TreeMemory};
@@ -37,6 +37,7 @@ pub fn weigh(
         start,
         committed: tree.committed()?,
         stashed: stashed_at(tree.new_stashes()?),
+        discarded: discarded_at(tree, attribution, files),
         has_hooks: tree.repo.has_hooks(&tree.snapshot.config),
         deletions: Deletions::new(tree, attribution, files),
     };
@@ -64,6 +65,28 @@ fn stashed_at(stashes: &[NewStash]) -> HashMap<&Path, Timestamp> {
     times
 }
 
+/// A file with staged changes keeps those, so it is not among them.
+fn discarded_at(
+    tree: &WorkTree,
+    attribution: &Attribution,
+    files: &[DirtyFile],
+) -> HashMap<PathBuf, Timestamp> {
+    let mut times = HashMap::new();
+    for DirtyFile { change, .. } in files {
+        if matches!(change.state, State::Tracked { staged: false, .. })
+            && let Some(claim) = attribution
+                .claims()
+                .on(&tree.repo.root().join(&change.path))
+            && let Some(call) = claim.discards.last()
+        {
+            // The same call may have gone on to write the file.
+            let just_before = shifted(call.from, SignedDuration::from_nanos(-1));
+            times.insert(change.path.clone(), just_before);
+        }
+    }
+    times
+}
+
 struct Scales<'a> {
     tree: &'a WorkTree<'a>,
     attribution: &'a Attribution<'a>,
@@ -71,6 +94,8 @@ struct Scales<'a> {
     committed: &'a Committed,
     /// When each file's changes went into a stash that they have not come back from.
     stashed: HashMap<&'a Path, Timestamp>,
+    /// When the session last threw each file's changes away.
+    discarded: HashMap<PathBuf, Timestamp>,
     has_hooks: bool,
     deletions: Deletions<'a>,
 }
@@ -92,17 +117,17 @@ impl Scales<'_> {
         } else {
             Owner::Session
         };
+        let on_disk = self.tree.repo.root().join(path);
+        let found = on_disk.symlink_metadata().ok();
+        let found = found.as_ref();
         let put_away = self.last_put_away(path);
-        let earlier = self.memory_of(path, self.tree.memory);
+        let earlier = self.memory_of(path, found, self.tree.memory);
         if let Some(owner) = earlier.and_then(|seen| self.if_unchanged(file, seen, own)) {
             return owner;
         }
         let earlier = earlier.filter(|seen| put_away < seen.since);
         let holder = earlier.map(|seen| seen.holder);
 
-        let on_disk = self.tree.repo.root().join(path);
-        let found = on_disk.symlink_metadata().ok();
-        let found = found.as_ref();
         let named = self.naming(self.attribution.claims().on(&on_disk), path, found);
         let (mut last_writer, creator) = match found {
             Some(found) => (
@@ -164,18 +189,26 @@ impl Scales<'_> {
         }
     }
 
-    /// A commit or a stash ends every claim to a file: whoever changes it next starts afresh.
+    /// A commit, a stash or a restore ends every claim to a file: whoever changes it next starts
+    /// afresh.
     fn last_put_away(&self, path: &Path) -> Timestamp {
-        let committed = self.committed.last(path);
-        let stashed = self.stashed.get(path);
-        stashed.map_or(committed, |time| committed.max(*time))
+        let others = [self.stashed.get(path), self.discarded.get(path)];
+        let others = others.into_iter().flatten().copied();
+        others.fold(self.committed.last(path), Timestamp::max)
     }
 
-    /// What is remembered of a file in a stash says nothing while it is still in there.
-    fn memory_of<'m>(&self, path: &Path, memory: Option<&'m TreeMemory>) -> Option<&'m FileMemory> {
+    /// What is remembered of a file in a stash says nothing until it has come back from one.
+    fn memory_of<'m>(
+        &self,
+        path: &Path,
+        found: Option<&Metadata>,
+        memory: Option<&'m TreeMemory>,
+    ) -> Option<&'m FileMemory> {
         let seen = memory?.file(path)?;
         let is_of_stash = seen.fingerprint == Fingerprint::default();
-        (!is_of_stash || !self.stashed.contains_key(path)).then_some(seen)
+        let came_back = |found| self.attribution.may_have_stashed(Period::at(ctime(found)));
+        (!is_of_stash || !self.stashed.contains_key(path) || found.is_some_and(came_back))
+            .then_some(seen)
     }
 
     /// Without a baseline, a deletion that no call explains may be from before the session.
@@ -233,7 +266,7 @@ impl Scales<'_> {
     ) -> Option<Period> {
         let root = self.tree.repo.root();
         let named = self.naming(neighbour.claims.on(&root.join(path)), path, found);
-        let seen = self.memory_of(path, neighbour.record.memory_of(root));
+        let seen = self.memory_of(path, found, neighbour.record.memory_of(root));
         let seen = seen.filter(|seen| {
             matches!(seen.holder, Holder::Session | Holder::Shared)
                 && seen.since > self.last_put_away(path)
@@ -264,14 +297,20 @@ impl Scales<'_> {
     /// and brings them back, and so does a hook such as pre-commit or lint-staged.
     fn writer(&self, file: &DirtyFile, period: Period) -> Author {
         let author = self.attribution.author(Deed::File, period);
-        let may_be_by_hook = self.has_hooks && self.attribution.ran_git(period);
+        let is_tracked = file.change.state != State::Untracked;
+        let may_be_by_hook = is_tracked && self.has_hooks && self.attribution.ran_git(period);
         let may_be_carried = may_be_by_hook || self.attribution.may_have_stashed(period);
         if author != Author::Session || !may_be_carried {
             return author;
         }
         // To be alone in the work tree says nothing of a change that is older than the session.
         let is_older = may_be_by_hook && file.owner == Owner::Both;
-        if is_older || self.tree.may_hide_earlier_edits() {
+        let may_be_older = if is_tracked {
+            self.tree.may_hide_earlier_edits()
+        } else {
+            self.tree.may_hide_earlier_files()
+        };
+        if is_older || may_be_older {
             return Author::Doubt;
         }
         self.attribution.settle_doubt(period)
@@ -294,6 +333,10 @@ impl Scales<'_> {
         let born = birth(found).filter(|born| *born >= self.start)?;
         // A file that was moved here was born elsewhere, perhaps in a checkout.
         if file.change.state != State::Untracked || !self.deletions.is_empty() {
+            return None;
+        }
+        // One that was there at the start was born again when it came back from a stash.
+        if file.owner == Owner::Both && self.attribution.may_have_stashed(Period::at(born)) {
             return None;
         }
         Some(self.writer(file, Period::at(born)))

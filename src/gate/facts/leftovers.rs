@@ -36,7 +36,7 @@ pub fn find(
         Some((Period::at(written), head))
     });
     let mut found = Vec::new();
-    for neighbour in neighbours::find(env, Some(own_id), repo.root()) {
+    for neighbour in neighbours::find(env, Some(own_id), repo.root(), None) {
         if neighbour.has_finished || found.len() == MOST_SESSIONS {
             continue;
         }

@@ -363,6 +363,8 @@ pub enum Recovery {
     ByHand,
     /// Uncommitted changes, an open operation or an older stash are in its way.
     Later,
+    /// Somebody else's uncommitted changes are in its way.
+    ByThePerson,
 }
 
 #[derive(Clone, Copy)]

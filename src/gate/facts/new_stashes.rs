@@ -47,9 +47,12 @@ impl Search<'_> {
         let mut stashes = Vec::new();
         for (index, entry) in new.take(MOST_EXAMINED) {
             let described = self.repo.describe(&[&entry.commit])?;
-            let Some(stash) = described.first().filter(|stash| self.was_made_here(stash)) else {
+            let Some(stash) = described.first() else {
                 continue;
             };
+            if !self.was_made_here(stash)? {
+                continue;
+            }
             let stashed = self.repo.stashed(stash)?;
             let missing = self.missing_changes(&stashed);
             if missing.is_empty() {
@@ -80,13 +83,15 @@ impl Search<'_> {
         }
     }
 
-    /// Worktrees share their stashes, but each stash names the branch that it was made on.
-    fn was_made_here(&self, stash: &Commit) -> bool {
-        let place = stash
-            .subject
-            .strip_prefix("WIP on ")
-            .or_else(|| stash.subject.strip_prefix("On "));
-        match place.and_then(|place| place.split(':').next()) {
+    /// Worktrees share their stashes, but each stash names the branch that it was made on. The name
+    /// is taken from the commit of its index: in a repository with submodules, git 2.47 puts a
+    /// submodule's branch into the stash's own message.
+    fn was_made_here(&self, stash: &Commit) -> Result<bool, repo::Error> {
+        let index = self.repo.describe(&Vec::from_iter(stash.parents.get(1)))?;
+        let place = index
+            .first()
+            .and_then(|index| index.subject.strip_prefix("index on "));
+        Ok(match place.and_then(|place| place.split(':').next()) {
             None | Some("(no branch)") => stash
                 .parents
                 .first()
@@ -95,7 +100,7 @@ impl Search<'_> {
                 !self.was_left_elsewhere(branch)
             }
             Some(branch) => self.history.branches.contains(branch),
-        }
+        })
     }
 
     /// Whether a worktree that is still there has been on `branch`.

@@ -43,7 +43,7 @@ pub fn remember(tree: &WorkTree, local: &LocalWork) -> Result<TreeMemory, repo::
 
     let now = Timestamp::now();
     let mut files = awaiting_push(tree, local);
-    files.extend(in_stashes(tree, local, now));
+    files.extend(in_stashes(tree, local, now)?);
     for (change, holder, fingerprint) in own.chain(theirs) {
         let earlier = tree.memory.and_then(|memory| memory.file(&change.path));
         let same = earlier.filter(|seen| seen.holder == holder && seen.fingerprint == fingerprint);
@@ -105,7 +105,11 @@ fn awaiting_push(tree: &WorkTree, local: &LocalWork) -> BTreeMap<String, FileMem
 }
 
 /// The files that a stash holds. They come back with new dates.
-fn in_stashes(tree: &WorkTree, local: &LocalWork, now: Timestamp) -> Vec<(String, FileMemory)> {
+fn in_stashes(
+    tree: &WorkTree,
+    local: &LocalWork,
+    now: Timestamp,
+) -> Result<Vec<(String, FileMemory)>, repo::Error> {
     let own = local.stashes.iter().map(|stash| match stash.content {
         StashContent::SessionOnly => (&stash.files, Holder::Session),
         StashContent::WithThePersons | StashContent::Unknown => (&stash.files, Holder::Doubt),
@@ -115,7 +119,9 @@ fn in_stashes(tree: &WorkTree, local: &LocalWork, now: Timestamp) -> Vec<(String
     let mut files = Vec::new();
     for (paths, holder) in own.chain(swept.map(|swept| (&swept.files, Holder::Session))) {
         for path in paths.iter().take(MOST_FILES) {
-            let earlier = tree.memory.and_then(|memory| memory.file(path)).cloned();
+            let committed = tree.committed()?.last(path);
+            let earlier = tree.memory.and_then(|memory| memory.file(path));
+            let earlier = earlier.filter(|seen| committed < seen.since).cloned();
             let claims = tree.attribution.as_ref().map(Attribution::claims);
             let claim = claims.and_then(|claims| claims.on(&tree.repo.root().join(path)));
             let is_named = claim.is_some_and(|claim| !claim.writes.is_empty());
@@ -127,7 +133,7 @@ fn in_stashes(tree: &WorkTree, local: &LocalWork, now: Timestamp) -> Vec<(String
             files.push((file_key(path), memory));
         }
     }
-    files
+    Ok(files)
 }
 
 /// Lets go of each file that is dirty again after the commit that the gate ordered for it, if a hook

@@ -1,10 +1,10 @@
 //! The stashes that the session made, and that hold changes which are nowhere else.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::destination;
-use super::model::{LocalWork, Recovery, Stash, StashContent};
+use super::model::{LocalWork, Owner, Recovery, Stash, StashContent};
 use super::new_stashes::NewStash;
 use super::work_tree::WorkTree;
 use crate::gate::attribution::Author;
@@ -19,9 +19,18 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
     // The files that are dirty, or will be once the older stashes are back.
     let changes = tree.snapshot.status.changes.iter();
     let mut dirty: HashSet<PathBuf> = changes.map(|change| change.path.clone()).collect();
+    let files = local.files.iter();
+    let owners: HashMap<&Path, Owner> = files
+        .map(|file| (file.change.path.as_path(), file.owner))
+        .collect();
     let stashes = tree.new_stashes()?.iter();
     for stash in stashes.filter(|stash| stash.author == Author::Session) {
         let files = stash.missing_paths();
+        let owner = |path: &PathBuf| owners.get(path.as_path()).copied();
+        // A hook has written these anew, and will again.
+        if files.iter().all(|path| owner(path) == Some(Owner::Hook)) {
+            continue;
+        }
         let content = content(tree, stash, &files);
         let moves_head = |older: &Stash| older.recovery == Recovery::Branch;
         let mut recovery = Recovery::Later;
@@ -34,6 +43,10 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
         // A branch of its own is no place for the person's changes.
         if recovery == Recovery::Branch && !matches!(content, StashContent::SessionOnly) {
             recovery = Recovery::ByHand;
+        }
+        let is_anothers = |path| matches!(owner(path), Some(Owner::Person | Owner::Others));
+        if files.iter().any(is_anothers) {
+            recovery = Recovery::ByThePerson;
         }
         dirty.extend(stash.stashed.files.iter().map(|file| file.path.clone()));
         local.needs_branch = destination::needs_branch(tree);
@@ -92,7 +105,15 @@ fn content(tree: &WorkTree, stash: &NewStash, files: &[PathBuf]) -> StashContent
     if files.iter().any(is_anothers) {
         return StashContent::WithThePersons;
     }
-    if tree.may_hide_earlier_edits() {
+    let is_named = |path: &PathBuf| {
+        let attribution = tree.attribution.as_ref();
+        holder(path) == Some(Holder::Session)
+            || attribution.is_some_and(|known| known.namer(path) == Author::Session)
+    };
+    let is_unexplained = |path: &PathBuf| stash.stashed.untracked.contains(path) && !is_named(path);
+    if tree.may_hide_earlier_edits()
+        || (tree.may_hide_earlier_files() && files.iter().any(is_unexplained))
+    {
         return StashContent::Unknown;
     }
     let Some(attribution) = &tree.attribution else {
@@ -103,10 +124,7 @@ fn content(tree: &WorkTree, stash: &NewStash, files: &[PathBuf]) -> StashContent
         from: tree.unseen_since(),
         to: stash.period.to,
     };
-    let is_known = |path: &PathBuf| {
-        holder(path) == Some(Holder::Session) || attribution.namer(path) == Author::Session
-    };
-    if files.iter().all(is_known)
+    if files.iter().all(is_named)
         || attribution.author_of_undated(Deed::File, until_stashed) == Author::Session
     {
         StashContent::SessionOnly

@@ -148,6 +148,11 @@ impl<'a> WorkTree<'a> {
         self.cutoff.baseline.is_none() && !self.was_clean_at_start
     }
 
+    /// The same for an untracked file. A status of the outer repository does not show a submodule's.
+    pub fn may_hide_earlier_files(&self) -> bool {
+        self.may_hide_earlier_edits() || (self.is_submodule && self.cutoff.baseline.is_none())
+    }
+
     pub fn submodule(&self, path: &Path) -> Option<&Submodule> {
         self.submodules.iter().find(|inner| inner.path == path)
     }

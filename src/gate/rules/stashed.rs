@@ -22,13 +22,22 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
     for stash in &local.stashes {
         let name = text!("stash@{{{index}}}", index = stash.index);
         let files: Vec<SafeText> = stash.files.iter().map(|it| SafeText::path(it)).collect();
+        let files = SafeText::list(&files, 200);
+        let Some(advice) = advice(local, stash, &name) else {
+            remarks.push(Remark::NeedsHuman(text!(
+                "The session left work in {name}, and somebody else's changes are in its way: \
+                 {files}",
+                name,
+                files
+            )));
+            continue;
+        };
         let mut lines = Vec::new();
         if commit::follows_from(stash) && !has_advised_branch {
             lines.push(commit::branch_first(local));
             has_advised_branch = true;
         }
-        lines.push(advice(local, stash, &name));
-        let files = SafeText::list(&files, 200);
+        lines.push(advice);
         remarks.push(Remark::finding(
             text!("Work is left in {name}: {files}", name, files),
             SafeText::join(&lines, "\n"),
@@ -38,7 +47,8 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
     remarks
 }
 
-fn advice(local: &LocalWork, stash: &Stash, name: &SafeText) -> SafeText {
+/// `None` if the agent can do nothing about it.
+fn advice(local: &LocalWork, stash: &Stash, name: &SafeText) -> Option<SafeText> {
     let git = command::git(&local.agent_dir);
     let aim = match stash.content {
         StashContent::SessionOnly => "Bring it back and commit what belongs to the task",
@@ -49,7 +59,7 @@ fn advice(local: &LocalWork, stash: &Stash, name: &SafeText) -> SafeText {
             "It may hold the person's own changes. Put it back, and commit only your own"
         }
     };
-    match &stash.recovery {
+    Some(match &stash.recovery {
         Recovery::Pop => text!("{aim}: {git} stash pop '{name}'", aim, git, name),
         Recovery::Restore { tracked, untracked } => {
             let commands = [
@@ -74,7 +84,8 @@ fn advice(local: &LocalWork, stash: &Stash, name: &SafeText) -> SafeText {
             "{aim}. Unfinished changes are in its way, so finish yours first.",
             aim
         ),
-    }
+        Recovery::ByThePerson => return None,
+    })
 }
 
 fn restore(local: &LocalWork, source: &SafeText, paths: &[PathBuf]) -> SafeText {

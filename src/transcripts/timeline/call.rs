@@ -33,6 +33,9 @@ pub struct Call {
     /// The other arguments of programs that could write to them, such as a formatter's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mentioned: Vec<PathBuf>,
+    /// The files whose unstaged changes it threw away, as `git restore` does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub discarded: Vec<PathBuf>,
     /// Where it ran, and where its command went with `cd`, `git -C` and the like.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dirs: Vec<PathBuf>,
@@ -63,6 +66,7 @@ impl Call {
             stashes: false,
             written: Vec::new(),
             mentioned: Vec::new(),
+            discarded: Vec::new(),
             dirs: Vec::new(),
         }
     }
@@ -77,6 +81,8 @@ impl Call {
         self.stashes |= later.stashes;
         self.written.extend(later.written);
         self.mentioned.extend(later.mentioned);
+        // Within a stretch, it is no longer known whether a write came before or after.
+        self.discarded.clear();
         self.dirs.extend(later.dirs);
     }
 }

@@ -125,7 +125,7 @@ impl Timeline {
     pub fn compact(&mut self, settled: Timestamp) {
         for call in &mut self.calls {
             if call.ended.is_some_and(|ended| ended < settled) {
-                (call.written, call.mentioned, call.dirs) = Default::default();
+                (call.written, call.mentioned, call.discarded, call.dirs) = Default::default();
             }
         }
         call::merge_oldest(&mut self.calls, MAX_STORED_CALLS);

@@ -14,6 +14,7 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct Reach {
     pub written: Paths,
     pub mentioned: Paths,
+    pub discarded: Paths,
     pub dirs: Paths,
     pub runs_git: bool,
     pub stashes: bool,
@@ -25,6 +26,7 @@ impl Reach {
     /// Takes the files that it would have written for only mentioned.
     pub fn doubt_written(&mut self) {
         self.mentioned.extend(std::mem::take(&mut self.written).0);
+        self.discarded = Paths::default();
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Ledger {
     carried: Marks,
     /// The paths that its calls wrote.
     written: BTreeSet<PathBuf>,
+    /// The paths that were written while none of its calls ran. It is not alone in those.
+    written_by_others: BTreeSet<PathBuf>,
     /// Others' pointers to a submodule, in which it then made a commit.
     built_upon: Marks,
     /// The work trees in which another session has acted since its last turn ended.
@@ -72,6 +74,7 @@ impl Ledger {
             doubtful: Marks::new(),
             carried: Marks::new(),
             written: BTreeSet::new(),
+            written_by_others: BTreeSet::new(),
             built_upon: Marks::new(),
             shared_trees: BTreeSet::new(),
             has_neighbour: false,
@@ -81,7 +84,9 @@ impl Ledger {
     }
 
     pub fn record(&mut self, change: &Change, dating: Dating, is_named: bool) {
-        if dating != Dating::OutsideItsCalls {
+        if dating == Dating::OutsideItsCalls {
+            self.written_by_others.insert(change.path.clone());
+        } else {
             self.written.insert(change.path.clone());
         }
         if change.after.iter().any(|mark| mark.is_by(self.me)) {
@@ -161,16 +166,19 @@ impl Ledger {
     /// Whether the story gives a cause for `unverified`.
     pub fn has_doubt(&self, world: &World) -> bool {
         let is_in_doubt = |tree: &Tree| {
-            let keeps_doubt = self.is_attended || self.has_neighbour;
             let has_no_baseline = self.without_baseline.contains(&tree.root);
-            let is_in_doubt = |mark: &Mark| {
-                mark.is_by_hook()
-                    || (keeps_doubt && self.doubtful.contains(mark))
-                    || ((keeps_doubt || has_no_baseline) && self.carried.contains(mark))
-            };
-            // Only a formatting hook changes a file and leaves no mark.
-            let mut files = tree.dirty.values();
-            files.any(|marks| marks.is_empty() || marks.iter().any(is_in_doubt))
+            tree.dirty.iter().any(|(path, marks)| {
+                let keeps_doubt = self.is_attended
+                    || self.has_neighbour
+                    || self.written_by_others.contains(&tree.root.join(path));
+                let is_in_doubt = |mark: &Mark| {
+                    mark.is_by_hook()
+                        || (keeps_doubt && self.doubtful.contains(mark))
+                        || ((keeps_doubt || has_no_baseline) && self.carried.contains(mark))
+                };
+                // Only a formatting hook changes a file and leaves no mark.
+                marks.is_empty() || marks.iter().any(is_in_doubt)
+            })
         };
         self.had_slow_call || world.trees.iter().any(is_in_doubt)
     }
@@ -196,7 +204,16 @@ impl Ledger {
             let mut unpublished = stash.marks.iter().filter(is_unpublished);
             stash.message.iter().any(is_foreign) && unpublished.any(may_be_its_own)
         });
+        let has_others_changes = |path: &PathBuf| {
+            let mut found = world.trees.iter().filter_map(|tree| tree.dirty.get(path));
+            found.any(|marks| marks.iter().any(is_foreign))
+        };
+        let is_stash_obstructed = world.stashes.iter().any(|stash| {
+            stash.message.iter().any(|mark| mark.is_by(self.me))
+                && stash.paths.iter().any(has_others_changes)
+        });
         is_swept_away
+            || is_stash_obstructed
             || world.tips.iter().any(is_tangled)
             || !self.built_upon.is_subset(&world.published)
     }

@@ -29,6 +29,8 @@ const BUDGET: usize = 5;
 const LONG: Duration = Duration::from_millis(4500);
 /// What a story's hooks say when they refuse.
 pub const REFUSAL: &str = "refused by a hook";
+/// What git says when a hook has written its file again, after the reason was given.
+const HOOK_IN_THE_WAY: &str = "would be overwritten by merge:\n\tstamp\n";
 
 /// The ways in which the gate can be wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -272,7 +274,8 @@ impl<'a> Audit<'a> {
                     let output = stdout + &stderr;
                     // A rebase that goes on may stop at the conflict of its next commit.
                     let has_gone_on = output.contains("could not apply");
-                    if must_work && !has_gone_on && !output.contains(REFUSAL) {
+                    let is_by_hook = output.contains(REFUSAL) || output.contains(HOOK_IN_THE_WAY);
+                    if must_work && !has_gone_on && !is_by_hook {
                         return Err(self.fault(Kind::AdviceFailed, output));
                     }
                     writeln!(self.exchange, "{}", output.trim_end()).unwrap();

@@ -42,6 +42,7 @@ impl Reading<'_> {
         let commands = finding.commands(&format!("advised-{}", self.number));
         if commands.is_empty() {
             actions.extend(self.bring_in(finding, tree));
+            actions.extend(apply_by_hand(finding, tree));
         }
         let message = format!("-m '{}'", self.message());
         let signed = commands
@@ -121,6 +122,21 @@ impl Reading<'_> {
             message = self.message(),
         ))
     }
+}
+
+/// For a stash that may conflict, where the reason gives no command. It keeps both sides.
+fn apply_by_hand(finding: &Finding, tree: &Tree) -> Option<Action> {
+    static STASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"stash@\{\d+\}").unwrap());
+    finding
+        .lines()
+        .find(|line| line.contains("apply the stash"))?;
+    let stash = finding.lines().find_map(|line| STASH.find(line))?;
+    Some(Action::Improvised(format!(
+        "cd {root}; git stash apply -q {stash} || git diff -z --name-only --diff-filter=U |
+        xargs -0r sh -c 'sed -i \"/^[<=>]\\{{7\\}}/d\" -- \"$@\"; git --literal-pathspecs reset -q -- \"$@\"' sh",
+        root = word(&tree.root),
+        stash = quote(stash.as_str()),
+    )))
 }
 
 /// Keeps both sides of each conflict.

@@ -45,6 +45,8 @@ pub struct Stash {
     pub message: Option<Mark>,
     /// Those that its base lacks.
     pub marks: Marks,
+    /// The files that hold them.
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -193,16 +195,21 @@ impl Reader {
         }
         for entry in repository.reflog("refs/stash").unwrap().iter() {
             let commit = repository.find_commit(entry.id_new()).unwrap();
-            let mut marks = self.marks(repository, commit.id());
-            for part in commit.parent_ids().skip(1) {
-                marks.extend(self.marks(repository, part));
-            }
             let base = self.marks(repository, commit.parent_id(0).unwrap());
-            let message = message(&commit);
-            stashes.push(Stash {
-                message: message.rsplit(": ").next().and_then(Mark::parse),
-                marks: &marks - &base,
-            });
+            let mut stash = Stash {
+                message: message(&commit).rsplit(": ").next().and_then(Mark::parse),
+                marks: Marks::new(),
+                paths: Vec::new(),
+            };
+            for part in commit.parent_ids().skip(1).chain([commit.id()]) {
+                for (path, marks) in marks::by_path(self.files(repository, part)) {
+                    if !marks.is_subset(&base) {
+                        stash.marks.extend(&marks - &base);
+                        stash.paths.push(path);
+                    }
+                }
+            }
+            stashes.push(stash);
         }
         stashes
     }

@@ -89,6 +89,9 @@ impl Shell {
         }
         self.reach.runs_git |= !MAKE_NOTHING.contains(&action);
         self.reach.stashes |= can_stash(action, arguments);
+        if let Some(files) = discarded_files(action, arguments) {
+            return files.iter().for_each(|file| self.discard(file));
+        }
         let after_dashes = arguments.iter().skip_while(|word| **word != "--").skip(1);
         let mut written = Vec::new();
         match action {
@@ -131,6 +134,18 @@ impl Shell {
             }
             [] => {}
         }
+    }
+}
+
+/// The files that a command only puts back as the index or HEAD has them.
+fn discarded_files<'a>(action: &str, arguments: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let has_option = arguments.iter().any(|word| word.starts_with('-'));
+    match (action, arguments) {
+        ("restore" | "checkout", ["--", files @ ..]) | ("checkout", ["HEAD", "--", files @ ..]) => {
+            Some(files)
+        }
+        ("restore", files) if !has_option => Some(files),
+        _ => None,
     }
 }
 

@@ -219,6 +219,12 @@ impl Shell {
         }
     }
 
+    fn discard(&mut self, word: &str) {
+        for path in self.paths(word) {
+            self.reach.discarded.add(path);
+        }
+    }
+
     fn visit(&mut self, word: &str) {
         for path in self.paths(word) {
             self.reach.dirs.add(path);

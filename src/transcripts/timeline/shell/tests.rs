@@ -58,7 +58,7 @@ fn what_is_certainly_written() {
             "b.rs,a,c,d",
         ),
         (
-            "git checkout main -- a; git -C sub checkout -- b; git add c",
+            "git checkout main -- a; git -C sub checkout v1 -- b; git add c",
             "a,sub/b",
         ),
         (
@@ -89,6 +89,18 @@ fn what_is_certainly_written() {
         ("find . -name a -exec rm {} \\;", ""),
     ] {
         assert_eq!(listed(&reach(command).written), written, "{command}");
+    }
+}
+
+#[test]
+fn what_is_discarded() {
+    for (command, discarded) in [
+        ("git restore a b; git -C s restore -- c", "a,b,s/c"),
+        ("git checkout -- a; git checkout HEAD -- b", "a,b"),
+        ("git restore --staged a; git restore -s main b", ""),
+        ("git checkout main -- a; git checkout --ours -- b", ""),
+    ] {
+        assert_eq!(listed(&reach(command).discarded), discarded, "{command}");
     }
 }
 

@@ -37,6 +37,7 @@ impl Open {
             stashes: self.reach.stashes,
             written: self.reach.written.absolute(base),
             mentioned: self.reach.mentioned.absolute(base),
+            discarded: self.reach.discarded.absolute(base),
             dirs: self.reach.dirs.absolute(base),
         }
     }
