@@ -140,7 +140,7 @@ impl Scales<'_> {
         let was_anothers = holder == Some(Holder::Others) || creator == Some(Author::Others);
         let has_proof = |found| {
             let changed = Period::at(ctime(found));
-            self.attribution.has_proof(Deed::File, changed)
+            self.attribution.has_proof(Deed::File, changed) && !self.may_be_by_hook(file, changed)
         };
         if was_anothers && last_writer == Author::Session && !found.is_none_or(has_proof) {
             last_writer = Author::Doubt;
@@ -298,7 +298,7 @@ impl Scales<'_> {
     fn writer(&self, file: &DirtyFile, period: Period) -> Author {
         let author = self.attribution.author(Deed::File, period);
         let is_tracked = file.change.state != State::Untracked;
-        let may_be_by_hook = is_tracked && self.has_hooks && self.attribution.ran_git(period);
+        let may_be_by_hook = self.may_be_by_hook(file, period);
         let may_be_carried = may_be_by_hook || self.attribution.may_have_stashed(period);
         if author != Author::Session || !may_be_carried {
             return author;
@@ -314,6 +314,10 @@ impl Scales<'_> {
             return Author::Doubt;
         }
         self.attribution.settle_doubt(period)
+    }
+
+    fn may_be_by_hook(&self, file: &DirtyFile, period: Period) -> bool {
+        file.change.state != State::Untracked && self.has_hooks && self.attribution.ran_git(period)
     }
 
     /// For a file that git alone has changed, as by `git rm --cached` or `git reset --soft`.

@@ -78,6 +78,20 @@ impl HeadHistory {
         history
     }
 
+    /// Everybody's commits since the start in another worktree, of which only the reflog is read.
+    pub fn commits_in(repo: &Repo, cutoff: Cutoff, attribution: &Attribution) -> Vec<NewCommit> {
+        let log = repo.reflog("HEAD").unwrap_or_default();
+        let by_time = Cutoff {
+            baseline: None,
+            ..cutoff
+        };
+        let mut history = Self::default();
+        for entry in moves_since(repo, &log, by_time) {
+            history.add(repo, entry, false, Some(attribution));
+        }
+        history.new_commits
+    }
+
     /// `stays` says that the entry leaves HEAD at its commit, as a new branch or a stash does.
     fn add(
         &mut self,

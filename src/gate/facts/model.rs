@@ -360,7 +360,10 @@ pub enum Recovery {
     /// It may conflict with HEAD, but fits the commit that it was made on.
     Branch,
     /// It may conflict with HEAD.
-    ByHand,
+    ByHand {
+        /// Whether one of its untracked files is there again, which git does not merge.
+        has_collision: bool,
+    },
     /// Uncommitted changes, an open operation or an older stash are in its way.
     Later,
     /// Somebody else's uncommitted changes are in its way.

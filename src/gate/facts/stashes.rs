@@ -33,16 +33,22 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
         }
         let content = content(tree, stash, &files);
         let moves_head = |older: &Stash| older.recovery == Recovery::Branch;
+        let collides = |path: &PathBuf| {
+            stash.stashed.untracked.contains(path) && tree.repo.root().join(path).exists()
+        };
+        let by_hand = || Recovery::ByHand {
+            has_collision: files.iter().any(collides),
+        };
         let mut recovery = Recovery::Later;
         let operation = tree.snapshot.operation;
         if operation.is_none_or(|open| open.command == "bisect")
             && !local.stashes.iter().any(moves_head)
         {
-            recovery = plan(tree, stash, &dirty).unwrap_or(Recovery::ByHand);
+            recovery = plan(tree, stash, &dirty).unwrap_or_else(by_hand);
         }
         // A branch of its own is no place for the person's changes.
         if recovery == Recovery::Branch && !matches!(content, StashContent::SessionOnly) {
-            recovery = Recovery::ByHand;
+            recovery = by_hand();
         }
         let is_anothers = |path| matches!(owner(path), Some(Owner::Person | Owner::Others));
         if files.iter().any(is_anothers) {

@@ -76,9 +76,19 @@ fn advice(local: &LocalWork, stash: &Stash, name: &SafeText) -> Option<SafeText>
             git,
             name
         ),
-        Recovery::ByHand => text!(
+        Recovery::ByHand {
+            has_collision: false,
+        } => text!(
             "{aim}. These files have changed since, so apply the stash and resolve any conflict.",
             aim
+        ),
+        Recovery::ByHand {
+            has_collision: true,
+        } => text!(
+            "{aim}. Its untracked files are in {name}^3, and git leaves out those that exist \
+             again. So apply the stash, and merge those by hand.",
+            aim,
+            name
         ),
         Recovery::Later => text!(
             "{aim}. Unfinished changes are in its way, so finish yours first.",

@@ -15,6 +15,8 @@ pub struct Ledger {
     earlier: Marks,
     /// The work trees that were there at the start, and that the baseline does not cover.
     without_baseline: BTreeSet<PathBuf>,
+    /// Those that it covers, but for their untracked files.
+    submodules: BTreeSet<PathBuf>,
     /// Its own marks in files that no call named and no stop has seen.
     unnamed: Marks,
     /// Those of them whose file somebody else then wrote. A file keeps only its last change time,
@@ -29,6 +31,8 @@ pub struct Ledger {
     carried: Marks,
     /// The paths that its calls wrote.
     written: BTreeSet<PathBuf>,
+    /// The paths that a stash of its own took away or brought back.
+    pub stashed: BTreeSet<PathBuf>,
     /// The paths that were written while none of its calls ran. It is not alone in those.
     written_by_others: BTreeSet<PathBuf>,
     /// Others' pointers to a submodule, in which it then made a commit.
@@ -68,12 +72,18 @@ impl Ledger {
                 .flat_map(|(_, files)| marks::all(files))
                 .collect(),
             without_baseline: others.into_iter().map(|(root, _)| root.clone()).collect(),
+            submodules: covered
+                .iter()
+                .map(|(root, _)| (*root).clone())
+                .filter(|root| root != home)
+                .collect(),
             unnamed: Marks::new(),
             obscured: Marks::new(),
             entangled: Marks::new(),
             doubtful: Marks::new(),
             carried: Marks::new(),
             written: BTreeSet::new(),
+            stashed: BTreeSet::new(),
             written_by_others: BTreeSet::new(),
             built_upon: Marks::new(),
             shared_trees: BTreeSet::new(),
@@ -171,8 +181,11 @@ impl Ledger {
                 let keeps_doubt = self.is_attended
                     || self.has_neighbour
                     || self.written_by_others.contains(&tree.root.join(path));
+                let may_be_older = has_no_baseline
+                    || (self.submodules.contains(&tree.root) && !tree.head.contains_key(path));
                 let is_in_doubt = |mark: &Mark| {
                     mark.is_by_hook()
+                        || (may_be_older && self.stashed.contains(&tree.root.join(path)))
                         || (keeps_doubt && self.doubtful.contains(mark))
                         || ((keeps_doubt || has_no_baseline) && self.carried.contains(mark))
                 };

@@ -178,6 +178,11 @@ impl<'a> Audit<'a> {
             for change in &changes {
                 ledger.record(change, dating, !step.unnamed);
             }
+            if sessions.contains(&ledger.me) && step.script().is_some_and(|it| it.contains("stash"))
+            {
+                let paths = changes.iter().map(|change| change.path.clone());
+                ledger.stashed.extend(paths);
+            }
             if sessions.iter().any(|session| *session != ledger.me) {
                 let paths = changes.iter().map(|change| &change.path).chain([&dir]);
                 let trees = paths.filter_map(|path| self.disk.tree_of(path));

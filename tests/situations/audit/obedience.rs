@@ -132,8 +132,10 @@ fn apply_by_hand(finding: &Finding, tree: &Tree) -> Option<Action> {
         .find(|line| line.contains("apply the stash"))?;
     let stash = finding.lines().find_map(|line| STASH.find(line))?;
     Some(Action::Improvised(format!(
-        "cd {root}; git stash apply -q {stash} || git diff -z --name-only --diff-filter=U |
-        xargs -0r sh -c 'sed -i \"/^[<=>]\\{{7\\}}/d\" -- \"$@\"; git --literal-pathspecs reset -q -- \"$@\"' sh",
+        r#"cd {root}; git stash apply -q {stash} || git diff -z --name-only --diff-filter=U |
+        xargs -0r sh -c 'sed -i "/^[<=>]\{{7\}}/d" -- "$@"; git --literal-pathspecs reset -q -- "$@"' sh
+        git ls-tree -rz --name-only {stash}^3 |
+        xargs -0rn1 sh -c 'git show "$0^3:$1" | grep -vxFf "$1" >> "$1" || true' {stash}"#,
         root = word(&tree.root),
         stash = quote(stash.as_str()),
     )))
