@@ -22,6 +22,7 @@ use super::rules::rule::Judge;
 use super::rules::{RULES, judgment};
 use super::settings::keys::Settings;
 use super::stop::Stop;
+use crate::repo::Location;
 use crate::repo::Repo;
 use crate::untrusted::safe::{SafeText, text};
 
@@ -38,6 +39,16 @@ pub struct Examination {
     pub settled_log: Option<Log>,
 }
 
+/// For a session whose start the gate did not see.
+fn inferred_start(stop: &Stop, here: Option<&Location>) -> SessionStart {
+    let mut start = SessionStart {
+        time: stop.started_at.or_else(|| stop.evidence.started_at()),
+        ..SessionStart::default()
+    };
+    start.place(&stop.dir, here);
+    start
+}
+
 /// Runs every check that applies. What is learnt about the session's start goes into `record`.
 pub fn run(
     context: &Context,
@@ -48,11 +59,7 @@ pub fn run(
     let here = locate(&stop.dir, &context.env)?;
     let root = here.as_ref().map(|here| here.root.clone());
     if record.start.time.is_none() {
-        record.start = SessionStart {
-            time: stop.started_at.or_else(|| stop.evidence.started_at()),
-            ..SessionStart::default()
-        };
-        record.start.place(&stop.dir, here.as_ref());
+        record.start = inferred_start(stop, here.as_ref());
     }
     record.sandboxed |= stop.sandboxed;
     let dir = stop.dir.canonicalize().unwrap_or_default();

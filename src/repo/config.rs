@@ -172,7 +172,7 @@ impl Config {
         Some(format!("{base}{}", &url[prefix.len()..]))
     }
 
-    fn subsections<'a>(
+    pub(super) fn subsections<'a>(
         &'a self,
         section: &str,
         key: &str,
@@ -185,7 +185,7 @@ impl Config {
         })
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
         self.0
             .iter()
             .rfind(|(name, _)| name == key)

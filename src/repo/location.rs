@@ -76,9 +76,8 @@ impl Repo {
             common_dir,
             ..
         } = &self.location;
-        let linked = fs::read_dir(common_dir.join("worktrees"));
-        let linked = linked.into_iter().flatten().flatten();
-        let mut others: Vec<PathBuf> = linked.map(|entry| entry.path()).collect();
+        let linked = self.location.worktrees().into_iter();
+        let mut others: Vec<PathBuf> = linked.map(|worktree| worktree.git_dir).collect();
         others.push(common_dir.clone());
         others.retain(|other| other != git_dir);
         let branch_in = |other: &PathBuf| {

@@ -77,14 +77,32 @@ impl Location {
 }
 
 impl Repo {
-    /// The paths that `.gitmodules` lists.
-    pub fn submodule_paths(&self) -> Vec<PathBuf> {
+    fn gitmodules(&self) -> Config {
         let file = self.root().join(".gitmodules");
         if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
-            return Vec::new();
+            return Config::default();
         }
         let listed = git2::Config::open(&file).and_then(|source| Config::read(&source));
-        let entries = listed.unwrap_or_default().0.into_iter();
+        listed.unwrap_or_default()
+    }
+
+    /// The remote of the submodule at `path` that a fresh clone takes it from. `inner` is its config.
+    pub fn source_of_submodule<'a>(&self, path: &Path, inner: &'a Config) -> Option<&'a str> {
+        let listed = self.gitmodules();
+        let mut entries = listed.subsections("submodule.", ".path");
+        let (name, _) = entries.find(|(_, listed)| Path::new(listed) == path)?;
+        let url = listed.get(&format!("submodule.{name}.url"))?;
+        let mut remotes = inner.subsections("remote.", ".url");
+        // A relative URL is stored there as an absolute one.
+        let same = remotes
+            .find(|(_, known)| *known == url)
+            .map(|(name, _)| name);
+        same.or_else(|| inner.remotes().into_iter().find(|name| *name == "origin"))
+    }
+
+    /// The paths that `.gitmodules` lists.
+    pub fn submodule_paths(&self) -> Vec<PathBuf> {
+        let entries = self.gitmodules().0.into_iter();
         entries
             .filter(|(key, _)| {
                 key.starts_with("submodule.") && key.rsplit('.').next() == Some("path")

@@ -33,25 +33,23 @@ impl Repo {
             {
                 known.push(new.as_ref());
             }
+            let is_all_staged = matches!(
+                state,
+                State::Tracked {
+                    unstaged: false,
+                    ..
+                }
+            );
             let is_known = match entry {
                 Some(entry) if entry.work_mode.is_none() => known.contains(&None),
-                Some(entry)
-                    if matches!(
-                        state,
-                        State::Tracked {
-                            unstaged: false,
-                            ..
-                        }
-                    ) =>
-                {
-                    known.contains(&entry.index.as_ref())
-                }
+                Some(entry) if is_all_staged => known.contains(&entry.index.as_ref()),
                 _ => false,
             };
             let versions: Vec<&Version> = known.into_iter().flatten().collect();
             if is_known {
                 unchanged.insert(path.clone());
-            } else if !versions.is_empty() {
+            } else if !versions.is_empty() && !is_all_staged {
+                // What is staged counts whatever the bytes are, as after `git add --renormalize`.
                 to_hash.push((path, versions));
             }
         }
@@ -81,11 +79,30 @@ impl Repo {
         match (&entry.head, &entry.index) {
             (Some(_), None) => {
                 let found = self.root().join(path).symlink_metadata();
-                found.is_ok_and(|found| !found.is_dir())
+                found.is_ok_and(|found| !found.is_dir() || self.location.nested(path).is_some())
             }
             (Some(head), Some(index)) => head.mode != index.mode && head.id == index.id,
             (None, _) => false,
         }
+    }
+
+    /// Those of `paths` that have a staged change and HEAD's bytes, as after `git add --renormalize`.
+    /// A commit by name would leave them as HEAD has them.
+    pub fn renormalised(&self, status: &Status, paths: &[&Path]) -> Vec<PathBuf> {
+        let staged: HashSet<&Path> = status.staged().collect();
+        let mut paths = paths.to_vec();
+        paths.retain(|path| staged.contains(path));
+        let on_disk = self.on_disk(&paths);
+        let has_heads_bytes = |path: &&Path| {
+            let head = status
+                .entries
+                .get(*path)
+                .and_then(|entry| entry.head.as_ref());
+            let both = head.zip(on_disk.get(path));
+            both.is_some_and(|(head, file)| head.mode == file.mode && file.ids.contains(&head.id))
+        };
+        let found = paths.iter().copied().filter(has_heads_bytes);
+        found.map(Path::to_owned).collect()
     }
 
     /// What the upstream's new commits do to these files.

@@ -1,7 +1,11 @@
 //! The paths that one session's tool calls named, as the file system spells them.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
+
+use globset::Glob;
 
 use super::cover::Period;
 use crate::transcripts::timeline::Call;
@@ -26,6 +30,7 @@ impl Claims {
     pub fn new(calls: &[Call]) -> Self {
         let mut claims = BTreeMap::<PathBuf, Claim>::new();
         let mut resolved = HashMap::<&PathBuf, _>::new();
+        let mut expanded = HashMap::<&PathBuf, _>::new();
         for call in calls {
             let mut add = |paths, list: fn(&mut Claim) -> &mut Vec<Period>| {
                 for path in paths {
@@ -39,6 +44,14 @@ impl Claims {
             add(&call.mentioned, |claim| &mut claim.mentions);
             add(&call.discarded, |claim| &mut claim.discards);
             add(&call.dirs, |claim| &mut claim.visits);
+            let paths = call.written.iter().chain(&call.mentioned).chain(&call.dirs);
+            for pattern in paths.filter(|path| is_pattern(path.as_os_str())) {
+                let folders = expanded.entry(pattern);
+                for folder in folders.or_insert_with(|| matching_folders(pattern)) {
+                    let claim = claims.entry(folder.clone()).or_default();
+                    claim.visits.push(Period::of(call));
+                }
+            }
         }
         Self(claims)
     }
@@ -67,6 +80,39 @@ impl Claims {
                 .any(|calls| calls.contains(&period))
         })
     }
+}
+
+fn is_pattern(text: &OsStr) -> bool {
+    text.as_encoded_bytes().contains(&b'*')
+}
+
+/// The folders that a shell's pattern leads into, such as each service of `../svc-*/README`. Which
+/// files it matched when the command ran is not known.
+fn matching_folders(pattern: &Path) -> Vec<PathBuf> {
+    const MOST_FOLDERS: usize = 64;
+    const MOST_ENTRIES_READ: usize = 500;
+    let mut prefixes = pattern.ancestors();
+    let last_pattern = prefixes.find(|prefix| prefix.file_name().is_some_and(is_pattern));
+    let mut folders = vec![PathBuf::new()];
+    for part in last_pattern.unwrap_or(Path::new("")) {
+        let glob = part.to_str().filter(|_| is_pattern(part));
+        let Some(Ok(glob)) = glob.map(Glob::new) else {
+            folders.iter_mut().for_each(|folder| folder.push(part));
+            continue;
+        };
+        let matcher = glob.compile_matcher();
+        let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+        let matching = entries.take(MOST_ENTRIES_READ).filter(|entry| {
+            let name = entry.file_name();
+            !name.as_encoded_bytes().starts_with(b".") && matcher.is_match(name)
+        });
+        let matching = matching.map(|entry| entry.path());
+        folders = matching
+            .filter(|path| path.is_dir())
+            .take(MOST_FOLDERS)
+            .collect();
+    }
+    folders.iter().flat_map(fs::canonicalize).collect()
 }
 
 /// A write to a link may replace the link, or go through it.

@@ -143,13 +143,11 @@ impl Baseline {
 
 /// A path as a key in JSON. One that is not UTF-8 is followed by its bytes, so no two are confused.
 pub fn file_key(path: &Path) -> String {
-    match path.to_str() {
-        Some(text) => text.to_owned(),
-        None => {
-            let bytes = hex::encode(path.as_os_str().as_encoded_bytes());
-            format!("{}\0{bytes}", path.to_string_lossy())
-        }
+    if let Some(text) = path.to_str() {
+        return text.to_owned();
     }
+    let bytes = hex::encode(path.as_os_str().as_encoded_bytes());
+    format!("{}\0{bytes}", path.to_string_lossy())
 }
 
 /// The fingerprint of each change, with its changed lines if there is a HEAD to differ from.

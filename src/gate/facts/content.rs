@@ -31,7 +31,8 @@ pub fn prepare_commit(tree: &WorkTree, local: &mut LocalWork) {
     };
     let mut tracked = Vec::new();
     for Change { path, state } in in_question(&local.files) {
-        let is_replaced_by_folder = matches!(state, State::Tracked { .. })
+        let is_replaced_by_folder = (matches!(state, State::Tracked { .. })
+            || status.is_removed_from_index(path))
             && (tree.repo.root().join(path).symlink_metadata()).is_ok_and(|found| found.is_dir());
         if tree.repo.is_changed_in_index_only(status, path) {
             staging.only_in_index.insert(path.clone());
@@ -43,6 +44,9 @@ pub fn prepare_commit(tree: &WorkTree, local: &mut LocalWork) {
             tracked.push(path.as_path());
         }
     }
+    staging
+        .only_in_index
+        .extend(tree.repo.renormalised(status, &tracked));
     staging.needs_whole_index |= !staging.only_in_index.is_empty();
     staging.has_file_that_add_refuses |= tree.repo.ignores_any(&tracked);
     local.staging = staging;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use jiff::Timestamp;
+
 use super::cutoff::Cutoff;
 use crate::gate::attribution::cover::{Deed, Period};
 use crate::gate::attribution::{Attribution, Author};
@@ -54,18 +56,31 @@ impl HeadHistory {
         if let Some(baseline) = cutoff.baseline {
             history.branches.extend(baseline.branch.clone());
             history.positions.extend(baseline.head.clone());
+        } else {
+            // A switch in the start's own second cannot be dated. Looking at its branches is harmless.
+            let log = snapshot.head_log.iter();
+            let start = cutoff.start.map(Timestamp::as_second);
+            for entry in log.filter(|entry| Some(entry.seconds) == start) {
+                history.branches.extend(branches_named(&entry.message));
+            }
         }
         let moves = moves_since(repo, &snapshot.head_log, cutoff);
         let mut previous = snapshot.head_log.iter().rev().nth(moves.len());
+        let mut replaced = HashSet::new();
         for entry in moves {
+            if amends(&entry.message) || starts_rebase(&entry.message) {
+                replaced.extend(previous.map(|previous| &previous.commit));
+            }
             let stays = previous.is_some_and(|previous| previous.commit == entry.commit);
             history.add(repo, entry, stays, attribution);
             previous = Some(entry);
         }
         if let Some(attribution) = attribution {
-            let moved = moved_branches(repo, snapshot, cutoff, attribution);
-            for branch in moved {
-                if history.branches.insert(branch.clone()) {
+            for branch in moved_branches(repo, snapshot, cutoff, attribution) {
+                // A copy that was kept before an amend or a rebase is no work of its own.
+                let tip = snapshot.refs.branches.get(&branch);
+                let is_backup = tip.is_some_and(|tip| replaced.contains(tip));
+                if !is_backup && history.branches.insert(branch.clone()) {
                     history.moved_from_afar.insert(branch);
                 }
             }
@@ -244,6 +259,11 @@ pub fn makes_commit(message: &str) -> bool {
         }
         _ => false,
     }
+}
+
+fn starts_rebase(message: &str) -> bool {
+    let (action, _) = message.split_once(": ").unwrap_or_default();
+    action.ends_with("(start)")
 }
 
 fn amends(message: &str) -> bool {

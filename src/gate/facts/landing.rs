@@ -45,6 +45,8 @@ pub enum Landing {
     /// It was there, and all its files have since been put back as they were.
     Reverted,
     Present,
+    /// The destination has it, in commits that have since been reworded or squashed here.
+    Rewritten,
 }
 
 impl Line {
@@ -107,7 +109,7 @@ impl Work<'_, '_> {
         let mut best = Landing::Absent;
         for line in search.likeliest(lines) {
             best = best.max(search.on(line).unwrap_or(Landing::Absent));
-            if best == Landing::Present {
+            if best >= Landing::Present {
                 break;
             }
         }
@@ -166,7 +168,12 @@ impl Search<'_> {
         let mut unsettled = paths.clone();
         unsettled.retain(|path| differing.contains(path));
         if unsettled.is_empty() && self.work.goes_to(line) {
-            return Ok(Landing::Present);
+            let was_here = self.tree.history.positions.contains(&line.commit);
+            return Ok(if was_here {
+                Landing::Rewritten
+            } else {
+                Landing::Present
+            });
         }
 
         let baseline = self.tree.cutoff.baseline;

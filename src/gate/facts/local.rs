@@ -24,12 +24,11 @@ pub fn gather(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error>
         run_step(facts, Step::Files, FILES, |local| {
             local.files = dirty_files(tree)?;
             // Such a repository has a finding of its own, and must not be committed as a pointer.
-            let embedded = &local.embedded;
-            local.files.retain(|file| {
-                embedded
-                    .iter()
-                    .all(|nested| nested.path != file.change.path)
-            });
+            let embedded = local.embedded.iter().map(|nested| &nested.path);
+            let apart: Vec<_> = embedded.chain(&local.stray_pointers).collect();
+            local
+                .files
+                .retain(|file| !apart.contains(&&file.change.path));
             content::prepare_commit(tree, local);
             local
                 .new_folders

@@ -26,6 +26,7 @@ mod landing;
 pub mod leftovers;
 pub mod local;
 pub mod model;
+mod moves;
 mod nested;
 mod new_stashes;
 mod ownership;

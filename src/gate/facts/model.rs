@@ -161,6 +161,8 @@ pub struct LocalWork {
     pub unreachable_remotes: Vec<SafeText>,
     pub swept: Vec<Swept>,
     pub embedded: Vec<Embedded>,
+    /// The repositories that the session added like submodules, with no entry in `.gitmodules`.
+    pub stray_pointers: Vec<PathBuf>,
     pub unpushed_submodules: Vec<UnpushedSubmodule>,
 }
 
@@ -175,6 +177,7 @@ impl LocalWork {
             || !self.stashes.is_empty()
             || !self.unpushed.is_empty()
             || !self.embedded.is_empty()
+            || !self.stray_pointers.is_empty()
     }
 
     /// Whether anything here may be the session's, though it is not for the agent to finish.
@@ -240,6 +243,8 @@ pub enum SubmoduleHold {
     NeedsPerson,
     /// The session recorded a commit that is somebody else's, or on no branch.
     NotTheSessions,
+    /// The commit is pushed, but not to where a clone takes the submodule from.
+    OnlyOnFork,
 }
 
 /// Where the agent is, seen from one work tree. An advised command must work from there.
@@ -380,12 +385,13 @@ pub enum StashContent {
 }
 
 /// A branch, or a detached HEAD, with commits of the session's that are on no remote.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Unpushed {
     pub branch: Option<BranchName>,
     pub is_checked_out: bool,
     /// Whether git takes the branch's short name for nothing else, such as a tag or an option.
     pub has_plain_name: bool,
-    /// How many of those commits are new work. With none, the session only rebased pushed commits.
+    /// How many of those commits are new work. With none, the session only rewrote pushed commits.
     pub own_commits: usize,
     /// How many unpushed commits of others would go with them.
     pub earlier_commits: usize,
@@ -397,6 +403,8 @@ pub struct Unpushed {
     pub keeps_names: bool,
     /// A detached HEAD has one only by a push refspec, or in a CI job for a pull request.
     pub destination: Option<Destination>,
+    /// The files that the person had changed before the session, and that its commits took in.
+    pub persons_files: Vec<PathBuf>,
 }
 
 pub struct Destination {

@@ -147,3 +147,23 @@ pub fn is_embedded(tree: &WorkTree, inner: &Repo) -> Result<bool, repo::Error> {
         && entries.any(|entry| entry.file_name() != ".git")
         && !inner.has_remote()?)
 }
+
+/// Whether the session has added a repository as `git add -A` does: as a pointer that `.gitmodules`
+/// does not explain. A clone gets an empty folder for it.
+pub fn is_stray_pointer(tree: &WorkTree, nested: &Nested) -> bool {
+    let (repo, status, path) = (tree.repo, &tree.snapshot.status, &nested.path);
+    if !nested.is_recorded || repo.submodule_paths().contains(path) {
+        return false;
+    }
+    let is_in = |commit: &Option<CommitId>| {
+        let found = commit
+            .as_ref()
+            .and_then(|id| repo.submodule_commit_in(id, path));
+        found.is_some()
+    };
+    let is_in_index = !status.is_removed_from_index(path)
+        && (is_in(&status.head) || status.staged().any(|staged| staged == path));
+    let is_new = tree.cutoff.baseline.is_some_and(|then| !is_in(&then.head));
+    is_in_index
+        && ((is_new && nested.was_committed) || maker(tree, &nested.location) == Author::Session)
+}

@@ -44,7 +44,7 @@ impl Search<'_> {
     pub fn run(&self) -> Result<Vec<NewStash>, repo::Error> {
         let newest_first = self.snapshot.stashes.iter().rev().enumerate();
         let new = newest_first.filter(|(_, entry)| self.is_new(entry));
-        let mut stashes = Vec::new();
+        let mut found = Vec::new();
         for (index, entry) in new.take(MOST_EXAMINED) {
             let described = self.repo.describe(&[&entry.commit])?;
             let Some(stash) = described.first() else {
@@ -59,7 +59,7 @@ impl Search<'_> {
                 continue;
             }
             let period = commit_period(self.repo, &entry.commit, entry.seconds);
-            stashes.push(NewStash {
+            found.push(NewStash {
                 index,
                 id: entry.commit.clone(),
                 period,
@@ -70,8 +70,8 @@ impl Search<'_> {
                 missing,
             });
         }
-        stashes.reverse();
-        Ok(stashes)
+        found.reverse();
+        Ok(found)
     }
 
     fn is_new(&self, stash: &LogEntry) -> bool {

@@ -1,17 +1,16 @@
 //! Whose each dirty file is.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::baseline::Baseline;
 use super::model::{DirtyFile, Owner};
+use super::trees::Tie;
 use super::work_tree::WorkTree;
-use super::{file_evidence, remembering, submodules};
-use crate::gate::attribution::Attribution;
-use crate::gate::memory::Holder;
+use super::{file_evidence, moves, remembering, submodules};
 use crate::ids::CommitId;
 use crate::repo::{self, Change, State, birth, ctime};
 
@@ -33,7 +32,7 @@ pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>
         let is_placeholder = found
             .as_ref()
             .is_some_and(|found| is_placeholder(&change, found));
-        let is_ignored = ignored.is_match(&change.path) || is_submodules_litter(tree, &change);
+        let is_ignored = ignored.is_match(&change.path) || is_litter(tree, &change);
         let owner = if is_bystander || is_placeholder || is_ignored {
             Owner::Nobody
         } else if staged_here
@@ -50,17 +49,46 @@ pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>
         file_evidence::weigh(tree, attribution, &mut files)?;
     }
     release_carried_edits(tree, &mut files)?;
-    claim_moved_files(tree, &mut files);
+    moves::claim_moved_files(tree, &mut files);
+    moves::release_persons_files(tree, &mut files);
     share_popped_files(tree, &mut files)?;
     remembering::release_hooks_files(tree, &mut files)?;
     Ok(files)
 }
 
-/// Building a project leaves files in its submodules, and only a transcript tells work from those.
-fn is_submodules_litter(tree: &WorkTree, change: &Change) -> bool {
-    tree.is_submodule
-        && change.state == State::Untracked
-        && (tree.attribution.is_none() || submodules::is_build_output(&change.path))
+/// Building a project leaves files in its submodules and in the repositories that it depends on,
+/// whose own ignore rules know nothing of that build. Only a transcript tells work from those.
+fn is_litter(tree: &WorkTree, change: &Change) -> bool {
+    if change.state != State::Untracked {
+        return false;
+    }
+    if tree.attribution.is_none() {
+        return tree.tie == Tie::Submodule;
+    }
+    let is_project = tree.tie == Tie::Home || tree.repo.location().is_linked();
+    !is_project && is_build_output(&change.path) && !tree.was_written_by_name(&change.path)
+}
+
+fn is_build_output(path: &Path) -> bool {
+    const FOLDERS: [&str; 7] = [
+        "build",
+        "dist",
+        "out",
+        "target",
+        "node_modules",
+        "__pycache__",
+        "CMakeFiles",
+    ];
+    const EXTENSIONS: [&str; 13] = [
+        "a", "class", "d", "dll", "dylib", "la", "lo", "log", "o", "obj", "out", "pyc", "so",
+    ];
+    let mut folders = path.parent().into_iter().flat_map(Path::iter);
+    let extension = path.extension().unwrap_or_default();
+    let is_for_output = |folder: &OsStr| {
+        FOLDERS.iter().any(|name| folder == *name)
+            || folder.as_encoded_bytes().ends_with(b".egg-info")
+    };
+    folders.any(is_for_output) || EXTENSIONS.iter().any(|name| extension == *name)
 }
 
 /// Our own data directory, and the files that the agent's output is redirected to.
@@ -157,15 +185,13 @@ fn is_old_and_unlisted(
     change: &Change,
     found: &Metadata,
 ) -> bool {
-    let on_disk = || tree.repo.root().join(&change.path);
-    let claim = |known: &Attribution| Some(!known.claims().on(&on_disk())?.writes.is_empty());
     change.state == State::Untracked
         && baseline.is_cut_short()
         && found
             .modified()
             .is_ok_and(|time| tree.cutoff.is_after(time))
         && birth(found).is_none_or(|time| tree.cutoff.is_after(time))
-        && tree.attribution.as_ref().and_then(claim) != Some(true)
+        && !tree.was_written_by_name(&change.path)
 }
 
 /// A change without a date of its own, in a work tree without a baseline.
@@ -212,51 +238,6 @@ fn release_carried_edits(tree: &WorkTree, files: &mut [DirtyFile]) -> Result<(),
         }
     }
     Ok(())
-}
-
-/// Renaming a folder leaves the dates of its files as they were. They are known by their names,
-/// which have gone missing from a folder that is no more, or by a call that moved their folder here.
-fn claim_moved_files(tree: &WorkTree, files: &mut [DirtyFile]) {
-    let (root, Some(baseline)) = (tree.repo.root(), tree.cutoff.baseline) else {
-        return;
-    };
-    let has_lost_its_folder = |DirtyFile { change, owner }: &&DirtyFile| {
-        *owner == Owner::Session
-            && !change.state.is_new()
-            && change
-                .path
-                .parent()
-                .is_some_and(|folder| !root.join(folder).exists())
-    };
-    let missing: HashSet<OsString> = files
-        .iter()
-        .filter(has_lost_its_folder)
-        .filter_map(|DirtyFile { change, .. }| Some(change.path.file_name()?.to_owned()))
-        .collect();
-    let was_renamed = |folder: &Path| {
-        let found = root.join(folder).symlink_metadata();
-        folder != Path::new("") && found.is_ok_and(|found| !tree.cutoff.is_after(ctime(&found)))
-    };
-    let was_moved_here = |folder: &Path| {
-        let claims = tree.attribution.as_ref().map(Attribution::claims);
-        let claim = claims.and_then(|claims| claims.on(&root.join(folder)));
-        claim.is_some_and(|claim| !claim.writes.is_empty()) && was_renamed(folder)
-    };
-    for DirtyFile { change, owner } in files {
-        let Change { path, state } = change;
-        if *owner != Owner::Person || !state.is_new() || baseline.file(path).is_some() {
-            continue;
-        }
-        let folders = || path.ancestors().skip(1);
-        let is_missed = path.file_name().is_some_and(|name| missing.contains(name));
-        let seen = tree.memory.and_then(|memory| memory.file(path));
-        if (is_missed && folders().any(was_renamed))
-            || (!baseline.is_cut_short() && folders().any(was_moved_here))
-            || seen.is_some_and(|seen| seen.holder == Holder::Session)
-        {
-            *owner = Owner::Session;
-        }
-    }
 }
 
 /// `git stash` with nothing to stash, and then `git stash pop`, brings out the person's own stash.

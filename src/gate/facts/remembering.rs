@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use super::baseline::{self, Fingerprint, MOST_HASHED, file_key};
 use super::model::{DirtyFile, LocalWork, Owner, StashContent, SweptInto};
 use super::work_tree::WorkTree;
-use crate::gate::attribution::Attribution;
 use crate::gate::attribution::cover::{Deed, Period};
 use crate::gate::memory::{FileMemory, Holder, TreeMemory};
 use crate::repo::{self, Change, State, ctime};
@@ -59,7 +58,11 @@ pub fn remember(tree: &WorkTree, local: &LocalWork) -> Result<TreeMemory, repo::
         files,
         swept: local.swept.iter().map(|swept| swept.id.clone()).collect(),
         plain_until: last_commit
-            .filter(|_| tree.submodules.is_empty() && local.embedded.is_empty())
+            .filter(|_| {
+                tree.submodules.is_empty()
+                    && local.embedded.is_empty()
+                    && local.stray_pointers.is_empty()
+            })
             .map(|commit| commit.id.clone()),
         ..tree.memory.cloned().unwrap_or_default()
     })
@@ -122,9 +125,7 @@ fn in_stashes(
             let committed = tree.committed()?.last(path);
             let earlier = tree.memory.and_then(|memory| memory.file(path));
             let earlier = earlier.filter(|seen| committed < seen.since).cloned();
-            let claims = tree.attribution.as_ref().map(Attribution::claims);
-            let claim = claims.and_then(|claims| claims.on(&tree.repo.root().join(path)));
-            let is_named = claim.is_some_and(|claim| !claim.writes.is_empty());
+            let is_named = tree.was_written_by_name(path);
             let memory = earlier.unwrap_or(FileMemory {
                 holder: if is_named { Holder::Session } else { holder },
                 since: now,

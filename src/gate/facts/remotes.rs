@@ -21,6 +21,8 @@ pub enum Proof {
     Reached,
     /// A ref reaches the same change in other commits, or HEAD does.
     Copied,
+    /// The destination has the same change, in commits that the session has rewritten since.
+    Rewritten,
     /// No ref reaches these commits.
     Missing(HashSet<CommitId>),
 }
@@ -101,8 +103,8 @@ impl<'a> Remotes<'a> {
                 lines: absent,
             });
         }
-        if self.holds_copy(work, &missing, &lines) {
-            return Ok(Proof::Copied);
+        if let Some(proof) = self.copy_in(&lines, work, &missing) {
+            return Ok(proof);
         }
         for Unfetched { address, lines } in unfetched {
             // The destination is fetched by itself, so that a large branch cannot spoil its proof.
@@ -118,8 +120,8 @@ impl<'a> Remotes<'a> {
                 if missing.is_empty() {
                     return Ok(Proof::Reached);
                 }
-                if self.holds_copy(work, &missing, &lines) {
-                    return Ok(Proof::Copied);
+                if let Some(proof) = self.copy_in(&lines, work, &missing) {
+                    return Ok(proof);
                 }
             }
         }
@@ -137,13 +139,15 @@ impl<'a> Remotes<'a> {
     }
 
     /// A copy that was reverted is of use to nobody, unless these very commits were sent as well.
-    fn holds_copy(&self, work: &Work, missing: &HashSet<CommitId>, lines: &[Line]) -> bool {
+    fn copy_in(&self, lines: &[Line], work: &Work, missing: &HashSet<CommitId>) -> Option<Proof> {
         match work.landing(self.tree, self.repo(), missing, lines) {
-            Landing::Absent => false,
-            Landing::Present => true,
+            Landing::Absent => None,
+            Landing::Present => Some(Proof::Copied),
+            Landing::Rewritten => Some(Proof::Rewritten),
             Landing::Reverted => {
                 let address = self.tree.snapshot.config.push_address(work.remote);
                 self.was_sent(work, &address, missing)
+                    .then_some(Proof::Copied)
             }
         }
     }

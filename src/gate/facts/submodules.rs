@@ -6,11 +6,11 @@ use super::baseline::Fingerprint;
 use super::model::{
     DirtyFile, Divergence, LocalWork, Owner, Submodule, SubmoduleHold, Unpushed, UnpushedSubmodule,
 };
-use super::nested::Nested;
+use super::nested::{self, Nested};
 use super::work_tree::WorkTree;
 use crate::gate::attribution::Author;
 use crate::ids::CommitId;
-use crate::repo::{self, Change};
+use crate::repo::{self, Change, Snapshot};
 
 pub fn describe(
     outer: &WorkTree,
@@ -31,7 +31,8 @@ pub fn describe(
     Ok(Submodule {
         path,
         has_own_files: local.files.iter().any(DirtyFile::is_the_sessions),
-        has_moved: tree.history.has_moved,
+        has_moved: tree.history.has_moved
+            || nested::maker(outer, tree.repo.location()) == Author::Session,
         own_commits: tree.history.made.clone(),
         has_others_commits,
     })
@@ -74,6 +75,8 @@ pub fn unpushed(
         } else {
             SubmoduleHold::PushedFirst
         }
+    } else if nested.was_committed && is_only_on_a_fork(outer, &nested.path, tree) == Some(true) {
+        SubmoduleHold::OnlyOnFork
     } else {
         return None;
     };
@@ -103,6 +106,20 @@ fn records_unpushed_commit(
     !tree.snapshot.config.remotes().is_empty() && !is_proved && is_local()
 }
 
+/// Whether the outer HEAD names a commit that the remote in `.gitmodules` lacks, by local refs.
+fn is_only_on_a_fork(outer: &WorkTree, path: &Path, tree: &WorkTree) -> Option<bool> {
+    let Snapshot { config, refs, .. } = &tree.snapshot;
+    if config.remotes().len() < 2 {
+        return Some(false);
+    }
+    let prefix = format!("{}/", outer.repo.source_of_submodule(path, config)?);
+    let tracking = refs.tracking.iter();
+    let tips = tracking.filter_map(|(name, tip)| name.starts_with(&prefix).then_some(tip));
+    let recorded = recorded(outer, path)?;
+    let missing = tree.repo.commits(&[&recorded], &tips.collect::<Vec<_>>());
+    Some(!missing.ok()?.is_empty())
+}
+
 /// Whose it is that a submodule has edits, or is at another commit than the one that is recorded.
 pub fn owner(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Option<Owner> {
     let inner = tree.submodule(&change.path);
@@ -125,7 +142,8 @@ pub fn owner(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Opt
     let has_new_edits = edited && then.is_none_or(|then| then.content != now.content);
     let has_new_commit = moved && now.commit != *commit_then;
     if !has_new_edits && !has_new_commit {
-        return Some(Owner::Person);
+        // One that was clean at the start has been left behind by a pull or a switch.
+        return Some(then.map_or(Owner::Others, |_| Owner::Person));
     }
     let is_own = match inner {
         Some(inner) if tree.attribution.is_some() => {
@@ -142,25 +160,4 @@ pub fn owner(tree: &WorkTree, change: &Change, moved: bool, edited: bool) -> Opt
     } else {
         Owner::Inseparable
     })
-}
-
-/// Whether an untracked file in a submodule is likely what building the outer project left there.
-/// The submodule's own ignore rules know nothing of that build.
-pub fn is_build_output(path: &Path) -> bool {
-    const FOLDERS: [&str; 7] = [
-        "build",
-        "dist",
-        "out",
-        "target",
-        "node_modules",
-        "__pycache__",
-        "CMakeFiles",
-    ];
-    const EXTENSIONS: [&str; 13] = [
-        "a", "class", "d", "dll", "dylib", "la", "lo", "log", "o", "obj", "out", "pyc", "so",
-    ];
-    let mut folders = path.parent().into_iter().flat_map(Path::iter);
-    let extension = path.extension().unwrap_or_default();
-    folders.any(|folder| FOLDERS.iter().any(|name| folder == *name))
-        || EXTENSIONS.iter().any(|name| extension == *name)
 }

@@ -241,7 +241,11 @@ impl<'a> Survey<'a> {
                 });
                 continue;
             }
-            if !nested.is_recorded {
+            let is_stray = nested::is_stray_pointer(tree, &nested);
+            if is_stray {
+                facts.local.stray_pointers.push(nested.path.clone());
+            }
+            if is_stray || !nested.is_recorded {
                 self.visit(nested.location, Tie::Near);
                 continue;
             }

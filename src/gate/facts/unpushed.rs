@@ -1,6 +1,7 @@
 //! The session's commits that are on no remote.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use super::authorship::Authorship;
 use super::baseline::Baseline;
@@ -99,15 +100,22 @@ impl<'a> Search<'a> {
             destination: reference.unwrap_or_default(),
         };
         let published = checked_out.into_iter().cloned().collect();
-        let missing = match self.remotes.prove(&work, published)? {
+        let proof = self.remotes.prove(&work, published)?;
+        let is_missing = matches!(proof, Proof::Missing(_) | Proof::Rewritten);
+        let destination =
+            is_missing.then(|| destination::describe(tree, self.remotes.repo(), &work));
+        let missing = match proof {
             Proof::Reached => {
                 self.local.proved_pushed.push(tip.branch.cloned());
                 return Ok(());
             }
             Proof::Copied => return Ok(()),
+            Proof::Rewritten => {
+                authorship.rebased.extend(authorship.session.drain());
+                authorship.rebased.clone()
+            }
             Proof::Missing(commits) => commits,
         };
-        let destination = destination::describe(tree, self.remotes.repo(), &work);
         authorship.retain(&missing);
         if authorship.session.is_empty() && authorship.rebased.is_empty() {
             return Ok(());
@@ -123,11 +131,30 @@ impl<'a> Search<'a> {
             has_recent_of_others: authorship.has_recent_of_others,
             remote: without_credentials(remote),
             keeps_names: tree.snapshot.config.push_keeps_names(remote),
-            destination,
+            destination: destination.flatten(),
+            persons_files: persons_files(tree, &authorship.session),
         });
         self.reported.extend(authorship.session);
         Ok(())
     }
+}
+
+/// The files in `commits` that were dirty before the session, and are no longer.
+fn persons_files(tree: &WorkTree, commits: &HashSet<CommitId>) -> Vec<PathBuf> {
+    let Some(baseline) = tree.cutoff.baseline else {
+        return Vec::new();
+    };
+    if baseline.paths().next().is_none() {
+        return Vec::new();
+    }
+    let changes = tree.snapshot.status.changes.iter();
+    let dirty: HashSet<&PathBuf> = changes.map(|change| &change.path).collect();
+    let files = tree.repo.files_of(&Vec::from_iter(commits));
+    let mut files = files.unwrap_or_default().concat();
+    files.retain(|path| baseline.file(path).is_some() && !dirty.contains(path));
+    files.sort();
+    files.dedup();
+    files
 }
 
 /// A branch's remote may be a URL, and that may hold a token.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::committed::Committed;
 use super::cutoff::Cutoff;
-use super::head_history::HeadHistory;
+use super::head_history::{HeadHistory, makes_commit};
 use super::model::Submodule;
 use super::new_stashes::{self, NewStash};
 use super::trees::{self, Tie};
@@ -43,8 +43,8 @@ pub struct WorkTree<'a> {
     pub attribution: Option<Attribution<'a>>,
     /// What the last stop saw here.
     pub memory: Option<&'a TreeMemory>,
-    /// Whether it is a submodule. Such a one has a baseline only if it had edits at the start.
-    pub is_submodule: bool,
+    /// A submodule has a baseline only if it had edits at the start.
+    pub tie: Tie,
     /// Whether it is known that no tracked file had changed at the start, with no baseline to say so.
     pub was_clean_at_start: bool,
     pub history: HeadHistory,
@@ -92,7 +92,7 @@ impl<'a> WorkTree<'a> {
             history: HeadHistory::read(repo, &snapshot, session, attribution.as_ref()),
             attribution,
             memory: common.record.memory_of(root),
-            is_submodule,
+            tie,
             was_clean_at_start: session.baseline.is_none()
                 && ((is_submodule && is_in_baseline) || trees::is_new(start, repo.location())),
             submodules: Vec::new(),
@@ -150,7 +150,15 @@ impl<'a> WorkTree<'a> {
 
     /// The same for an untracked file. A status of the outer repository does not show a submodule's.
     pub fn may_hide_earlier_files(&self) -> bool {
-        self.may_hide_earlier_edits() || (self.is_submodule && self.cutoff.baseline.is_none())
+        self.may_hide_earlier_edits()
+            || (self.tie == Tie::Submodule && self.cutoff.baseline.is_none())
+    }
+
+    /// Whether one of the session's calls has named `path` for writing.
+    pub fn was_written_by_name(&self, path: &Path) -> bool {
+        let claims = self.attribution.as_ref().map(Attribution::claims);
+        let claim = claims.and_then(|claims| claims.on(&self.repo.root().join(path)));
+        claim.is_some_and(|claim| !claim.writes.is_empty())
     }
 
     pub fn submodule(&self, path: &Path) -> Option<&Submodule> {
@@ -161,21 +169,42 @@ impl<'a> WorkTree<'a> {
     /// own, unless it has been pushed under another. It is never the branch that it was cut from.
     pub fn name_on_remote(&self, branch: &BranchName) -> BranchName {
         let Snapshot { config, refs, .. } = &self.snapshot;
-        if let Some((remote, name)) = config.upstream(branch)
-            && name != *branch
-            && refs.tracking_tip(remote, branch).is_none()
-            && refs.default_branch(remote).as_ref() != Some(&name)
-            && !refs.branches.contains_key(&name)
-            && self.was_last_moved_by_push(remote, &name)
-        {
-            return name;
+        let Some((remote, name)) = config.upstream(branch).filter(|(_, name)| name != branch)
+        else {
+            return branch.clone();
+        };
+        // That is how `gh pr checkout` ties a branch to a pull request from a fork.
+        let is_pushed_by_url =
+            !config.remotes().contains(&remote) && config.push_remote(Some(branch)) == Some(remote);
+        let is_renamed = || {
+            refs.tracking_tip(remote, branch).is_none()
+                && refs.default_branch(remote).as_ref() != Some(&name)
+                && !refs.branches.contains_key(&name)
+                && self.was_pushed_as(branch, remote, &name)
+        };
+        if is_pushed_by_url || is_renamed() {
+            name
+        } else {
+            branch.clone()
         }
-        branch.clone()
     }
 
-    fn was_last_moved_by_push(&self, remote: &str, branch: &BranchName) -> bool {
-        let log = self.repo.reflog(&branch.to_tracking_ref(remote));
-        log.is_ok_and(|log| log.last().is_some_and(LogEntry::is_push))
+    /// Whether `name` on `remote` was last moved by a push of `branch`.
+    fn was_pushed_as(&self, branch: &BranchName, remote: &str, name: &BranchName) -> bool {
+        let pushes = self.repo.reflog(&name.to_tracking_ref(remote));
+        let Some(push) = pushes.unwrap_or_default().pop().filter(LogEntry::is_push) else {
+            return false;
+        };
+        let source = format!("{remote}/{}", name.as_str());
+        let log = self.repo.reflog(&branch.to_ref()).unwrap_or_default();
+        let arrival = log.iter().find(|entry| entry.commit == push.commit);
+        // A branch that was cut from the remote's, or has pulled it, got the commit from there.
+        arrival.is_some_and(|entry| {
+            makes_commit(&entry.message)
+                || (entry.seconds <= push.seconds
+                    && !entry.message.contains(&source)
+                    && !entry.message.starts_with("pull"))
+        })
     }
 
     /// The branches that the session visited and left, unless another worktree has them now.

@@ -1,5 +1,7 @@
 //! What a submodule or a nested repository means for the commit and the push of the one around it.
 
+use std::path::Path;
+
 use super::command;
 use super::rule::Remark;
 use crate::gate::facts::model::{AgentDir, Embedded, LocalWork, SubmoduleHold};
@@ -53,16 +55,40 @@ pub fn embedded(local: &LocalWork, nested: &Embedded) -> Remark {
     Remark::finding(summary, detail)
 }
 
+pub fn stray_pointer(local: &LocalWork, path: &Path) -> Remark {
+    let summary = text!(
+        "{name} is a repository of its own and no submodule, so git has added only a pointer, and \
+         a clone gets an empty folder.",
+        name = SafeText::path(path)
+    );
+    let detail = text!(
+        "If the task needs it here, make it a submodule. If not, take it out: \
+         {git} rm --cached -- {path}",
+        git = command::git_for_files(&local.agent_dir, [path].into_iter()),
+        path = SafeText::shell_word(path)
+    );
+    Remark::finding(summary, detail)
+}
+
 /// A note for each commit of a submodule that the session recorded, and is not the one to push.
 pub fn unpublished(local: &LocalWork) -> impl Iterator<Item = Remark> {
     let submodules = local.unpushed_submodules.iter();
-    let held = submodules.filter(|submodule| submodule.hold == SubmoduleHold::NotTheSessions);
-    held.map(|submodule| {
-        Remark::NeedsHuman(text!(
-            "The session recorded a commit of the submodule {name} that is not pushed, so a fresh \
-             clone would fail. That commit is somebody else's, or on no branch.",
-            name = SafeText::path(&submodule.path)
-        ))
+    submodules.filter_map(|submodule| {
+        let why = match submodule.hold {
+            SubmoduleHold::NotTheSessions => text!(
+                "No remote has it: it is somebody else's, or was left behind by a squash or a switch."
+            ),
+            SubmoduleHold::OnlyOnFork => {
+                text!("It is pushed, but not to the repository that .gitmodules names.")
+            }
+            _ => return None,
+        };
+        Some(Remark::NeedsHuman(text!(
+            "The session recorded a commit of the submodule {name} that a fresh clone would fail \
+             to get. {why}",
+            name = SafeText::path(&submodule.path),
+            why
+        )))
     })
 }
 
@@ -85,7 +111,10 @@ pub fn after_submodules(local: &LocalWork, fact: &SafeText, remark: Remark) -> R
         .collect();
     let names = SafeText::list(&names, 300);
     let is_held = |hold| submodules.iter().any(|held| held.hold == hold);
-    if is_held(SubmoduleHold::NeedsPerson) || is_held(SubmoduleHold::NotTheSessions) {
+    if is_held(SubmoduleHold::NeedsPerson)
+        || is_held(SubmoduleHold::NotTheSessions)
+        || is_held(SubmoduleHold::OnlyOnFork)
+    {
         return Remark::NeedsHuman(text!(
             "The session's commits are not pushed, and must wait for a push of the submodule {names}.",
             names

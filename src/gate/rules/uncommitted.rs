@@ -117,6 +117,8 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
     }
     let embedded = local.embedded.iter();
     remarks.extend(embedded.map(|repository| nested::embedded(local, repository)));
+    let strays = local.stray_pointers.iter();
+    remarks.extend(strays.map(|path| nested::stray_pointer(local, path)));
     remarks
 }
 

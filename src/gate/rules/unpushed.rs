@@ -43,7 +43,7 @@ fn remark(local: &LocalWork, work: &Unpushed) -> Remark {
     };
     if work.own_commits == 0 {
         return Remark::NeedsHuman(text!(
-            "{place} was rebased and is not pushed. A push would replace commits that the remote has.",
+            "{place} was rebased or reworded, and is not pushed. A push would replace commits that the remote has.",
             place
         ));
     }
@@ -65,17 +65,32 @@ fn remark(local: &LocalWork, work: &Unpushed) -> Remark {
             earlier = SafeText::count(work.earlier_commits, "commit"),
         ));
     }
-    let remark = match Push::new(local, work).advice() {
-        Advice::Run(command) => Remark::finding(
+    let (summary, detail) = match Push::new(local, work).advice() {
+        Advice::Run(command) => (
             text!("{fact}: {command}", fact = &fact, command),
             SafeText::default(),
         ),
-        Advice::Explain(detail) => Remark::finding(text!("{fact}.", fact = &fact), detail),
+        Advice::Explain(detail) => (text!("{fact}.", fact = &fact), detail),
     };
+    let remark = Remark::finding(summary, SafeText::join(&[caution(work), detail], "\n"));
     if work.is_checked_out {
         return nested::after_submodules(local, &fact, remark);
     }
     remark
+}
+
+/// The person may well have asked for their changes to be committed, so this is no more than a caution.
+fn caution(work: &Unpushed) -> SafeText {
+    if work.persons_files.is_empty() {
+        return SafeText::default();
+    }
+    let paths = work.persons_files.iter();
+    let names: Vec<SafeText> = paths.map(|path| SafeText::path(path)).collect();
+    text!(
+        "That takes along the person's earlier changes to {names}. Unless the task covers them, \
+         take them out of your commits first.",
+        names = SafeText::list(&names, 300)
+    )
 }
 
 /// The commands for one branch. They run after those of the findings that come before.

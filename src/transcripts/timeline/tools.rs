@@ -116,6 +116,11 @@ fn command_reach(command: &str, input: &Value, home: Option<&Path>) -> Option<Re
 
 /// A tool's path, with `~` for the home. `None` if that is not known.
 fn expand(path: &str, home: Option<&Path>) -> Option<PathBuf> {
+    // Pi takes a path as it is typed in a prompt.
+    let typed = path.strip_prefix('@');
+    let path = typed
+        .filter(|rest| rest.starts_with(['/', '~', '.']))
+        .unwrap_or(path);
     match Path::new(path).strip_prefix("~") {
         Ok(below) => Some(home?.join(below)),
         Err(_) if path.is_empty() => None,

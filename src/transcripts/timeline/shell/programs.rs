@@ -29,9 +29,28 @@ const INERT: [&str; 16] = [
     "test",
 ];
 /// They can be made to write, but the files among their arguments are only read.
-const READ_THEIR_ARGUMENTS: [&str; 13] = [
-    ".", "awk", "bat", "egrep", "fd", "file", "less", "mkdir", "rg", "source", "tree", "uniq",
-    "xxd",
+const READ_THEIR_ARGUMENTS: [&str; 16] = [
+    ".", "awk", "bat", "egrep", "fd", "file", "less", "mkdir", "od", "rg", "source", "strings",
+    "tac", "tree", "uniq", "xxd",
+];
+/// Test runners and linters, which leave their arguments alone unless they are told to fix them.
+const CHECKERS: [&str; 16] = [
+    "check",
+    "eslint",
+    "flake8",
+    "jest",
+    "mocha",
+    "mypy",
+    "phpunit",
+    "pylint",
+    "pyright",
+    "pytest",
+    "rspec",
+    "shellcheck",
+    "test",
+    "tsc",
+    "unittest",
+    "vitest",
 ];
 /// Their plain words are tasks and packages, such as `test` or `docs`, and not folders.
 const TASK_RUNNERS: [&str; 18] = [
@@ -151,6 +170,9 @@ impl Shell {
     }
 
     fn interpreter(&mut self, name: &str, arguments: &[&str], input: &str) {
+        if only_checks(name, arguments) {
+            return;
+        }
         let is_script_option = |word: &&str| match name {
             "perl" | "ruby" => has_flag(&[word], 'e'),
             _ => matches!(*word, "-c" | "-e" | "-p" | "-r" | "--eval"),
@@ -193,6 +215,9 @@ impl Shell {
         let is_runner = TASK_RUNNERS.contains(&name);
         if is_runner && let Some(dir) = option(arguments, &DIR_OPTIONS) {
             self.visit(dir);
+        }
+        if only_checks(name, arguments) {
+            return;
         }
         let mut files = operands(arguments, if is_runner { &DIR_OPTIONS } else { &[] });
         if is_runner {
@@ -264,6 +289,17 @@ fn only_reads(words: &[&str]) -> bool {
     // An unknown value could be any option, which is how `is_reading` takes a brace.
     let known = |word: &&str| word.replace(EXPANSION, "{");
     is_reading(&words.iter().map(known).collect::<Vec<_>>())
+}
+
+/// Whether it runs one of the [`CHECKERS`], as `pytest`, `npx eslint` and `uv run mypy` do.
+fn only_checks(name: &str, arguments: &[&str]) -> bool {
+    let is_launcher = |word: &&&str| matches!(**word, "-m" | "run" | "exec");
+    let task = arguments.iter().find(|word| !is_launcher(word));
+    let has_tasks = TASK_RUNNERS.contains(&name) || is_interpreter(name) || name == "ruff";
+    let is_checker =
+        CHECKERS.contains(&name) || (has_tasks && task.is_some_and(|task| CHECKERS.contains(task)));
+    let fixes = |word: &&str| word.starts_with("--fix") || matches!(*word, "--write" | "-u");
+    is_checker && !arguments.iter().any(fixes)
 }
 
 fn is_interpreter(name: &str) -> bool {

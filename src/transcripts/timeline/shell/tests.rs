@@ -121,6 +121,14 @@ fn what_is_only_mentioned() {
             "cargo test; npm run docs; cargo fmt -- src/a.rs",
             "src/a.rs",
         ),
+        (
+            "pytest a.py; python3 -m mypy b.py; uv run ruff check c.py",
+            "",
+        ),
+        (
+            "npx eslint a.js; npx eslint --fix b.js; ruff format c.py",
+            "b.js,format,c.py",
+        ),
         ("python3 gen.py out --log=x.log", "out"),
         ("python3 -c \"open('a.txt', 'w').write('b c')\"", "a.txt"),
         (
