@@ -97,7 +97,9 @@ fn matching_folders(pattern: &Path) -> Vec<PathBuf> {
     for part in last_pattern.unwrap_or(Path::new("")) {
         let glob = part.to_str().filter(|_| is_pattern(part));
         let Some(Ok(glob)) = glob.map(Glob::new) else {
-            folders.iter_mut().for_each(|folder| folder.push(part));
+            for folder in &mut folders {
+                folder.push(part);
+            }
             continue;
         };
         let matcher = glob.compile_matcher();
