@@ -119,6 +119,9 @@ async fn the_trajectory_counts_from_zero_in_each_query_and_may_fail() {
         let version = step.as_object_mut().unwrap().remove("version");
         assert_eq!(version, Some(json!(1)));
     }
+    // Only the gate reads this key, so a `Step` does not have it.
+    let refused = steps[1].as_object_mut().unwrap().remove("refused");
+    assert_eq!(refused, Some(json!(true)));
     assert_eq!(json!(sessions.trajectory("s").unwrap()), json!(steps));
     let report = reports(&first)[0];
     let step = json!({"seq": 0, "callId": report.tool_use_id, "name": "Echo", "startedAt": report.started_at,

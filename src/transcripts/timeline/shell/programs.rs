@@ -293,7 +293,7 @@ fn only_reads(words: &[&str]) -> bool {
 
 /// Whether it runs one of the [`CHECKERS`], as `pytest`, `npx eslint` and `uv run mypy` do.
 fn only_checks(name: &str, arguments: &[&str]) -> bool {
-    let is_launcher = |word: &&&str| matches!(**word, "-m" | "run" | "exec");
+    let is_launcher = |word: &&&str| matches!(**word, "-m" | "run" | "exec" | "ruff");
     let task = arguments.iter().find(|word| !is_launcher(word));
     let has_tasks = TASK_RUNNERS.contains(&name) || is_interpreter(name) || name == "ruff";
     let is_checker =
