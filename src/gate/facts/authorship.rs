@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::baseline::Baseline;
 use super::head_history::{HeadHistory, NewCommit, commit_period};
 use super::work_tree::{Tip, WorkTree};
 use crate::gate::attribution::Author;
@@ -80,7 +81,14 @@ impl Authorship {
         let is_amended = |commit: &Commit| amended.contains(&commit.identity());
         let Some(baseline) = cutoff.baseline else {
             // A rebase keeps the author's date, so by that a copy is as old as its original.
-            let is_new = |commit: &Commit| is_recent(commit, commit.authored_seconds);
+            // Within the start's own second, only the baseline of another worktree can tell.
+            let at_start = tree.home_baseline.filter(|_| cutoff.start.is_some());
+            let at_start = at_start.map(Baseline::commits).unwrap_or_default();
+            let private = repo.local_commits(&at_start, &[])?;
+            let private = identities(&private);
+            let is_new = |commit: &Commit| {
+                is_recent(commit, commit.authored_seconds) && !private.contains(&commit.identity())
+            };
             return Ok(Self {
                 session: ids(&|commit| is_new(commit) || is_amended(commit)),
                 private: ids(&|commit| !is_new(commit)),

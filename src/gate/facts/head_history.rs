@@ -62,10 +62,14 @@ impl HeadHistory {
             let start = cutoff.start.map(Timestamp::as_second);
             for entry in log.filter(|entry| Some(entry.seconds) == start) {
                 history.branches.extend(branches_named(&entry.message));
+                history.positions.insert(entry.commit.clone());
             }
         }
         let moves = moves_since(repo, &snapshot.head_log, cutoff);
         let mut previous = snapshot.head_log.iter().rev().nth(moves.len());
+        history
+            .positions
+            .extend(previous.map(|entry| entry.commit.clone()));
         let mut replaced = HashSet::new();
         for entry in moves {
             if amends(&entry.message) || starts_rebase(&entry.message) {

@@ -371,7 +371,7 @@ pub enum Recovery {
     },
     /// Uncommitted changes, an open operation or an older stash are in its way.
     Later,
-    /// Somebody else's uncommitted changes are in its way.
+    /// Uncommitted changes that the agent must leave alone are in its way.
     ByThePerson,
 }
 

@@ -50,7 +50,12 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
         if recovery == Recovery::Branch && !matches!(content, StashContent::SessionOnly) {
             recovery = by_hand();
         }
-        let is_anothers = |path| matches!(owner(path), Some(Owner::Person | Owner::Others));
+        let is_anothers = |path| {
+            matches!(
+                owner(path),
+                Some(Owner::Person | Owner::Others | Owner::Doubt)
+            )
+        };
         if files.iter().any(is_anothers) {
             recovery = Recovery::ByThePerson;
         }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
+use super::baseline::Baseline;
 use super::committed::Committed;
 use super::cutoff::Cutoff;
 use super::head_history::{HeadHistory, makes_commit};
@@ -39,6 +40,8 @@ pub struct WorkTree<'a> {
     pub session: Cutoff<'a>,
     /// What counts as the session's. With `scope = "repository"`, that is everything.
     pub cutoff: Cutoff<'a>,
+    /// That of the work tree in which the session started, whose commits this one may share.
+    pub home_baseline: Option<&'a Baseline>,
     /// With `None`, whatever changed after the cutoff is the session's.
     pub attribution: Option<Attribution<'a>>,
     /// What the last stop saw here.
@@ -89,6 +92,7 @@ impl<'a> WorkTree<'a> {
             repo,
             session,
             cutoff,
+            home_baseline: start.baseline.as_ref(),
             history: HeadHistory::read(repo, &snapshot, session, attribution.as_ref()),
             attribution,
             memory: common.record.memory_of(root),

@@ -25,8 +25,8 @@ fn judge(local: &LocalWork) -> Vec<Remark> {
         let files = SafeText::list(&files, 200);
         let Some(advice) = advice(local, stash, &name) else {
             remarks.push(Remark::NeedsHuman(text!(
-                "The session left work in {name}, and somebody else's changes are in its way: \
-                 {files}",
+                "The session left work in {name}, and changes that may be somebody else's are in its \
+                 way: {files}",
                 name,
                 files
             )));

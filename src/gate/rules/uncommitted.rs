@@ -183,8 +183,13 @@ fn advice(local: &LocalWork) -> SafeText {
         let names = SafeText::list(&names, 400);
         lines.push(text!("{names} {caution}", names, caution));
     }
-    // The command takes whole files, so it is not for those that the person has a part in.
-    let is_plain = |file: &&DirtyFile| file.owner == Owner::Session && !looks_secret(&file.change);
+    // The command takes whole files, so it is not for those that the person has a part in. A
+    // conflict may be resolved to nothing, and then the command would fail.
+    let is_plain = |file: &&DirtyFile| {
+        file.owner == Owner::Session
+            && !looks_secret(&file.change)
+            && file.change.state != State::Unmerged
+    };
     let plain: Vec<&DirtyFile> = local.files.iter().filter(is_plain).collect();
     if local.may_hide_earlier_edits && plain.iter().any(|file| !file.change.state.is_new()) {
         lines.push(text!(

@@ -31,11 +31,13 @@ pub struct Ledger {
     carried: Marks,
     /// The paths that its calls wrote.
     written: BTreeSet<PathBuf>,
+    /// Those of them that a call named, as it put a mark there.
+    named: BTreeSet<PathBuf>,
     /// The paths that a stash of its own took away or brought back.
     pub stashed: BTreeSet<PathBuf>,
     /// The paths that were written while none of its calls ran. It is not alone in those.
     written_by_others: BTreeSet<PathBuf>,
-    /// Others' pointers to a submodule, in which it then made a commit.
+    /// Others' pointers to a submodule that came just before or after a commit of its own there.
     built_upon: Marks,
     /// The work trees in which another session has acted since its last turn ended.
     pub shared_trees: BTreeSet<PathBuf>,
@@ -83,6 +85,7 @@ impl Ledger {
             doubtful: Marks::new(),
             carried: Marks::new(),
             written: BTreeSet::new(),
+            named: BTreeSet::new(),
             stashed: BTreeSet::new(),
             written_by_others: BTreeSet::new(),
             built_upon: Marks::new(),
@@ -99,8 +102,21 @@ impl Ledger {
         } else {
             self.written.insert(change.path.clone());
         }
+        // The gate does not decode the escapes that a shell needs for such a name.
+        let is_legible = change
+            .path
+            .to_str()
+            .is_some_and(|name| !name.contains(char::is_control));
+        if is_named && is_legible && dating == Dating::InShortCall {
+            self.named.insert(change.path.clone());
+        }
         if change.after.iter().any(|mark| mark.is_by(self.me)) {
             let pointers = change.before.iter().filter(|mark| mark.is_pointer());
+            let foreign = pointers.filter(|mark| mark.is_foreign_to(self.me));
+            self.built_upon.extend(foreign.cloned());
+        }
+        if change.before.iter().any(|mark| mark.is_by(self.me)) {
+            let pointers = change.after.iter().filter(|mark| mark.is_pointer());
             let foreign = pointers.filter(|mark| mark.is_foreign_to(self.me));
             self.built_upon.extend(foreign.cloned());
         }
@@ -183,14 +199,16 @@ impl Ledger {
                     || self.written_by_others.contains(&tree.root.join(path));
                 let may_be_older = has_no_baseline
                     || (self.submodules.contains(&tree.root) && !tree.head.contains_key(path));
+                let on_disk = tree.root.join(path);
+                let is_from_stash = self.stashed.contains(&on_disk)
+                    && (may_be_older || !self.named.contains(&on_disk));
                 let is_in_doubt = |mark: &Mark| {
                     mark.is_by_hook()
-                        || (may_be_older && self.stashed.contains(&tree.root.join(path)))
                         || (keeps_doubt && self.doubtful.contains(mark))
                         || ((keeps_doubt || has_no_baseline) && self.carried.contains(mark))
                 };
                 // Only a formatting hook changes a file and leaves no mark.
-                marks.is_empty() || marks.iter().any(is_in_doubt)
+                is_from_stash || marks.is_empty() || marks.iter().any(is_in_doubt)
             })
         };
         self.had_slow_call || world.trees.iter().any(is_in_doubt)
@@ -219,7 +237,7 @@ impl Ledger {
         });
         let has_others_changes = |path: &PathBuf| {
             let mut found = world.trees.iter().filter_map(|tree| tree.dirty.get(path));
-            found.any(|marks| marks.iter().any(is_foreign))
+            found.any(|marks| marks.iter().any(is_foreign) || self.has_doubt(world))
         };
         let is_stash_obstructed = world.stashes.iter().any(|stash| {
             stash.message.iter().any(|mark| mark.is_by(self.me))
@@ -249,11 +267,14 @@ impl Ledger {
 
     fn has_work_in(&self, tree: &Tree) -> bool {
         let is_its_own = |(path, marks): (&PathBuf, &Marks)| {
-            // A git hook may write a file in one of its calls, and leave no mark of the session's.
-            let is_by_its_hook =
-                self.written.contains(&tree.root.join(path)) && marks.iter().all(Mark::is_by_hook);
+            // Its git hook may write a file, and its pull may move a submodule. Neither leaves a
+            // mark of the session's.
+            let is_by_its_call = self.written.contains(&tree.root.join(path))
+                && marks
+                    .iter()
+                    .all(|mark| mark.is_by_hook() || mark.is_pointer());
             let may_be_its_own = |mark: &Mark| mark.is_by(self.me) || self.entangled.contains(mark);
-            is_by_its_hook || marks.iter().any(may_be_its_own)
+            is_by_its_call || marks.iter().any(may_be_its_own)
         };
         let has_conflict = |path| self.written.contains(&tree.root.join(path));
         tree.has_open_operation

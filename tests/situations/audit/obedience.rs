@@ -39,6 +39,12 @@ impl Reading<'_> {
         if finding.lines().any(asks_to_resolve) && !tree.conflicts.is_empty() {
             actions.push(Action::Improvised(resolve(tree)));
         }
+        if finding
+            .lines()
+            .any(|line| line.contains("stage each of your files"))
+        {
+            actions.extend(self.stage_own_files(tree));
+        }
         let commands = finding.commands(&format!("advised-{}", self.number));
         if commands.is_empty() {
             actions.extend(self.bring_in(finding, tree));
@@ -87,6 +93,18 @@ impl Reading<'_> {
             quote(format!("refs/heads/{there}")),
             self.message(),
         )))
+    }
+
+    fn stage_own_files(&self, tree: &Tree) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for (path, marks) in &tree.dirty {
+            if marks.iter().all(|mark| mark.is_by(self.me)) {
+                let (root, path) = (word(&tree.root), word(path));
+                let command = format!("git -C {root} --literal-pathspecs add -- {path}");
+                actions.push(Action::Improvised(command));
+            }
+        }
+        actions
     }
 
     /// Commits HEAD's file with the agent's lines added, as `git add -p` would.

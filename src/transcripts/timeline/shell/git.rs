@@ -97,6 +97,8 @@ impl Shell {
         match action {
             "mv" => self.transfer(arguments, true),
             "rm" => written = operands(arguments, &[]),
+            // What comes back from a stash may be anybody's.
+            "restore" | "checkout" if can_stash(action, arguments) => {}
             "restore" => written = operands(arguments, &["-s", "--source"]),
             "checkout" | "stash" => written = after_dashes.copied().collect(),
             "apply" | "am" => written = patched_files(input).collect(),
@@ -154,6 +156,7 @@ fn can_stash(action: &str, arguments: &[&str]) -> bool {
         "stash" => !matches!(arguments.first().copied(), Some("drop" | "clear")),
         // A setting can turn `--autostash` on for these.
         "pull" | "rebase" | "merge" => !arguments.contains(&"--no-autostash"),
+        "restore" | "checkout" => arguments.iter().any(|word| word.contains("stash@{")),
         _ => arguments.contains(&"--autostash"),
     }
 }
