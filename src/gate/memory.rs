@@ -20,6 +20,9 @@ pub struct TreeMemory {
     /// The commits and stashes of others that took the session's edits along.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub swept: BTreeSet<CommitId>,
+    /// The stashes that hold nothing but the session's changes.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub own_stashes: BTreeSet<CommitId>,
     /// The last commit up to which none has touched a submodule or a nested repository.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plain_until: Option<CommitId>,

@@ -111,14 +111,13 @@ impl Repo {
     /// When the reflog of `name`, a ref that worktrees share, was last written. Unlike its
     /// entries, this is finer than a second.
     pub fn reflog_written(&self, name: &str) -> Option<SystemTime> {
-        self.location
-            .common_dir
-            .join("logs")
-            .join(ref_bytes(name))
-            .metadata()
-            .ok()?
-            .modified()
-            .ok()
+        // Each worktree has a HEAD of its own.
+        let folder = match name {
+            "HEAD" => &self.location.git_dir,
+            _ => &self.location.common_dir,
+        };
+        let log = folder.join("logs").join(ref_bytes(name));
+        log.metadata().ok()?.modified().ok()
     }
 
     /// Whether git takes the short name of `branch` for that branch, wherever it stands in a command.

@@ -83,8 +83,10 @@ impl Neighbour {
         let has_failed = timeline.ends_in_error();
         let is_over = has_ended || (!record.attended && (was_let_go || has_failed));
 
+        // A resume may have moved its start.
+        let first_call = timeline.calls().first().map(|call| call.began);
         let presence = Period {
-            from: started,
+            from: first_call.map_or(started, |began| began.min(started)),
             to: if is_over {
                 last_seen
             } else {

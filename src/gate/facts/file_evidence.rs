@@ -171,7 +171,8 @@ impl Scales<'_> {
             let is_in_doubt = last_writer == Author::Doubt
                 || creator == Some(Author::Doubt)
                 || holder == Some(Holder::Doubt);
-            if is_in_doubt && theirs.is_none() {
+            let may_have_added = last_writer == Author::Doubt && !is_their_last_write;
+            if (is_in_doubt && theirs.is_none()) || may_have_added {
                 return self.nobody_named(file, found, Owner::Doubt);
             }
             return Owner::Others;

@@ -125,9 +125,10 @@ impl HeadHistory {
         self.positions.insert(commit.clone());
         self.branches.extend(branches_named(message));
         if !makes_commit(message) {
-            let period = Period::second(entry.seconds);
-            let may_be_own = attribution.is_none_or(|known| known.may_be_own(Deed::Git, period));
-            self.has_moved |= may_be_own && !stays;
+            let may_be_own = |known: &Attribution| {
+                known.author(Deed::Git, move_period(repo, entry)) != Author::Others
+            };
+            self.has_moved = self.has_moved || (!stays && attribution.is_none_or(may_be_own));
             return;
         }
         let period = commit_period(repo, commit, entry.seconds);
@@ -157,6 +158,14 @@ impl HeadHistory {
                 is_amend,
             });
         }
+    }
+}
+
+/// When HEAD moved. For the moves of its last second, the time of the reflog's file tells best.
+fn move_period(repo: &Repo, entry: &LogEntry) -> Period {
+    match repo.reflog_written("HEAD").map(Timestamp::try_from) {
+        Some(Ok(written)) if written.as_second() == entry.seconds => Period::at(written),
+        _ => Period::second(entry.seconds),
     }
 }
 
@@ -231,12 +240,13 @@ fn moves_since<'a>(repo: &Repo, log: &'a [LogEntry], cutoff: Cutoff) -> &'a [Log
             return after;
         }
     }
-    let is_earlier =
-        |entry: &LogEntry| !cutoff.includes(entry.seconds, || repo.commit_written(&entry.commit));
-    match log.iter().rposition(is_earlier) {
-        Some(last_earlier) => &log[last_earlier + 1..],
-        None => log,
-    }
+    let start = cutoff.start.map_or(i64::MIN, Timestamp::as_second);
+    let is_earlier = |entry: &LogEntry| entry.seconds < start;
+    let recent = &log[log.iter().rposition(is_earlier).map_or(0, |last| last + 1)..];
+    // Within the start's own second, all that follows a new commit is new too.
+    let is_new =
+        |entry: &LogEntry| cutoff.includes(entry.seconds, || repo.commit_written(&entry.commit));
+    &recent[recent.iter().position(is_new).unwrap_or(recent.len())..]
 }
 
 pub fn branches_named(message: &str) -> Vec<BranchName> {

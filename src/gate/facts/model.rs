@@ -345,6 +345,7 @@ pub enum NeedsBranch {
 
 /// A stash that holds changes which are nowhere else.
 pub struct Stash {
+    pub id: CommitId,
     /// The `N` of `stash@{N}`.
     pub index: usize,
     /// The files with those changes.

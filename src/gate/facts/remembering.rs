@@ -53,10 +53,13 @@ pub fn remember(tree: &WorkTree, local: &LocalWork) -> Result<TreeMemory, repo::
         };
         files.insert(file_key(&change.path), memory);
     }
+    let stashes = local.stashes.iter();
+    let own_stashes = stashes.filter(|stash| matches!(stash.content, StashContent::SessionOnly));
     let last_commit = tree.history.new_commits.last();
     Ok(TreeMemory {
         files,
         swept: local.swept.iter().map(|swept| swept.id.clone()).collect(),
+        own_stashes: own_stashes.map(|stash| stash.id.clone()).collect(),
         plain_until: last_commit
             .filter(|_| {
                 tree.submodules.is_empty()

@@ -62,6 +62,7 @@ pub fn gather(tree: &WorkTree, local: &mut LocalWork) -> Result<(), repo::Error>
         dirty.extend(stash.stashed.files.iter().map(|file| file.path.clone()));
         local.needs_branch = destination::needs_branch(tree);
         local.stashes.push(Stash {
+            id: stash.id.clone(),
             index: stash.index,
             files,
             content,
@@ -107,6 +108,12 @@ fn plan(tree: &WorkTree, stash: &NewStash, dirty: &HashSet<PathBuf>) -> Option<R
 }
 
 fn content(tree: &WorkTree, stash: &NewStash, files: &[PathBuf]) -> StashContent {
+    if tree
+        .memory
+        .is_some_and(|memory| memory.own_stashes.contains(&stash.id))
+    {
+        return StashContent::SessionOnly;
+    }
     let baseline = tree.cutoff.baseline;
     let holder = |path: &Path| Some(tree.memory?.file(path)?.holder);
     let is_anothers = |path: &PathBuf| {
@@ -116,11 +123,7 @@ fn content(tree: &WorkTree, stash: &NewStash, files: &[PathBuf]) -> StashContent
     if files.iter().any(is_anothers) {
         return StashContent::WithThePersons;
     }
-    let is_named = |path: &PathBuf| {
-        let attribution = tree.attribution.as_ref();
-        holder(path) == Some(Holder::Session)
-            || attribution.is_some_and(|known| known.namer(path) == Author::Session)
-    };
+    let is_named = |path: &PathBuf| was_own_before(tree, path, stash.period);
     let is_unexplained = |path: &PathBuf| stash.stashed.untracked.contains(path) && !is_named(path);
     if tree.may_hide_earlier_edits()
         || (tree.may_hide_earlier_files() && files.iter().any(is_unexplained))
@@ -142,4 +145,21 @@ fn content(tree: &WorkTree, stash: &NewStash, files: &[PathBuf]) -> StashContent
     } else {
         StashContent::Unknown
     }
+}
+
+/// Whether a stop or a call showed the file to be the session's before it was `stashed`. What
+/// happened to it later says nothing of what the stash holds.
+fn was_own_before(tree: &WorkTree, path: &Path, stashed: Period) -> bool {
+    let seen = tree.memory.and_then(|memory| memory.file(path));
+    if seen.is_some_and(|seen| seen.holder == Holder::Session && seen.since <= stashed.to) {
+        return true;
+    }
+    let Some(attribution) = &tree.attribution else {
+        return false;
+    };
+    let claim = attribution.claims().on(&tree.repo.root().join(path));
+    let mut calls = claim
+        .iter()
+        .flat_map(|claim| claim.writes.iter().chain(&claim.mentions));
+    calls.any(|call| call.from <= stashed.to) && attribution.namer(path) == Author::Session
 }

@@ -129,10 +129,13 @@ impl Ledger {
             }
             let is_unnamed = self.unnamed.contains(mark);
             let is_new_and_foreign = !is_mine && !self.earlier.contains(mark);
+            // To bring a submodule up to date is the session's own change.
+            let is_pulled = !is_mine && mark.is_pointer() && !change.before.contains(mark);
             let set = match dating {
                 _ if is_undated && (is_unnamed || is_new_and_foreign) => &mut self.doubtful,
                 Dating::OutsideItsCalls if is_unnamed => &mut self.obscured,
                 Dating::InShortCall if is_new_and_foreign => &mut self.entangled,
+                Dating::InGitCommand if is_pulled => &mut self.entangled,
                 Dating::InDoubt if is_unnamed || is_new_and_foreign => &mut self.doubtful,
                 Dating::InGitCommand if is_unnamed || is_new_and_foreign => &mut self.carried,
                 _ => continue,
@@ -197,8 +200,7 @@ impl Ledger {
                 let keeps_doubt = self.is_attended
                     || self.has_neighbour
                     || self.written_by_others.contains(&tree.root.join(path));
-                let may_be_older = has_no_baseline
-                    || (self.submodules.contains(&tree.root) && !tree.head.contains_key(path));
+                let may_be_older = has_no_baseline || self.submodules.contains(&tree.root);
                 let on_disk = tree.root.join(path);
                 let is_from_stash = self.stashed.contains(&on_disk)
                     && (may_be_older || !self.named.contains(&on_disk));
@@ -240,8 +242,8 @@ impl Ledger {
             found.any(|marks| marks.iter().any(is_foreign) || self.has_doubt(world))
         };
         let is_stash_obstructed = world.stashes.iter().any(|stash| {
-            stash.message.iter().any(|mark| mark.is_by(self.me))
-                && stash.paths.iter().any(has_others_changes)
+            // An autostash has no message.
+            !stash.message.iter().any(is_foreign) && stash.paths.iter().any(has_others_changes)
         });
         is_swept_away
             || is_stash_obstructed
@@ -267,14 +269,11 @@ impl Ledger {
 
     fn has_work_in(&self, tree: &Tree) -> bool {
         let is_its_own = |(path, marks): (&PathBuf, &Marks)| {
-            // Its git hook may write a file, and its pull may move a submodule. Neither leaves a
-            // mark of the session's.
-            let is_by_its_call = self.written.contains(&tree.root.join(path))
-                && marks
-                    .iter()
-                    .all(|mark| mark.is_by_hook() || mark.is_pointer());
+            // A git hook may write a file in one of its calls, and leave no mark of the session's.
+            let is_by_its_hook =
+                self.written.contains(&tree.root.join(path)) && marks.iter().all(Mark::is_by_hook);
             let may_be_its_own = |mark: &Mark| mark.is_by(self.me) || self.entangled.contains(mark);
-            is_by_its_call || marks.iter().any(may_be_its_own)
+            is_by_its_hook || marks.iter().any(may_be_its_own)
         };
         let has_conflict = |path| self.written.contains(&tree.root.join(path));
         tree.has_open_operation
