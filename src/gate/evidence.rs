@@ -235,7 +235,7 @@ impl Log {
         if self.loaded.as_ref() == Some(timeline) {
             return Ok(());
         }
-        store.write(TIMELINES, id, &self.stored)
+        store.write_afresh(TIMELINES, id, &self.stored)
     }
 }
 

@@ -214,6 +214,19 @@ impl Store {
             .map_err(|error| unwritable(&path, &error))
     }
 
+    /// The same for a record that can be made again, and so may be missing for a moment. A rename
+    /// over an existing file makes ext4 start writing to the disk, which a quiet stop would feel.
+    pub fn write_afresh<T: Serialize>(
+        &self,
+        folder: Folder,
+        name: &str,
+        record: &T,
+    ) -> Result<(), Error> {
+        // If this fails, the write replaces the file or says why it cannot.
+        let _ = fs::remove_file(self.path(folder, name));
+        self.write(folder, name, record)
+    }
+
     /// The lock under which a session's record is read, changed and written.
     pub fn lock(&self) -> Result<Lock, Error> {
         let path = self.0.join("sessions.lock");

@@ -167,7 +167,12 @@ fn the_rules_and_the_data_that_they_read_do_no_io() {
         violations(&["src/gate/rules", "src/forge/model"], impurities),
         NONE
     );
-    for file in ["facts/model.rs", "report.rs", "settings/keys.rs"] {
+    for file in [
+        "facts/model/mod.rs",
+        "facts/model/local.rs",
+        "report.rs",
+        "settings/keys.rs",
+    ] {
         let path = Path::new("src/gate").join(file);
         let source = fs::read_to_string(root().join(&path)).unwrap();
         assert_eq!(impurities(&path, &source), NONE, "{file}");
