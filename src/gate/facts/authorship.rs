@@ -77,8 +77,17 @@ impl Authorship {
         // Unlike a rebased copy, an amended commit holds the session's own work.
         let amended: Vec<&CommitId> = history.amended.iter().collect();
         let amended = repo.describe(&amended)?;
-        let amended = identities(&amended);
-        let is_amended = |commit: &Commit| amended.contains(&commit.identity());
+        let amended_identities = identities(&amended);
+        // Somebody may have amended it again, with another subject.
+        let was_amended_again = |commit: &Commit| {
+            let mut alike = amended.iter();
+            alike.any(|own| {
+                own.parents == commit.parents && own.authored_seconds == commit.authored_seconds
+            })
+        };
+        let is_amended = |commit: &Commit| {
+            amended_identities.contains(&commit.identity()) || was_amended_again(commit)
+        };
         let Some(baseline) = cutoff.baseline else {
             // A rebase keeps the author's date, so by that a copy is as old as its original.
             // Within the start's own second, only the baseline of another worktree can tell.
