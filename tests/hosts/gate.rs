@@ -156,7 +156,7 @@ fn claude_is_blocked_by_a_reason_that_says_no_such_file() {
         vec![Agent::Claude.shell("touch 'No such file'")]
     });
     go(Agent::Claude, &sandbox);
-    assert!(model.heard()[2].contains("You have uncommitted work: No such file"));
+    assert!(model.heard()[2].contains(r#"You have uncommitted work: "No such file""#));
 }
 
 /// Has the agent edit a file in its terminal interface, and then take a second prompt. The hooks of
