@@ -145,9 +145,7 @@ fn codexs_approval_is_followed_from_the_persons_yes_to_its_loss() {
 
     let terminal = Terminal::open(sandbox, "codex", "codex --no-daemon");
     terminal.wait_for("Trust all");
-    terminal.press("2");
-    terminal.wait_for("› 2.");
-    terminal.press("Enter");
+    terminal.choose("2", "› 2.");
     wait_until("approval", || {
         sandbox
             .read("home/.codex/config.toml")

@@ -1,6 +1,9 @@
 //! A program in a real terminal, on a tmux server of its own.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use crate::support::sandbox::{Sandbox, run, wait_until};
 
@@ -30,11 +33,36 @@ impl<'a> Terminal<'a> {
 
     /// Types `text`, and presses Enter once it shows.
     pub fn submit(&self, text: &str) {
-        self.tmux(&["send-keys", "-l", text]);
-        self.wait_for(text);
+        self.repeat_until_shown(text, || {
+            // Clears what an earlier try left in the composer.
+            self.press("C-u");
+            self.tmux(&["send-keys", "-l", text]);
+        });
         // Agents take an Enter that follows at once for part of a paste.
-        std::thread::sleep(std::time::Duration::from_millis(500));
+        std::thread::sleep(Duration::from_millis(500));
         self.press("Enter");
+    }
+
+    /// Moves a menu's cursor with `key` until `selected` shows, and confirms.
+    pub fn choose(&self, key: &str, selected: &str) {
+        self.repeat_until_shown(selected, || self.press(key));
+        self.press("Enter");
+    }
+
+    /// An agent draws its first screen before it reads keys, and drops those that come too early.
+    fn repeat_until_shown(&self, text: &str, send_keys: impl Fn()) {
+        send_keys();
+        let mut sent = Instant::now();
+        wait_until(text, || {
+            if self.screen().contains(text) {
+                return true;
+            }
+            if sent.elapsed() > Duration::from_secs(5) {
+                send_keys();
+                sent = Instant::now();
+            }
+            false
+        });
     }
 
     pub fn press(&self, key: &str) {
