@@ -93,7 +93,7 @@ impl Source {
         };
         let since = self.read_only_until.unwrap_or(start);
         let is_complete = self.wait_for_end(log, since, is_at_stake, cancel);
-        let mut calls = calls_since(&log.stored.timeline, since);
+        let mut calls = calls_since(log.stored.timeline.calls(), since);
         tracing::debug!(transcript = ?self.transcript, calls = calls.len(), is_complete, "read the transcript");
         if calls.is_empty() {
             // The transcript may have been deleted since a stop, and what it showed then still holds.
@@ -147,8 +147,7 @@ impl Source {
 }
 
 /// The calls since a session's start. Its transcript may hold earlier ones, from before a resume.
-pub fn calls_since(timeline: &Timeline, start: Timestamp) -> Vec<Call> {
-    let mut calls = timeline.calls();
+pub fn calls_since(mut calls: Vec<Call>, start: Timestamp) -> Vec<Call> {
     if calls.iter().all(|call| call.began < start) {
         return Vec::new();
     }

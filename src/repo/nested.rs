@@ -55,8 +55,13 @@ impl Location {
         time.ok()?.try_into().ok()
     }
 
+    /// Every work tree of the repository, this one included.
+    pub fn all_work_trees(&self) -> impl Iterator<Item = Self> {
+        self.worktrees().into_iter().chain(self.main_tree())
+    }
+
     /// The repository's main work tree, if it has one in the usual place.
-    pub fn main_tree(&self) -> Option<Self> {
+    fn main_tree(&self) -> Option<Self> {
         let root = self.common_dir.parent()?;
         Self::at(root, &root.join(".git")).filter(|main| main.git_dir == self.common_dir)
     }

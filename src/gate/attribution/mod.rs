@@ -7,7 +7,7 @@ pub mod neighbours;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use claims::Claims;
+use claims::{Claim, Claims};
 use cover::{Cover, Deed, Period};
 use jiff::Timestamp;
 use neighbours::Neighbour;
@@ -74,6 +74,11 @@ impl<'a> Attribution<'a> {
 
     pub fn claims(&self) -> &Claims {
         &self.testimony.claims
+    }
+
+    /// The session's claim on `path`, which may be relative to this work tree.
+    pub fn claim_on(&self, path: &Path) -> Option<&Claim> {
+        self.claims().on(&self.root.join(path))
     }
 
     /// How far the transcript had got at the session's last stop.

@@ -83,8 +83,9 @@ impl Neighbour {
         let has_failed = timeline.ends_in_error();
         let is_over = has_ended || (!record.attended && (was_let_go || has_failed));
 
+        let all_calls = timeline.calls();
         // A resume may have moved its start.
-        let first_call = timeline.calls().first().map(|call| call.began);
+        let first_call = all_calls.first().map(|call| call.began);
         let presence = Period {
             from: first_call.map_or(started, |began| began.min(started)),
             to: if is_over {
@@ -93,7 +94,7 @@ impl Neighbour {
                 shifted(last_seen, SILENCE)
             },
         };
-        let mut calls = evidence::calls_since(&timeline, started);
+        let mut calls = evidence::calls_since(all_calls, started);
         for call in &mut calls {
             call.ended.get_or_insert(presence.to);
         }

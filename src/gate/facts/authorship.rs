@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::baseline::Baseline;
-use super::head_history::{HeadHistory, NewCommit, commit_period};
+use super::head_history::{NewCommit, commit_period};
 use super::work_tree::{Tip, WorkTree};
 use crate::gate::attribution::Author;
 use crate::gate::attribution::cover::Deed;
@@ -42,9 +42,7 @@ impl Authorship {
 
     /// Of the commits since the start, some are the person's or a neighbour's.
     fn set_apart_others(&mut self, tree: &WorkTree, local: &[Commit]) -> Result<(), repo::Error> {
-        let elsewhere = commits_elsewhere(tree, local);
-        let new_commits = tree.history.new_commits.iter().chain(&elsewhere);
-        let lineage = Lineage::read(tree, new_commits, local)?;
+        let lineage = Lineage::read(tree, local)?;
         for commit in local {
             if !self.session.contains(&commit.id) {
                 continue;
@@ -136,24 +134,6 @@ impl Authorship {
     }
 }
 
-/// The new commits of the other worktrees, if one of `local` may be a copy of one of them.
-fn commits_elsewhere(tree: &WorkTree, local: &[Commit]) -> Vec<NewCommit> {
-    let made_here: HashSet<_> = tree.history.new_commits.iter().map(|new| &new.id).collect();
-    let is_traced = local.iter().all(|commit| made_here.contains(&commit.id));
-    let Some(attribution) = tree.attribution.as_ref().filter(|_| !is_traced) else {
-        return Vec::new();
-    };
-    let here = tree.repo.location();
-    let mut commits = Vec::new();
-    for location in here.worktrees().into_iter().chain(here.main_tree()) {
-        if location.root != here.root {
-            let repo = tree.context.repo(location);
-            commits.extend(HeadHistory::commits_in(&repo, tree.cutoff, attribution));
-        }
-    }
-    commits
-}
-
 /// The commits made since the start, by which a copy or an amend is traced to
 /// whoever did the work in it.
 struct Lineage<'a> {
@@ -163,12 +143,13 @@ struct Lineage<'a> {
 }
 
 impl<'a> Lineage<'a> {
-    fn read(
-        tree: &WorkTree,
-        new_commits: impl Iterator<Item = &'a NewCommit>,
-        local: &[Commit],
-    ) -> Result<Self, repo::Error> {
-        let by_id: HashMap<_, _> = new_commits.map(|new| (&new.id, new)).collect();
+    fn read(tree: &'a WorkTree, local: &[Commit]) -> Result<Self, repo::Error> {
+        let new_commits = tree.history.new_commits.iter();
+        let mut by_id: HashMap<_, _> = new_commits.map(|new| (&new.id, new)).collect();
+        // A commit that was not made here may be a copy of one from another worktree.
+        if local.iter().any(|commit| !by_id.contains_key(&commit.id)) {
+            by_id.extend(tree.commits_elsewhere().iter().map(|new| (&new.id, new)));
+        }
         let kept: HashSet<&CommitId> = local.iter().map(|commit| &commit.id).collect();
         let is_original = |id: &CommitId| by_id.get(id).is_some_and(|new| !new.is_amend);
         let mut rewritten: HashMap<_, Vec<_>> = HashMap::new();

@@ -37,7 +37,7 @@ pub fn weigh(
         start,
         committed: tree.committed()?,
         stashed: stashed_at(tree.new_stashes()?),
-        discarded: discarded_at(tree, attribution, files),
+        discarded: discarded_at(attribution, files),
         has_hooks: tree.repo.has_hooks(&tree.snapshot.config),
         deletions: Deletions::new(tree, attribution, files),
     };
@@ -66,17 +66,11 @@ fn stashed_at(stashes: &[NewStash]) -> HashMap<&Path, Timestamp> {
 }
 
 /// A file with staged changes keeps those, so it is not among them.
-fn discarded_at(
-    tree: &WorkTree,
-    attribution: &Attribution,
-    files: &[DirtyFile],
-) -> HashMap<PathBuf, Timestamp> {
+fn discarded_at(attribution: &Attribution, files: &[DirtyFile]) -> HashMap<PathBuf, Timestamp> {
     let mut times = HashMap::new();
     for DirtyFile { change, .. } in files {
         if matches!(change.state, State::Tracked { staged: false, .. })
-            && let Some(claim) = attribution
-                .claims()
-                .on(&tree.repo.root().join(&change.path))
+            && let Some(claim) = attribution.claim_on(&change.path)
             && let Some(call) = claim.discards.last()
         {
             // The same call may have gone on to write the file.

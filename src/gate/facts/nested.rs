@@ -19,11 +19,14 @@ pub struct Nested {
     pub is_recorded: bool,
     /// Whether one of the session's commits moved that record.
     pub was_committed: bool,
+    /// Whether `.gitmodules` has an entry for it.
+    pub is_listed: bool,
 }
 
 /// Those that the session may have worked in. Nothing is run unless something has changed.
 pub fn find(tree: &WorkTree) -> Result<Vec<Nested>, repo::Error> {
     let status = &tree.snapshot.status;
+    let listed = tree.repo.submodule_paths();
     let mut found = BTreeMap::new();
     let mut add = |path: &Path, is_recorded, was_committed| {
         if let Some(location) = tree.repo.location().nested(path) {
@@ -32,6 +35,7 @@ pub fn find(tree: &WorkTree) -> Result<Vec<Nested>, repo::Error> {
                 location,
                 is_recorded,
                 was_committed,
+                is_listed: listed.iter().any(|listed| listed == path),
             };
             found.entry(path.to_owned()).or_insert(nested);
         }
@@ -53,9 +57,9 @@ pub fn find(tree: &WorkTree) -> Result<Vec<Nested>, repo::Error> {
             add(path, true, false);
         }
     }
-    for path in tree.repo.submodule_paths() {
-        if has_new_commit(tree, &path) {
-            add(&path, true, false);
+    for path in &listed {
+        if has_new_commit(tree, path) {
+            add(path, true, false);
         }
     }
     for path in new_repositories(tree)? {
@@ -152,7 +156,7 @@ pub fn is_embedded(tree: &WorkTree, inner: &Repo) -> Result<bool, repo::Error> {
 /// does not explain. A clone gets an empty folder for it.
 pub fn is_stray_pointer(tree: &WorkTree, nested: &Nested) -> bool {
     let (repo, status, path) = (tree.repo, &tree.snapshot.status, &nested.path);
-    if !nested.is_recorded || repo.submodule_paths().contains(path) {
+    if !nested.is_recorded || nested.is_listed {
         return false;
     }
     let is_in = |commit: &Option<CommitId>| {

@@ -105,8 +105,7 @@ impl Search<'_> {
 
     /// Whether a worktree that is still there has been on `branch`.
     fn was_left_elsewhere(&self, branch: &str) -> bool {
-        let here = self.repo.location();
-        let worktrees = here.worktrees().into_iter().chain(here.main_tree());
+        let worktrees = self.repo.location().all_work_trees();
         let logs = worktrees.flat_map(|location| self.context.repo(location).reflog("HEAD"));
         let mut named = logs
             .flatten()

@@ -173,8 +173,7 @@ fn may_be_a_hooks(tree: &WorkTree, change: &Change) -> bool {
     let Some(attribution) = &tree.attribution else {
         return true;
     };
-    let claim = attribution.claims().on(&on_disk);
     let changed = Period::at(ctime(&found));
     let is_by_command = attribution.may_be_own(Deed::Git, changed);
-    claim.is_none_or(|claim| claim.writes.is_empty()) && is_by_command
+    !tree.was_written_by_name(&change.path) && is_by_command
 }

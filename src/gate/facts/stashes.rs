@@ -157,7 +157,7 @@ fn was_own_before(tree: &WorkTree, path: &Path, stashed: Period) -> bool {
     let Some(attribution) = &tree.attribution else {
         return false;
     };
-    let claim = attribution.claims().on(&tree.repo.root().join(path));
+    let claim = attribution.claim_on(path);
     let mut calls = claim
         .iter()
         .flat_map(|claim| claim.writes.iter().chain(&claim.mentions));

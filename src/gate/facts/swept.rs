@@ -111,7 +111,7 @@ fn had_own_edits(
     let committed = tree.committed()?.last_before(path, period.from);
     let is_open = |time| committed < time && time <= period.to;
     let on_disk = tree.repo.root().join(path);
-    let claim = attribution.claims().on(&on_disk);
+    let claim = attribution.claim_on(path);
     let was_named = claim.is_some_and(|claim| claim.writes.iter().any(|call| is_open(call.from)));
     let seen = tree.memory.and_then(|memory| memory.file(path));
     let was_own = seen.is_some_and(|seen| {

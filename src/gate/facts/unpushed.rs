@@ -100,23 +100,20 @@ impl<'a> Search<'a> {
             destination: reference.unwrap_or_default(),
         };
         let published = checked_out.into_iter().cloned().collect();
-        let proof = self.remotes.prove(&work, published)?;
-        let is_missing = matches!(proof, Proof::Missing(_) | Proof::Rewritten);
-        let destination =
-            is_missing.then(|| destination::describe(tree, self.remotes.repo(), &work));
-        let missing = match proof {
+        let (missing, is_rewritten) = match self.remotes.prove(&work, published)? {
             Proof::Reached => {
                 self.local.proved_pushed.push(tip.branch.cloned());
                 return Ok(());
             }
             Proof::Copied => return Ok(()),
-            Proof::Rewritten => {
-                authorship.rebased.extend(authorship.session.drain());
-                authorship.rebased.clone()
-            }
-            Proof::Missing(commits) => commits,
+            Proof::Rewritten => (&authorship.session | &authorship.rebased, true),
+            Proof::Missing(commits) => (commits, false),
         };
+        let destination = destination::describe(tree, self.remotes.repo(), &work);
         authorship.retain(&missing);
+        if is_rewritten {
+            authorship.rebased.extend(authorship.session.drain());
+        }
         if authorship.session.is_empty() && authorship.rebased.is_empty() {
             return Ok(());
         }
@@ -131,7 +128,7 @@ impl<'a> Search<'a> {
             has_recent_of_others: authorship.has_recent_of_others,
             remote: without_credentials(remote),
             keeps_names: tree.snapshot.config.push_keeps_names(remote),
-            destination: destination.flatten(),
+            destination,
             persons_files: persons_files(tree, &authorship.session),
         });
         self.reported.extend(authorship.session);

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::baseline::Baseline;
 use super::committed::Committed;
 use super::cutoff::Cutoff;
-use super::head_history::{HeadHistory, makes_commit};
+use super::head_history::{HeadHistory, NewCommit, makes_commit};
 use super::model::Submodule;
 use super::new_stashes::{self, NewStash};
 use super::trees::{self, Tie};
@@ -54,6 +54,7 @@ pub struct WorkTree<'a> {
     /// Those of its submodules that have been judged.
     pub submodules: Vec<Submodule>,
     committed: OnceCell<Committed>,
+    commits_elsewhere: OnceCell<Vec<NewCommit>>,
     new_stashes: OnceCell<Vec<NewStash>>,
 }
 
@@ -101,6 +102,7 @@ impl<'a> WorkTree<'a> {
                 && ((is_submodule && is_in_baseline) || trees::is_new(start, repo.location())),
             submodules: Vec::new(),
             committed: OnceCell::new(),
+            commits_elsewhere: OnceCell::new(),
             new_stashes: OnceCell::new(),
             snapshot,
         }
@@ -128,6 +130,23 @@ impl<'a> WorkTree<'a> {
         }
         let committed = Committed::read(self.repo, &self.history.new_commits)?;
         Ok(self.committed.get_or_init(|| committed))
+    }
+
+    /// Everybody's commits since the start in the repository's other work trees.
+    pub fn commits_elsewhere(&self) -> &[NewCommit] {
+        let Some(attribution) = &self.attribution else {
+            return &[];
+        };
+        self.commits_elsewhere.get_or_init(|| {
+            let mut commits = Vec::new();
+            for location in self.repo.location().all_work_trees() {
+                if location.root != self.repo.root() {
+                    let repo = self.context.repo(location);
+                    commits.extend(HeadHistory::commits_in(&repo, self.cutoff, attribution));
+                }
+            }
+            commits
+        })
     }
 
     pub fn new_stashes(&self) -> Result<&[NewStash], repo::Error> {
@@ -160,8 +179,8 @@ impl<'a> WorkTree<'a> {
 
     /// Whether one of the session's calls has named `path` for writing.
     pub fn was_written_by_name(&self, path: &Path) -> bool {
-        let claims = self.attribution.as_ref().map(Attribution::claims);
-        let claim = claims.and_then(|claims| claims.on(&self.repo.root().join(path)));
+        let attribution = self.attribution.as_ref();
+        let claim = attribution.and_then(|attribution| attribution.claim_on(path));
         claim.is_some_and(|claim| !claim.writes.is_empty())
     }
 
