@@ -9,7 +9,9 @@ import { text } from "node:stream/consumers";
 /** @import { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent" */
 
 const BIN_DIR = "@MAESTRO_BIN_DIR@";
-const GATE_DEADLINE_S = 3500;
+const GATE = ["stop-validator", "--host", "pi", "--deadline", "3500"];
+const WAITER = ["stop-validator", "--wait", "--host", "pi", "--deadline", "87000"];
+const STOP_GATE = "maestro.stop-gate";
 /** How long Pi's start and exit may wait for an executable. */
 const PATIENCE_MS = 30_000;
 /** How long an executable gets, after an abort, to stop its children and say so. */
@@ -58,38 +60,60 @@ async function relay(argv, input, options) {
  * Shows the person a message. Without a screen it goes to stderr, since stdout is the reply.
  * @param {ExtensionContext} ctx
  * @param {string} message
+ * @param {"info" | "warning"} tone
  */
-function tell(ctx, message) {
-  if (ctx.hasUI) ctx.ui.notify(message, "warning");
+function tell(ctx, message, tone = "warning") {
+  if (ctx.hasUI) ctx.ui.notify(message, tone);
   else console.error(message);
+}
+
+/**
+ * Gives `stop-validator` an event of this session, and resolves to its answer.
+ * @param {string[]} argv
+ * @param {ExtensionContext} ctx
+ * @param {object} event
+ * @param {AbortSignal | undefined} signal
+ */
+function ask(argv, ctx, event, signal) {
+  const payload = {
+    ...event,
+    session_id: ctx.sessionManager.getSessionId(),
+    transcript_path: ctx.sessionManager.getSessionFile() ?? null,
+    cwd: ctx.cwd,
+    mode: ctx.mode,
+    pid: process.pid,
+  };
+  return relay(argv, payload, { signal });
+}
+
+/**
+ * The same for the gate, whose message for the person is shown.
+ * @param {ExtensionContext} ctx
+ * @param {object} event
+ * @param {AbortSignal | undefined} signal
+ */
+async function report(ctx, event, signal) {
+  const answer = await ask(GATE, ctx, event, signal);
+  if (answer?.systemMessage) tell(ctx, answer.systemMessage, answer.tone);
+  if (answer?.terminalSequence && ctx.mode === "tui") process.stdout.write(answer.terminalSequence);
+  return answer;
 }
 
 /** @param {ExtensionAPI} pi */
 function stopGate(pi) {
   let sentBack = false;
 
-  /**
-   * @param {ExtensionContext} ctx
-   * @param {object} event
-   * @param {AbortSignal | undefined} signal
-   */
-  async function report(ctx, event, signal) {
-    const payload = {
-      ...event,
-      session_id: ctx.sessionManager.getSessionId(),
-      transcript_path: ctx.sessionManager.getSessionFile() ?? null,
-      cwd: ctx.cwd,
-      mode: ctx.mode,
-      stop_hook_active: sentBack,
-    };
-    const argv = ["stop-validator", "--host", "pi", "--deadline", `${GATE_DEADLINE_S}`];
-    const answer = await relay(argv, payload, { signal });
-    if (answer?.systemMessage) tell(ctx, answer.systemMessage);
-    return answer;
-  }
-
   pi.on("session_start", async ({ reason }, ctx) => {
     await report(ctx, { hook_event_name: "SessionStart", source: reason }, AbortSignal.timeout(PATIENCE_MS));
+  });
+  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
+    if (!ctx.hasUI) return;
+    const event = { hook_event_name: "UserPromptSubmit", prompt: text, source, is_mid_turn: !!streamingBehavior };
+    const answer = await report(ctx, event, AbortSignal.timeout(PATIENCE_MS));
+    const content = answer?.hookSpecificOutput?.additionalContext;
+    if (!content) return;
+    const briefing = { customType: "maestro.briefing", content, display: false };
+    pi.sendMessage(briefing, { deliverAs: streamingBehavior ?? "nextTurn" });
   });
   pi.on("before_agent_start", () => {
     sentBack = false;
@@ -99,15 +123,83 @@ function stopGate(pi) {
     const replied = turn.message.role === "assistant" && turn.message.stopReason === "stop";
     if (!replied || turn.toolResults.length || turn.continue || turn.context.pendingMessages.length) return;
     const { signal } = ctx;
-    const answer = await report(ctx, { hook_event_name: "Stop" }, signal);
+    const answer = await report(ctx, { hook_event_name: "Stop", stop_hook_active: sentBack }, signal);
     if (answer?.decision !== "block" || signal?.aborted) return;
     sentBack = true;
-    const reason = { customType: "maestro.stop-gate", content: answer.reason, display: true };
+    const reason = { customType: STOP_GATE, content: answer.reason, display: !answer.systemMessage };
     return { entries: [...turn.entries, { type: "custom_message", ...reason }], continue: true };
   });
   pi.on("session_shutdown", async ({ reason }, ctx) => {
     if (reason !== "reload") await report(ctx, { hook_event_name: "SessionEnd" }, AbortSignal.timeout(PATIENCE_MS));
   });
+}
+
+/**
+ * Keeps a waiter running while the terminal is idle, and starts a turn with what it brings.
+ * @param {ExtensionAPI} pi
+ */
+function waking(pi) {
+  const HANDOVER = { hook_event_name: "UserPromptSubmit", source: "maestro" };
+  let idle = new AbortController();
+  /** @type {object | undefined} How the last turn ended, if that calls for a waiter. */
+  let ending;
+  /** @type {string | undefined} */
+  let retryAfter;
+
+  /**
+   * @param {ExtensionContext} ctx
+   * @param {object} event
+   * @param {AbortSignal} signal
+   */
+  async function wait(ctx, event, signal) {
+    const isIdle = () => !signal.aborted && ctx.isIdle();
+    let news = await ask(WAITER, ctx, event, signal);
+    while (news?.wake && isIdle()) {
+      const answer = await ask(GATE, ctx, HANDOVER, AbortSignal.timeout(PATIENCE_MS));
+      if (!answer || !isIdle()) return;
+      if (answer.decision !== "block") {
+        tell(ctx, answer.systemMessage, "info");
+        const reason = { customType: STOP_GATE, content: news.wake, display: false };
+        return pi.sendMessage(reason, { deliverAs: "followUp", triggerTurn: true });
+      }
+      tell(ctx, answer.reason, "info");
+      news = await ask(WAITER, ctx, HANDOVER, signal);
+    }
+  }
+
+  /**
+   * @param {ExtensionContext} ctx
+   * @param {object} event
+   */
+  function replaceWaiter(ctx, event) {
+    idle.abort();
+    idle = new AbortController();
+    // Pi's objects throw once their session is over, and then there is nobody to wake.
+    if (ctx.hasUI) wait(ctx, event, idle.signal).catch(() => {});
+  }
+
+  pi.on("after_provider_response", ({ headers }) => {
+    retryAfter = headers["retry-after"];
+  });
+  pi.on("turn_end", ({ message }) => {
+    if (message.role !== "assistant") return;
+    const failure = { hook_event_name: "StopFailure", last_assistant_message: message.errorMessage };
+    if (message.stopReason === "stop") ending = { hook_event_name: "Stop" };
+    else if (message.stopReason === "error") ending = { ...failure, retry_after: retryAfter };
+    else ending = undefined;
+  });
+  pi.on("agent_settled", ({ aborted }, ctx) => {
+    if (ending && !aborted) replaceWaiter(ctx, ending);
+  });
+  pi.on("session_start", ({ reason }, ctx) => {
+    if (reason === "reload") replaceWaiter(ctx, HANDOVER);
+  });
+  pi.on("input", () => idle.abort());
+  pi.on("agent_start", () => {
+    ending = undefined;
+    idle.abort();
+  });
+  pi.on("session_shutdown", () => idle.abort());
 }
 
 /**
@@ -200,6 +292,8 @@ async function maestri(pi) {
 /** @param {ExtensionAPI} pi */
 export default async function maestro(pi) {
   try {
+    // A waiter must be gone before the gate hears of a prompt.
+    waking(pi);
     stopGate(pi);
     await maestri(pi);
   } catch (error) {

@@ -53,8 +53,8 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     }
     if entries.is_empty() && !args.json {
         eprintln!(
-            "No decisions are logged. The gate acts in headless sessions; to see whether it is \
-             wired in, run: maestro doctor"
+            "No decisions are logged. To see where the gate acts, run: maestro level. To see \
+             whether it is wired in: maestro doctor"
         );
     }
     Ok(ExitCode::SUCCESS)
@@ -67,14 +67,19 @@ fn describe(entry: &Entry) -> String {
         Some(StoredOutcome::WorkRemains | StoredOutcome::GaveUp) => BAD,
         Some(StoredOutcome::NeedsHuman | StoredOutcome::Unverified) => UNSURE,
     };
-    let outcome = entry
-        .outcome
-        .as_ref()
-        .map_or("not judged".to_owned(), ToString::to_string);
+    let outcome = match (&entry.outcome, &entry.event) {
+        (Some(outcome), _) => outcome.to_string(),
+        (None, Event::Waiting | Event::Wake | Event::Notice) => String::new(),
+        (None, _) => "not judged".to_owned(),
+    };
     let action = match (&entry.event, entry.continuation) {
         (Event::SessionEnd, _) => "session ended".to_owned(),
         (Event::Stop, Some(number)) => format!("sent back ({number})"),
         (Event::Stop, None) => "let stop".to_owned(),
+        (Event::Deferred, _) => "stop deferred".to_owned(),
+        (Event::Waiting, _) => "waiting".to_owned(),
+        (Event::Wake, _) => "woken".to_owned(),
+        (Event::Notice, _) => "told you".to_owned(),
         (Event::Unknown(name), _) => one_line(name, 13),
     };
     let session: String = one_line(entry.session.as_deref().unwrap_or("-"), 128)
@@ -91,7 +96,8 @@ fn describe(entry: &Entry) -> String {
         entry.duration_ms,
         one_line(&entry.directory, 200),
     )];
-    if entry.event != Event::SessionEnd {
+    // The end of a session that was judged only repeats its last stop.
+    if entry.event != Event::SessionEnd || entry.outcome.is_none() {
         let details = entry
             .findings
             .iter()

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use super::{check, completions, doctor, log, run, sessions, trust};
+use super::{check, completions, doctor, level, log, run, sessions, trust};
 use crate::Env;
 
 /// What a subcommand ends with. An error is printed, and exits with 2.
@@ -22,6 +22,7 @@ pub(super) struct Cli {
 enum Command {
     Run(run::Args),
     Check(check::Args),
+    Level(level::Args),
     Log(log::Args),
     Sessions(sessions::Args),
     Doctor(doctor::Args),
@@ -37,6 +38,7 @@ pub fn main() -> ExitCode {
     let exit = match Cli::parse().command {
         Command::Run(args) => run::run(&args, &env),
         Command::Check(args) => check::run(&args, &env),
+        Command::Level(args) => level::run(&args, &env),
         Command::Log(args) => log::run(&args, &env),
         Command::Sessions(args) => sessions::run(&args, &env),
         Command::Doctor(args) => doctor::run(&args, &env),

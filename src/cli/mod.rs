@@ -32,6 +32,8 @@ mod completions;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod doctor;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
+mod level;
+#[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod log;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 pub(crate) mod run;

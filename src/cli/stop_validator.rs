@@ -18,8 +18,8 @@ use crate::{files, untrusted};
 
 /// Decides whether a coding agent may stop.
 ///
-/// Reads one hook event as JSON on stdin: SessionStart, Stop (the default) or SessionEnd. Exits 2,
-/// with the reason on stderr and as JSON on stdout, to send the agent back. Exits 0 in every other
+/// Reads one hook event as JSON on stdin: SessionStart, UserPromptSubmit, Stop (the default) or
+/// SessionEnd. Exits 2, with the reason on stderr and as JSON on stdout, to send the agent back. Exits 0 in every other
 /// case, its own failures included. `maestro-install` wires it in.
 #[derive(Parser)]
 #[command(name = "stop-validator", version)]
@@ -31,6 +31,10 @@ struct Cli {
     /// Answer within this many seconds, waits included
     #[arg(long, value_name = "SECONDS", default_value_t = 570, value_parser = clap::value_parser!(u32).range(1..))]
     deadline: u32,
+
+    /// Judge nothing, and wait beside an idle terminal until there is news to wake it with
+    #[arg(long)]
+    wait: bool,
 }
 
 fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
@@ -92,6 +96,9 @@ fn run(cli: &Cli, env: &Env) -> Reply {
     let gate = Gate::new(env.clone())
         .time_limit(Duration::from_secs(cli.deadline.into()))
         .cancel(signals::cancel_on_signal());
+    if cli.wait {
+        return hosts::wait(cli.host, &input, gate, env);
+    }
     hosts::handle(cli.host, &input, gate, env)
 }
 

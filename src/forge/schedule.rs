@@ -13,6 +13,10 @@ const LONGEST: Duration = Duration::from_secs(PAUSES[PAUSES.len() - 1]);
 /// How long after a push its checks may take to appear.
 const GRACE: Duration = Duration::from_mins(1);
 
+/// Bots review within minutes. People take hours, so after this long the polls come less often.
+const PROMPT_REVIEWS: Duration = Duration::from_mins(10);
+const SLOW_PAUSE: Duration = Duration::from_mins(3);
+
 /// How long a rate limit is sat out when it is not yet known that there is anything to wait for.
 const MAX_FIRST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -75,7 +79,12 @@ impl Schedule {
         match pending {
             Pending::Nothing | Pending::Merge => None,
             Pending::Start if waited >= GRACE => None,
-            Pending::Start | Pending::Checks(_) => Some(quota.retry_after.unwrap_or_default()),
+            Pending::Review if waited >= PROMPT_REVIEWS => {
+                Some(quota.retry_after.unwrap_or_default().max(SLOW_PAUSE))
+            }
+            Pending::Start | Pending::Checks(_) | Pending::Review => {
+                Some(quota.retry_after.unwrap_or_default())
+            }
         }
     }
 
@@ -165,6 +174,14 @@ mod tests {
             times(Schedule::new(Duration::ZERO, HOUR), &[poll(Ok(&running()))]),
             [0]
         );
+    }
+
+    #[test]
+    fn two_hours_of_waiting_for_reviews_make_under_fifty_requests() {
+        let schedule = Schedule::new(2 * HOUR, 24 * HOUR);
+        let polls = times(schedule, &[poll(Ok(&Pending::Review))]);
+        assert_eq!(polls[..4], [0, 15, 35, 65]);
+        assert_eq!((polls.len(), polls.last()), (50, Some(&7010)));
     }
 
     #[test]

@@ -36,6 +36,8 @@ impl Options {
             deadline: Instant::now() + limit.saturating_sub(reserve),
             waits_for_ci: self.waits_for_ci,
             progress: Arc::clone(&self.progress),
+            on_wait: Box::new(|_| {}),
+            forge_patience: None,
         }
     }
 }
@@ -56,6 +58,10 @@ pub struct Context {
     pub deadline: Instant,
     pub waits_for_ci: bool,
     pub progress: OnProgress,
+    /// Is told once what a wait for the forge is for.
+    pub on_wait: Box<dyn Fn(&str)>,
+    /// How long the forge may take in all, where a person is waiting for the prompt.
+    pub forge_patience: Option<Duration>,
 }
 
 impl Context {
@@ -93,10 +99,14 @@ impl Context {
     }
 
     pub fn caller(&self) -> Caller<'_> {
+        let deadline = match self.forge_patience {
+            Some(patience) => self.deadline.min(Instant::now() + patience),
+            None => self.deadline,
+        };
         Caller {
             env: &self.env,
             cancel: &self.cancel,
-            deadline: self.deadline,
+            deadline,
         }
     }
 }

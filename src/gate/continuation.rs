@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 use super::Gate;
 use super::context::locate;
 use super::error::Error;
+use super::log::{Event, Reader};
 use super::record;
 use super::report::Report;
 use super::session::Session;
 use super::store::{self, CONTINUATIONS, SESSIONS, Store, key_for};
 use crate::files::Lock;
+use crate::untrusted::one_line;
 use crate::{Env, vars};
 
 /// Time for a program that has just been started to take its lock.
@@ -67,10 +69,33 @@ pub fn check_when_over(
     }
     match find()? {
         Some(session) => session.check(),
-        None => Ok(Report::unverified(
-            "The gate has seen no session in this work tree. See whether its hooks fire: maestro doctor".to_owned(),
-        )),
+        None => Ok(Report::unverified(why_no_session(&gate.options.env, dir))),
     }
+}
+
+/// A session that was left alone has no record, but its end is in the log.
+fn why_no_session(env: &Env, dir: &Path) -> String {
+    const MOST_READ: usize = 10_000;
+    let folder = locate(dir, env).ok().flatten().map(|here| here.root);
+    let folder = folder
+        .or_else(|| dir.canonicalize().ok())
+        .unwrap_or_default();
+    let entries = Reader::open(env).into_iter().flatten().take(MOST_READ);
+    let mut ends = entries.filter(|entry| entry.event == Event::SessionEnd);
+    let last = ends.find(|entry| Path::new(&entry.directory).starts_with(&folder));
+    let why = match last.as_ref().and_then(|entry| entry.notes.first()) {
+        Some(note) => format!(
+            "The last one to end here was not judged. {}",
+            one_line(note, 400)
+        ),
+        None => "It keeps no record of one in a terminal at the level off. If a headless one has \
+                 run here, see whether its hooks are wired in: maestro doctor"
+            .to_owned(),
+    };
+    format!(
+        "The gate has judged no session in this work tree. {why}\n\
+         To see what is left, whoever did it: maestro check"
+    )
 }
 
 fn last_session(gate: &Gate, dir: &Path) -> Result<Option<Session>, Error> {

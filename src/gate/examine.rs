@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::attribution::Testimony;
@@ -14,17 +15,17 @@ use super::facts::model::{Facts, Obstacle, Writes};
 use super::facts::survey::{Repos, Survey, Taken};
 use super::facts::work_tree::Common;
 use super::facts::{activity, pinned, trees};
-use super::gathering::Gathering;
+use super::gathering::{ChooseDepth, Depth, Gathering};
 use super::memory::TreeMemory;
 use super::record::{SessionRecord, SessionStart};
-use super::report::Report;
+use super::report::{Finding, Report};
 use super::rules::rule::Judge;
 use super::rules::{RULES, judgment};
 use super::settings::keys::Settings;
 use super::stop::Stop;
 use crate::repo::Location;
 use crate::repo::Repo;
-use crate::untrusted::safe::{SafeText, text};
+use crate::untrusted::safe::SafeText;
 
 /// What one run found, and what it went by.
 pub struct Examination {
@@ -56,6 +57,18 @@ pub fn run(
     record: &mut SessionRecord,
     stop: &Stop,
 ) -> Result<Examination, Error> {
+    let full = |_: &Facts, _: &Settings| Depth::Full { may_wait: true };
+    run_to_depth(context, session_id, record, stop, &full)
+}
+
+/// The same, with only as many of the slow checks as `choose_depth` asks for.
+pub fn run_to_depth(
+    context: &Context,
+    session_id: Option<&str>,
+    record: &mut SessionRecord,
+    stop: &Stop,
+    choose_depth: ChooseDepth,
+) -> Result<Examination, Error> {
     let here = locate(&stop.dir, &context.env)?;
     let root = here.as_ref().map(|here| here.root.clone());
     if record.start.time.is_none() {
@@ -81,14 +94,9 @@ pub fn run(
         has_start: record.start.time.is_some(),
         baseline_may_hide_work: record.start.may_hide_work,
         obstacles,
-        ignored_settings: unknown_keys.clone(),
+        ignored_settings: [unknown_keys.clone(), files.misplaced_keys()].concat(),
         ..Facts::default()
     };
-    if files.project_sets("headless_only") {
-        facts.ignored_settings.push(text!(
-            "headless_only has no effect in .maestro.toml: set it in your own maestro.toml."
-        ));
-    }
 
     let transcript = stop.evidence.transcript.as_deref();
     let mut log = transcript.map(|path| Log::new(&context.env, session_id, path));
@@ -108,6 +116,7 @@ pub fn run(
     if is_at_stake && record.start.time.is_some() {
         facts.evidence.writes = Some(writes_in(activity.as_ref()));
     }
+    facts.evidence.quiet_since = activity.as_ref().map(quiet_since);
     let testimony = activity.as_ref().map(|activity| Testimony {
         env: &context.env,
         session_id,
@@ -130,7 +139,7 @@ pub fn run(
         common,
         files: &files,
     };
-    let mut memory = gathering.complete(survey.found, &mut facts);
+    let mut memory = gathering.complete(survey.found, &mut facts, choose_depth);
 
     if needs_last_message(&settings) {
         facts.evidence.last_message = stop.evidence.last_message();
@@ -179,6 +188,11 @@ fn writes_in(activity: Option<&Activity>) -> Writes {
     }
 }
 
+fn quiet_since(activity: &Activity) -> Timestamp {
+    let beginnings = activity.calls.iter().map(|call| call.began);
+    beginnings.max().unwrap_or(Timestamp::MIN)
+}
+
 fn has_seen_all(facts: &Facts) -> bool {
     let may_pass = |obstacle: &Obstacle| {
         matches!(
@@ -194,17 +208,37 @@ fn has_seen_all(facts: &Facts) -> bool {
 impl Examination {
     /// A digest of the files, commits and findings. It changes when the agent gets anywhere.
     pub fn progress(&self) -> String {
-        let mut digest = Sha256::new();
-        for part in self.facts.trees.iter().flat_map(|tree| &tree.progress) {
-            digest.update(part);
-            digest.update([0]);
-        }
-        for finding in &self.report.findings {
-            digest.update(&finding.summary);
-            digest.update(finding.once.as_deref().unwrap_or_default());
-        }
-        hex::encode(digest.finalize())
+        progress(&self.facts, &self.report.findings)
     }
+}
+
+pub fn progress(facts: &Facts, findings: &[Finding]) -> String {
+    let mut digest = digest_of_trees(facts);
+    for finding in findings {
+        digest.update(&finding.summary);
+        digest.update(finding.once.as_deref().unwrap_or_default());
+    }
+    hex::encode(digest.finalize())
+}
+
+/// A digest of the session's files, commits and pushes, which needs only git.
+pub fn work_digest(facts: &Facts) -> String {
+    let mut digest = digest_of_trees(facts);
+    for tree in &facts.trees {
+        digest.update(tree.local.stashes.len().to_le_bytes());
+        digest.update(tree.local.unpushed.len().to_le_bytes());
+        digest.update(tree.push.as_ref().map_or("", |push| push.commit.as_str()));
+    }
+    hex::encode(digest.finalize())
+}
+
+fn digest_of_trees(facts: &Facts) -> Sha256 {
+    let mut digest = Sha256::new();
+    for part in facts.trees.iter().flat_map(|tree| &tree.progress) {
+        digest.update(part);
+        digest.update([0]);
+    }
+    digest
 }
 
 /// If the host did not pass it on, it takes a pass over the transcript.

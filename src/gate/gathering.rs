@@ -4,18 +4,45 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use super::attribution::Author;
 use super::facts::inquiry::{self, Wait};
-use super::facts::model::{Facts, Step, TreeFacts};
+use super::facts::model::{Facts, ForgeProblem, Step, TreeFacts};
 use super::facts::subject::Subject;
 use super::facts::survey::{self, Surveyed};
 use super::facts::trees::Tie;
 use super::facts::work_tree::{Common, WorkTree};
-use super::facts::{activity, local, remembering, verify};
+use super::facts::{activity, destination, local, remembering, verify};
 use super::memory::TreeMemory;
 use super::rules::{RULES, judgment, pending};
+use super::settings::keys::Settings;
 use super::settings::layers::Files;
 use crate::forge;
 use crate::repo::{self, Repo};
+
+/// How far to go beyond what git shows.
+pub enum Depth<'a> {
+    /// Run the project's commands and ask the forge, wherever the session has worked.
+    Full { may_wait: bool },
+    /// As far as a terminal's level calls for.
+    Partial {
+        runs_verify: bool,
+        asks_about_push: bool,
+    },
+    /// Ask about the session's newest push until there is news of it.
+    Follow(Wait<'a>),
+    /// No further, but find out what a first commit would need.
+    Briefing,
+}
+
+impl Depth<'_> {
+    pub const GIT_ONLY: Self = Self::Partial {
+        runs_verify: false,
+        asks_about_push: false,
+    };
+}
+
+/// Chooses a depth, once all that git shows is in.
+pub type ChooseDepth<'a> = &'a dyn Fn(&Facts, &Settings) -> Depth<'a>;
 
 pub struct Gathering<'a> {
     pub common: Common<'a>,
@@ -28,6 +55,7 @@ impl Gathering<'_> {
         &self,
         found: Vec<Surveyed>,
         facts: &mut Facts,
+        choose_depth: ChooseDepth,
     ) -> BTreeMap<String, TreeMemory> {
         let mut memory = BTreeMap::new();
         let mut trees = Vec::new();
@@ -56,10 +84,14 @@ impl Gathering<'_> {
             }
         }
         // All that git shows is in by now, so that no wait for CI holds up a finding elsewhere.
+        let depth = choose_depth(facts, self.common.settings);
+        let pushed_from = facts.newest_push().map(|(tree, _)| tree.root.clone());
         for (index, tree) in trees.iter().enumerate() {
-            if let Some(tree) = tree
-                && let Err(error) = self.run_checks(tree, facts, index)
-            {
+            let Some(tree) = tree else {
+                continue;
+            };
+            let has_newest_push = pushed_from.as_deref() == Some(tree.repo.root());
+            if let Err(error) = self.run_checks(tree, facts, index, &depth, has_newest_push) {
                 survey::note_error(&mut facts.trees[index], &error);
             }
         }
@@ -72,11 +104,18 @@ impl Gathering<'_> {
         tree: &WorkTree,
         facts: &mut Facts,
         index: usize,
+        depth: &Depth,
+        has_newest_push: bool,
     ) -> Result<(), repo::Error> {
         let Common {
             settings, record, ..
         } = self.common;
         let found = &mut facts.trees[index];
+        if matches!(depth, Depth::Briefing) {
+            found.local.needs_branch = destination::needs_branch(tree);
+            found.local.may_hide_earlier_edits = tree.may_hide_earlier_edits();
+            return Ok(());
+        }
         let subject = Subject::choose(tree);
         let forge_name = match &subject {
             Ok(subject) => subject.forge_name,
@@ -87,21 +126,50 @@ impl Gathering<'_> {
             found.skip_step(Step::Forge, forge_name, why);
             return Ok(());
         }
-        if self.is_starting_repository(tree.repo, facts.root.as_deref()) {
+        let runs_verify = match depth {
+            Depth::Full { .. } => true,
+            Depth::Partial { runs_verify, .. } => *runs_verify,
+            Depth::Follow(_) | Depth::Briefing => false,
+        };
+        if runs_verify && self.is_starting_repository(tree.repo, facts.root.as_deref()) {
             let needs_trust = self.files.project_sets("verify");
             verify::gather(tree, needs_trust, record.start.content.as_deref(), found)?;
         }
-        match subject {
-            Ok(subject) => {
-                let wait = Wait {
-                    limit: self.wait_limit(facts),
-                    pending: &|change| pending::pending(RULES, change, settings, &record.delivered),
-                };
-                inquiry::gather(tree, &subject, &wait, &mut facts.trees[index])?;
+        let subject = match subject {
+            Ok(subject) => subject,
+            Err(why_not) => {
+                found.skip_step(Step::Forge, forge_name, &why_not);
+                return Ok(());
             }
-            Err(why_not) => found.skip_step(Step::Forge, forge_name, &why_not),
+        };
+        let mut wait = Wait {
+            limit: Duration::ZERO,
+            pending: &|change, _| pending::pending(RULES, change, settings, &record.delivered),
+        };
+        if let Depth::Full { may_wait } = depth {
+            if *may_wait {
+                wait.limit = self.wait_limit(facts);
+            }
+            return inquiry::gather(tree, &subject, &wait, &mut facts.trees[index]);
         }
-        Ok(())
+        let Some(push) = found.push.clone() else {
+            found.skip_step(Step::Forge, forge_name, "the session has not pushed");
+            return Ok(());
+        };
+        match depth {
+            Depth::Follow(wait) if has_newest_push => {
+                inquiry::gather(tree, &subject.as_of(&push), wait, found)
+            }
+            Depth::Partial {
+                asks_about_push: true,
+                ..
+            } if has_newest_push => inquiry::gather(tree, &subject.as_of(&push), &wait, found),
+            _ => {
+                found.forge.problem = Some(ForgeProblem::NotAsked);
+                found.skip_step(Step::Forge, forge_name, "the push is an earlier task's");
+                Ok(())
+            }
+        }
     }
 
     /// The settings are the starting repository's, so its commands run in its worktrees alone. With
@@ -134,8 +202,17 @@ impl Gathering<'_> {
 
 /// Settles whether the session has worked in the tree, and returns what to remember of it.
 fn take_stock(tree: &WorkTree, found: &mut TreeFacts) -> Result<TreeMemory, repo::Error> {
+    found.has_edits = local::has_unreported_edits(tree)?;
     found.has_worked = found.local.holds_session_work()
-        || activity::has_committed_or_pushed(tree)
-        || local::has_unreported_edits(tree)?;
+        || found.has_edits
+        || activity::has_committed_or_pushed(tree);
+    let mut commits = tree.history.new_commits.iter();
+    let newest = commits.rfind(|commit| commit.author == Author::Session);
+    found.newest_commit = newest.map(|commit| commit.id.clone());
+    if found.has_worked
+        && let Ok(subject) = Subject::choose(tree)
+    {
+        found.push = activity::own_push(tree, subject.tip, &found.local);
+    }
     remembering::remember(tree, &found.local)
 }

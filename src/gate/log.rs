@@ -1,4 +1,4 @@
-//! The log of decisions: one file a day, one JSON line for each judged stop and each session's end.
+//! The log of decisions: one file a day, and one JSON line for each event.
 
 use std::fmt;
 use std::io;
@@ -26,7 +26,7 @@ pub struct Entry {
     pub host: String,
     pub session: Option<String>,
     pub directory: String,
-    /// `None` at the end of a session in which no stop was judged.
+    /// `None` for an event that is no verdict, and at the end of a session that was never judged.
     pub outcome: Option<StoredOutcome>,
     /// Which continuation this stop began, if it sent the agent back.
     pub continuation: Option<u32>,
@@ -42,6 +42,14 @@ pub struct Entry {
 pub enum Event {
     Stop,
     SessionEnd,
+    /// A stop that was not judged, since the agent only pauses.
+    Deferred,
+    /// A wait for CI began.
+    Waiting,
+    /// The agent was woken in its terminal.
+    Wake,
+    /// The person was told something between turns.
+    Notice,
     /// One that a newer release logs.
     #[serde(untagged)]
     Unknown(String),
@@ -83,6 +91,7 @@ impl Entry {
             .iter()
             .map(StoredFinding::from)
             .collect();
+        self.notes.extend(verdict.excuse.clone());
         self.notes
             .extend(verdict.report.notes.iter().chain(&verdict.unsaved).cloned());
     }

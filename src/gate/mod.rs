@@ -29,6 +29,7 @@
 mod attribution;
 mod context;
 pub(crate) mod continuation;
+mod ending;
 mod error;
 mod evidence;
 mod examine;
@@ -43,20 +44,25 @@ mod rules;
 mod session;
 #[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod settings;
+mod starting;
 mod stop;
+mod stopping;
 mod store;
 pub(crate) mod stored;
+pub(crate) mod terminal;
 pub(crate) mod trust;
 mod verdict;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use error::Error;
 pub use report::{Check, Finding, Kind, Outcome, Report};
-pub use session::{Session, Start};
-pub(crate) use settings::variables::switch;
+pub use session::Session;
+pub(crate) use settings::variables::{is_enforced, switch};
+pub use starting::Start;
+pub(crate) use stop::Pause;
 pub use stop::Stop;
 pub use verdict::Verdict;
 
@@ -139,4 +145,9 @@ impl Gate {
     pub(crate) fn into_session(self, host: &str, id: Option<&str>) -> Result<Session, Error> {
         Session::open(self.options, host, id)
     }
+}
+
+/// The root of the work tree that holds `dir`, if it is in one.
+pub(crate) fn work_tree_root(dir: &Path, env: &Env) -> Option<PathBuf> {
+    Some(context::locate(dir, env).ok()??.root)
 }

@@ -18,9 +18,29 @@ pub(super) fn compose<'a>(
     number: u32,
     max: u32,
 ) -> (String, Vec<&'a Finding>) {
-    let mut text =
-        format!("Maestro (automatic check {number} of {max}): the work is not finished.\n\n");
-    let mut room = LIMIT - text.len() - CLOSING.len() - MORE.len();
+    let (text, told) = list(first_line(number, max), findings, CLOSING.len());
+    (text + CLOSING, told)
+}
+
+/// The message that resumes an agent after its request to the model has failed.
+pub(super) fn resume(number: u32, max: u32) -> String {
+    first_line(number, max)
+        + "The turn was cut short by an API error that should have passed by now. Go on from where \
+           you were, and do not repeat what is done.\n"
+        + CLOSING
+}
+
+fn first_line(number: u32, max: u32) -> String {
+    format!("Maestro (automatic check {number} of {max}): the work is not finished.\n\n")
+}
+
+/// `text`, followed by as many of `findings` as leave `reserved` bytes free, and which those are.
+pub(super) fn list<'a>(
+    mut text: String,
+    findings: &[&'a Finding],
+    reserved: usize,
+) -> (String, Vec<&'a Finding>) {
+    let mut room = LIMIT.saturating_sub(text.len() + reserved + MORE.len());
     // What is said of each finding. It stays empty for one that there is no room for.
     let mut parts = vec![String::new(); findings.len()];
     for (finding, part) in findings.iter().zip(&mut parts) {
@@ -54,7 +74,6 @@ pub(super) fn compose<'a>(
     if told.len() < findings.len() {
         text.push_str(MORE);
     }
-    text.push_str(CLOSING);
     (text, told)
 }
 

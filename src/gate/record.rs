@@ -12,6 +12,7 @@ use super::memory::TreeMemory;
 use super::settings::layers::Files;
 use super::store::{SESSIONS, Store, UnknownKeys};
 use super::stored::{StoredFinding, StoredOutcome};
+use super::terminal::state::TerminalState;
 use crate::Env;
 use crate::ids::CommitId;
 use crate::repo::Location;
@@ -29,11 +30,17 @@ pub struct SessionRecord {
     /// When the host last said that it had ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
-    /// How often the agent has been sent back.
+    /// How often the agent has been sent back. In a terminal, each task counts for itself instead.
     pub continuations: u32,
+    /// Whether it has been sent back to fix a push, and so has to push the fix at any level.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_fixing_push: bool,
     /// The ids of the findings that block only once, and have.
     pub delivered: BTreeSet<String>,
     pub last: Option<LastStop>,
+    /// It is there once a prompt in a terminal has concerned the gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<TerminalState>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -97,6 +104,9 @@ pub struct LastStop {
     pub outcome: StoredOutcome,
     pub findings: Vec<StoredFinding>,
     pub gave_up: Option<String>,
+    /// Whether the level asked for none of the findings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_excused: bool,
     /// A digest that changes when the agent gets anywhere.
     pub progress: String,
     /// Where a later check finds the evidence.
@@ -164,9 +174,17 @@ impl SessionRecord {
     }
 
     pub fn was_sent_back(&self) -> bool {
-        self.last
-            .as_ref()
-            .is_some_and(|last| !last.findings.is_empty() && last.gave_up.is_none())
+        self.last.as_ref().is_some_and(|last| {
+            !last.findings.is_empty() && last.gave_up.is_none() && !last.is_excused
+        })
+    }
+
+    /// For a resume. If the last stop asked for nothing, what follows is a new task.
+    pub fn renew_budget_if_earned(&mut self) {
+        if self.is_settled() || self.last.as_ref().is_some_and(|last| last.is_excused) {
+            self.continuations = 0;
+            self.is_fixing_push = false;
+        }
     }
 
     /// The work trees that the agent is known to have been in, the latest first.

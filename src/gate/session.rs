@@ -1,50 +1,36 @@
-//! One session of an agent: its start, its stops and its end.
+//! One session of an agent, and its record. `starting`, `stopping` and `ending` have its events.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use jiff::Timestamp;
-
-use super::context::{Context, Options, locate};
+use super::context::Options;
 use super::error::Error;
 use super::evidence::Source;
-use super::examine::{self, Examination};
-use super::facts::baseline::{self, Baseline};
-use super::facts::model::{Obstacle, Writes};
-use super::facts::{known_failures, leftovers, sandbox};
+use super::examine;
+use super::facts::model::Writes;
 use super::log::{self, Entry, Event};
-use super::record::{LastStop, SessionRecord, SessionStart};
+use super::record::{LastStop, SessionRecord};
 use super::report::Report;
 use super::settings::keys::Settings;
 use super::settings::layers::Files;
+use super::settings::level::Level;
 use super::stop::Stop;
-use super::store::{SESSIONS, Store, UnknownKeys};
-use super::stored::StoredFinding;
-use super::verdict::{self, Circumstances, Verdict};
-use crate::repo::{Location, Programs, Repo, Snapshot};
+use super::store::{SESSIONS, Store};
 use crate::untrusted;
 
 /// A session, whose record is on disk and shared by every process that opens the same id.
 #[derive(Clone, Debug)]
 pub struct Session {
-    options: Options,
-    host: String,
+    pub(super) options: Options,
+    pub(super) host: String,
     /// Without one, nothing is remembered.
-    id: Option<String>,
+    pub(super) id: Option<String>,
     /// Whether a person is at its terminal.
-    is_attended: bool,
-    /// The transcript that the host has announced at the start.
-    transcript: Option<PathBuf>,
-}
-
-/// How a session starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Start {
-    /// For the first time. What is there now is the person's.
-    New,
-    /// Again. The baseline is renewed if the last stop found nothing.
-    Resume,
+    pub(super) is_attended: bool,
+    /// Which of the two levels applies.
+    pub(super) is_headless: bool,
+    /// The transcript that the host has announced.
+    pub(super) transcript: Option<PathBuf>,
 }
 
 impl Session {
@@ -59,6 +45,7 @@ impl Session {
             host: host.to_owned(),
             id: id.map(str::to_owned),
             is_attended: false,
+            is_headless: true,
             transcript: None,
         })
     }
@@ -68,6 +55,21 @@ impl Session {
         Self {
             is_attended,
             ..self
+        }
+    }
+
+    pub(crate) fn headless(self, is_headless: bool) -> Self {
+        Self {
+            is_headless,
+            ..self
+        }
+    }
+
+    pub(super) fn level(&self, settings: &Settings) -> Level {
+        if self.is_headless {
+            settings.headless_level
+        } else {
+            settings.interactive_level
         }
     }
 
@@ -83,142 +85,6 @@ impl Session {
     #[must_use]
     pub fn id(&self) -> &str {
         self.id.as_deref().unwrap_or_default()
-    }
-
-    /// Records the baseline: what the work tree that holds `dir` has in it now, and the settings.
-    /// If git fails, the time alone is recorded. A damaged record of the session is replaced.
-    ///
-    /// # Errors
-    /// When `dir` cannot be read, the record cannot be kept, or a setting is wrong.
-    pub fn start(&self, dir: &Path, start: Start) -> Result<(), Error> {
-        let Some(id) = &self.id else {
-            return Ok(());
-        };
-        let env = &self.options.env;
-        let store = Store::new(env)?;
-        let stored: Option<SessionRecord> = store.read_unless_damaged(SESSIONS, id)?;
-        let replaces_damaged = stored.is_none() && store.path(SESSIONS, id).exists();
-        let resumed = match start {
-            Start::New => None,
-            Start::Resume => stored,
-        };
-        if resumed.as_ref().is_some_and(|record| !record.is_settled()) {
-            tracing::debug!("the baseline stays, since the session left work unfinished");
-            return Ok(());
-        }
-        let location = locate(dir, env)?;
-        let settings = Files::read(env, location.as_ref().map(|here| here.root.as_path()));
-        let time = Timestamp::now();
-        let mut session_start = SessionStart {
-            time: Some(time),
-            transcript: self.transcript.clone(),
-            settings: settings.as_ref().ok().cloned(),
-            ..SessionStart::default()
-        };
-        session_start.place(dir, location.as_ref());
-        if let Some(location) = location {
-            session_start.programs = Some(Programs::read(&location, env).digests);
-            let context = self.options.context();
-            if let Some((repo, snapshot)) = snapshot(&context, location, resumed.as_ref()) {
-                let is_unfinished = snapshot.may_hold_unfinished_work();
-                let unpushed = leftovers::unpushed_head(&snapshot);
-                session_start.may_hide_work =
-                    replaces_damaged && start == Start::Resume && is_unfinished;
-                session_start.content =
-                    known_failures::starting_content(env, &repo, &snapshot.status);
-                session_start.baseline = Baseline::take(&context, &repo, snapshot).ok();
-                if is_unfinished && let Some(baseline) = &session_start.baseline {
-                    session_start.leftovers = leftovers::find(env, id, &repo, baseline, unpushed);
-                }
-            }
-        }
-        tracing::debug!(
-            ?start,
-            root = ?session_start.root,
-            has_baseline = session_start.baseline.is_some(),
-            "recording the start",
-        );
-        self.save_start(&store, start, session_start)?;
-        baseline::outlast_file_clock(time);
-        settings?.settings(env)?;
-        Ok(())
-    }
-
-    fn save_start(&self, store: &Store, how: Start, start: SessionStart) -> Result<(), Error> {
-        let _lock = store.lock()?;
-        // A resume keeps the budget, which another process may have drawn on since it was read.
-        let mut record = match (how, store.read_unless_damaged(SESSIONS, self.id())?) {
-            (Start::Resume, Some(record)) => record,
-            _ => SessionRecord::default(),
-        };
-        record.host.clone_from(&self.host);
-        record.start = start;
-        record.attended = self.is_attended;
-        record.ended_at = None;
-        record.last = None;
-        store.write(SESSIONS, self.id(), &record)
-    }
-
-    /// Judges a stop, counts it against the budget if it sends the agent back, and logs it.
-    ///
-    /// # Errors
-    /// When the directory or the record cannot be read, or a setting is wrong. Let the agent stop.
-    pub fn stop(&self, stop: &Stop) -> Result<Verdict, Error> {
-        let began = Instant::now();
-        let judged = self.judge(stop);
-        let mut entry = self.entry(Event::Stop, &stop.dir, began);
-        match &judged {
-            Ok(verdict) => entry.describe(verdict),
-            Err(error) => entry.describe_failure(error),
-        }
-        let logged = log::append(&self.options.env, &entry);
-        let mut verdict = judged?;
-        if verdict.unsaved.is_none()
-            && let Err(error) = logged
-        {
-            verdict.unsaved = Some(error.to_string());
-        }
-        verdict.report.notes.extend(verdict.unsaved.clone());
-        Ok(verdict)
-    }
-
-    fn judge(&self, stop: &Stop) -> Result<Verdict, Error> {
-        let mut seen = self.record()?.unwrap_or_default();
-        seen.attended = self.is_attended;
-        let found = examine::run(&self.options.context(), self.id.as_deref(), &mut seen, stop)?;
-        let progress = found.progress();
-        let decide = |record: &mut SessionRecord, is_known| {
-            let circumstances = Circumstances {
-                max_continuations: found.settings.max_continuations,
-                continued: stop.continued,
-                is_known,
-                interrupted: self.options.cancel.is_cancelled(),
-                progress: &progress,
-            };
-            verdict::decide(found.report.clone(), circumstances, record)
-        };
-        let saved = self.update(|record, is_known| {
-            let verdict = decide(record, is_known);
-            record.start = seen.start;
-            record.sandboxed = seen.sandboxed;
-            record.attended = seen.attended;
-            record.ended_at = None;
-            record.last = Some(last_stop(stop, &found, &verdict, &progress));
-            verdict
-        });
-        let mut verdict = saved.unwrap_or_else(|error| Verdict {
-            unsaved: Some(error.to_string()),
-            ..decide(&mut SessionRecord::default(), false)
-        });
-        verdict.warnings = found.unknown_keys.iter().map(ToString::to_string).collect();
-        // Only now that the record holds what the calls proved may their paths be forgotten.
-        if verdict.unsaved.is_none()
-            && let Some(log) = found.settled_log
-            && let Err(error) = log.save()
-        {
-            tracing::debug!(%error, "the next stop reads this part of the transcript again");
-        }
-        Ok(verdict)
     }
 
     /// Judges the session's work as it stands, with its baseline and settings. Spends no budget.
@@ -248,27 +114,6 @@ impl Session {
         Ok(examine::run(&context, self.id.as_deref(), &mut record, &stop)?.report)
     }
 
-    /// Logs the end of the session, with the outcome of its last stop. Runs no git.
-    ///
-    /// # Errors
-    /// When the record cannot be read or the log cannot be written.
-    pub fn end(&self, dir: &Path) -> Result<(), Error> {
-        let mut entry = self.entry(Event::SessionEnd, dir, Instant::now());
-        let last = self.last_stop();
-        match &last {
-            Ok(Some(last)) => entry.describe_last(last),
-            Ok(None) => {}
-            Err(error) => entry.describe_failure(error),
-        }
-        log::append(&self.options.env, &entry)?;
-        last?;
-        if self.record()?.is_some() {
-            // Its neighbours need not reckon with it any more.
-            self.update(|record, _| record.ended_at = Some(Timestamp::now()))?;
-        }
-        Ok(())
-    }
-
     /// The settings that decide whether the gate acts at all. Looks at no repository.
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
         let env = &self.options.env;
@@ -294,36 +139,22 @@ impl Session {
         matches!(self.record(), Ok(Some(record)) if record.was_sent_back())
     }
 
-    /// A resume that is noticed only at its stop: too late for a baseline, but not to forget one.
-    /// A damaged record fails this turn, and is replaced for the next.
-    pub(crate) fn resume_unseen(&self) -> Result<(), Error> {
-        let record = self.record();
-        if record.is_err() {
-            let store = Store::new(&self.options.env)?;
-            self.save_start(&store, Start::Resume, SessionStart::default())?;
-        }
-        if record?.is_some_and(|record| record.is_settled()) {
-            self.update(|record, _| {
-                record.start = SessionStart::default();
-                record.last = None;
-            })?;
-        }
-        Ok(())
-    }
-
-    fn record(&self) -> Result<Option<SessionRecord>, Error> {
+    pub(super) fn record(&self) -> Result<Option<SessionRecord>, Error> {
         match (&self.id, Store::new(&self.options.env)) {
             (Some(id), Ok(store)) => store.read(SESSIONS, id),
             _ => Ok(None),
         }
     }
 
-    fn last_stop(&self) -> Result<Option<LastStop>, Error> {
+    pub(super) fn last_stop(&self) -> Result<Option<LastStop>, Error> {
         Ok(self.record()?.and_then(|record| record.last))
     }
 
     /// Changes the record under its lock. `change` is also told whether there was one.
-    fn update<T>(&self, change: impl FnOnce(&mut SessionRecord, bool) -> T) -> Result<T, Error> {
+    pub(super) fn update<T>(
+        &self,
+        change: impl FnOnce(&mut SessionRecord, bool) -> T,
+    ) -> Result<T, Error> {
         let Some(id) = &self.id else {
             return Ok(change(&mut SessionRecord::default(), false));
         };
@@ -339,31 +170,23 @@ impl Session {
         Ok(result)
     }
 
-    fn entry(&self, event: Event, dir: &Path, began: Instant) -> Entry {
+    pub(super) fn entry(&self, event: Event, dir: &Path, began: Instant) -> Entry {
         Entry::new(event, &self.host, self.id.clone(), dir, began.elapsed())
     }
-}
 
-/// `None` if git fails, or if it is not safe to run.
-fn snapshot(
-    context: &Context,
-    location: Location,
-    resumed: Option<&SessionRecord>,
-) -> Option<(Repo, Snapshot)> {
-    if let Some(record) = resumed
-        && record.sandboxed
-        && !sandbox::changed_programs(&location, &context.env, &record.start).is_empty()
-    {
-        return None;
+    /// Logs an event that is no verdict. Nothing depends on the line, so a failure is passed over.
+    pub(crate) fn log_event(&self, event: Event, dir: &Path, note: &str) {
+        let mut entry = self.entry(event, dir, Instant::now());
+        entry.notes.push(note.to_owned());
+        if let Err(error) = log::append(&self.options.env, &entry) {
+            tracing::debug!(%error, note, "could not be logged");
+        }
     }
-    let repo = context.repo(location);
-    let snapshot = context.snapshot(&repo).ok()?;
-    Some((repo, snapshot))
 }
 
 /// What a stop found out stands, and the transcript says only what has happened since. That stop
 /// knew more than a later check can: the last message, or which calls really ran.
-fn evidence_of(record: &SessionRecord) -> Source {
+pub(super) fn evidence_of(record: &SessionRecord) -> Source {
     let mut source = Source {
         transcript: record.transcript().map(Path::to_owned),
         ..Source::default()
@@ -384,26 +207,4 @@ fn evidence_of(record: &SessionRecord) -> Source {
 fn is_file_name(id: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_:.".contains(&byte);
     (1..=128).contains(&id.len()) && !id.starts_with('.') && id.bytes().all(is_allowed)
-}
-
-fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict, progress: &str) -> LastStop {
-    let (facts, report) = (&found.facts, &found.report);
-    let writes = facts.evidence.writes.or(stop.evidence.witnessed);
-    let read_only = writes == Some(Writes::None);
-    let is_tampering = |obstacle| matches!(obstacle, &Obstacle::ProgramsChanged { .. });
-    LastStop {
-        root: facts.root.clone(),
-        turn: stop.turn.clone(),
-        outcome: report.outcome.into(),
-        findings: report.findings.iter().map(StoredFinding::from).collect(),
-        gave_up: verdict.gave_up.clone(),
-        progress: progress.to_owned(),
-        transcript: stop.evidence.transcript.clone(),
-        read_only,
-        read_only_until: read_only.then(Timestamp::now),
-        may_have_written: writes.is_some() && !read_only,
-        tampered: facts.obstacles.iter().any(is_tampering),
-        trees: found.memory.clone(),
-        unknown: UnknownKeys::default(),
-    }
 }

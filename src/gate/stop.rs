@@ -17,6 +17,8 @@ pub struct Stop {
     pub(crate) started_at: Option<Timestamp>,
     /// The host's name for this turn.
     pub(crate) turn: Option<String>,
+    /// Whether the host will end the turn whatever the gate says.
+    pub(crate) is_final: bool,
     pub(super) evidence: Source,
 }
 
@@ -29,6 +31,7 @@ impl Stop {
             sandboxed: false,
             started_at: None,
             turn: None,
+            is_final: false,
             evidence: Source::default(),
         }
     }
@@ -69,6 +72,28 @@ impl Stop {
         self.evidence.last_message = last_message.map(str::to_owned);
         self.evidence.is_live = true;
         self
+    }
+}
+
+/// Why an agent stops without being finished.
+#[derive(Debug)]
+pub enum Pause {
+    /// It shows a plan.
+    Plan,
+    /// It waits for sub-agents, or for other work that is sure to end.
+    Tasks,
+    /// Shell commands with these ids run in the background, and may never end.
+    Shells(Vec<String>),
+}
+
+impl Pause {
+    /// What the log says.
+    pub fn note(&self) -> &'static str {
+        match self {
+            Self::Plan => "The agent is in plan mode.",
+            Self::Tasks => "The agent waits for its background tasks.",
+            Self::Shells(_) => "A shell command runs in the background.",
+        }
     }
 }
 

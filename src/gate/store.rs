@@ -61,6 +61,12 @@ pub const CONTINUATIONS: Folder = Folder {
     version: 1,
     kept_days: Some(30),
 };
+pub const WAITERS: Folder = Folder {
+    name: "waiters",
+    extension: "lock",
+    version: 1,
+    kept_days: Some(30),
+};
 pub const LOGS: Folder = Folder {
     name: "logs",
     extension: "jsonl",
@@ -244,6 +250,7 @@ impl Store {
             PASSES,
             FAILURES,
             CONTINUATIONS,
+            WAITERS,
             LOGS,
             TRUST,
         ] {

@@ -5,7 +5,10 @@ use std::path::Path;
 use tracing::debug;
 
 use super::{EventKind, HookEvent, Host, Mode, Reply, Turn};
-use crate::gate::{self, Gate, Session, Stop, switch};
+use crate::gate::log::Event;
+use crate::gate::settings::Level;
+use crate::gate::terminal::{Admission, Terminal};
+use crate::gate::{self, Gate, Session, Stop, is_enforced, switch};
 use crate::{Env, sys, vars};
 
 /// Answers the event that `host` wrote to a hook's stdin. Only a proved finding blocks.
@@ -24,80 +27,84 @@ fn dispatch(
     gate: Gate,
     env: &Env,
 ) -> Result<Reply, gate::Error> {
-    match &event.kind {
-        EventKind::SessionStart {
-            mode,
-            start,
-            transcript,
-        } => {
-            let Some(session) = open_if_gated(host, event, *mode, gate, env)? else {
-                return Ok(Reply::Allow);
-            };
-            if let Some(start) = start {
-                let session = session.logged_in(transcript.as_deref());
-                session.start(&event.dir, *start)?;
-            } else {
-                debug!("the baseline stays: the session only compacted or reloaded");
-            }
-            Ok(Reply::Allow)
-        }
-        EventKind::Stop { mode, turn } => {
-            let Some(session) = open_if_gated(host, event, *mode, gate, env)? else {
-                return Ok(Reply::Allow);
-            };
-            let verdict = session.stop(&stop_of(&event.dir, turn))?;
-            Ok(Reply::from_verdict(&verdict))
-        }
-        EventKind::SessionEnd => {
-            open(host, event, gate)?.end(&event.dir)?;
-            Ok(Reply::Allow)
-        }
-        EventKind::Pause => {
-            debug!("left alone: the agent only pauses, for a plan or a background task");
-            Ok(Reply::Allow)
-        }
-        EventKind::Other => {
-            debug!("left alone: this is not the main agent's start, final stop or end");
-            Ok(Reply::Allow)
-        }
+    if matches!(event.kind, EventKind::Other | EventKind::Failure(_)) {
+        debug!("left alone: this is not the main agent's start, prompt, final stop or end");
+        return Ok(Reply::Allow);
     }
+    let headless = is_headless(event.mode, env);
+    let session = open(host, event, gate.wait_for_ci(headless))?
+        .headless(headless)
+        .attended(event.mode == Mode::Interactive && !headless);
+    debug!(host = host.info().name, mode = ?event.mode, headless, "opened the session");
+    let terminal = (!headless && event.session_id.is_some()).then(|| {
+        let can_wake = host.info().can_wake && event.mode == Mode::Interactive;
+        Terminal::new(session.clone(), can_wake)
+    });
+    let dir = &event.dir;
+    match (&event.kind, terminal) {
+        (EventKind::SessionStart(Some(start)), _) => {
+            if is_gated(&session, headless, env)? {
+                session.start(dir, *start)?;
+            }
+        }
+        (EventKind::SessionStart(None), _) => {
+            debug!("the baseline stays: the session only compacted or reloaded");
+        }
+        (EventKind::Prompt(prompt), Some(terminal)) => match terminal.begin_task(dir, prompt) {
+            Ok(briefing) => return Ok(briefing.map_or(Reply::Allow, Reply::Brief)),
+            // The stop meets the same fault, and once a turn is enough.
+            Err(error) if prompt.marker.is_none() => debug!(%error, "no task was begun"),
+            Err(error) => return Err(error),
+        },
+        (EventKind::Notice(turn), Some(terminal)) => terminal.resume_task(turn.as_deref())?,
+        (EventKind::Wake(turn), Some(terminal)) => {
+            // A wake that cannot be shown to hold must not start a turn.
+            return Ok(match terminal.admit(dir, turn.as_deref()) {
+                Ok(Admission::Admit(message)) => Reply::Warn(message),
+                Ok(Admission::Withhold(message)) => Reply::Withhold(message),
+                Err(error) => Reply::Withhold(format!("Maestro dropped its news: {error}")),
+            });
+        }
+        (EventKind::Stop(turn), terminal) => {
+            let stop = stop_of(dir, event.transcript.as_deref(), turn);
+            if let Some(terminal) = terminal
+                && let Some(answer) = terminal.stop(&stop, turn.pause.as_ref())?
+            {
+                return Ok(Reply::InTerminal(answer));
+            }
+            if !is_gated(&session, headless, env)? {
+                return Ok(Reply::Allow);
+            }
+            let Some(pause) = &turn.pause else {
+                return Ok(Reply::from_verdict(&session.stop(&stop)?));
+            };
+            debug!("left alone: the agent only pauses, for a plan or a background task");
+            session.log_event(Event::Deferred, dir, pause.note());
+        }
+        (EventKind::SessionEnd, _) => session.end(dir)?,
+        _ => debug!("left alone: only a terminal has tasks"),
+    }
+    Ok(Reply::Allow)
 }
 
-fn open(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Session, gate::Error> {
-    gate.into_session(host.info().name, event.session_id.as_deref())
+pub(super) fn open(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Session, gate::Error> {
+    let session = gate.into_session(host.info().name, event.session_id.as_deref())?;
+    Ok(session.logged_in(event.transcript.as_deref()))
 }
 
-/// The event's session, or `None` if the gate leaves such a session alone.
-fn open_if_gated(
-    host: &dyn Host,
-    event: &HookEvent,
-    mode: Mode,
-    gate: Gate,
-    env: &Env,
-) -> Result<Option<Session>, gate::Error> {
-    let headless = is_headless(mode, env);
-    let session = open(host, event, gate.wait_for_ci(headless))?;
-    let enforced = env.get(vars::ENFORCE).and_then(switch) == Some(true);
-    debug!(
-        host = host.info().name,
-        ?mode,
-        headless,
-        enforced,
-        "opened the session"
-    );
+/// Whether the gate acts on a session of which it has seen no prompt.
+fn is_gated(session: &Session, headless: bool, env: &Env) -> Result<bool, gate::Error> {
     // The settings are read only if they decide, so that the gate itself meets and logs a wrong one.
-    if !headless && !enforced && session.settings()?.headless_only {
-        debug!("left alone: the session is interactive, and MAESTRO_ENFORCE=1 is not set");
-        return Ok(None);
+    if !headless && !is_enforced(env) && session.settings()?.interactive_level == Level::Off {
+        debug!("left alone: the session is interactive, and the level for those is off");
+        return Ok(false);
     }
     // This is not done in `main`, so that a session that is left alone does not pay for it.
     sys::use_builtin_lookups();
-    Ok(Some(
-        session.attended(mode == Mode::Interactive && !headless),
-    ))
+    Ok(true)
 }
 
-fn is_headless(mode: Mode, env: &Env) -> bool {
+pub(super) fn is_headless(mode: Mode, env: &Env) -> bool {
     let is_on = |name| {
         env.get(name)
             .is_some_and(|value| switch(value) != Some(false))
@@ -113,12 +120,13 @@ fn is_headless(mode: Mode, env: &Env) -> bool {
 }
 
 /// What the gate is told about a turn that ends in `dir`.
-pub(super) fn stop_of(dir: &Path, turn: &Turn) -> Stop {
+pub(super) fn stop_of(dir: &Path, transcript: Option<&Path>, turn: &Turn) -> Stop {
     let mut stop = Stop::new(dir)
         .continued(turn.continued)
         .sandboxed(turn.sandboxed)
-        .evidence(turn.transcript.as_deref(), turn.last_message.as_deref());
+        .evidence(transcript, turn.last_message.as_deref());
     stop.turn.clone_from(&turn.id);
     stop.started_at = turn.started_at;
+    stop.is_final = turn.is_final;
     stop
 }

@@ -4,32 +4,36 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::gate::Start;
+use crate::gate::terminal::{ApiFailure, Prompt};
+use crate::gate::{Pause, Start};
 
 #[derive(Debug)]
 pub struct HookEvent {
     pub session_id: Option<String>,
     /// Where the agent works.
     pub dir: PathBuf,
+    pub transcript: Option<PathBuf>,
+    pub mode: Mode,
+    /// The id of the host's own process, if it says.
+    pub host_process: Option<i32>,
     pub kind: EventKind,
 }
 
 #[derive(Debug)]
 pub enum EventKind {
-    SessionStart {
-        mode: Mode,
-        /// `None` when the session simply goes on, as after a compaction, and keeps its baseline.
-        start: Option<Start>,
-        transcript: Option<PathBuf>,
-    },
+    /// With `None` the session simply goes on, as after a compaction, and keeps its baseline.
+    SessionStart(Option<Start>),
+    /// A person has typed a prompt, or a caller has passed one.
+    Prompt(Prompt),
+    /// The host begins the turn of this name by itself, as when a background task has ended.
+    Notice(Option<String>),
+    /// The host is about to begin the turn of this name with what a waiter gave it.
+    Wake(Option<String>),
     /// The agent is about to end its turn.
-    Stop {
-        mode: Mode,
-        turn: Turn,
-    },
+    Stop(Turn),
+    /// The turn has ended with an error that is likely to pass.
+    Failure(ApiFailure),
     SessionEnd,
-    /// The agent stops only to show a plan, or to wait for a background task.
-    Pause,
     /// Anything else that the gate does not act on, such as a sub-agent's stop.
     Other,
 }
@@ -51,6 +55,8 @@ pub struct Turn {
     pub continued: bool,
     /// Whether the agent's commands run in a sandbox.
     pub sandboxed: bool,
-    pub transcript: Option<PathBuf>,
+    /// Whether the host will end the turn whatever the answer.
+    pub is_final: bool,
+    pub pause: Option<Pause>,
     pub last_message: Option<String>,
 }

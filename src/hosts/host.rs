@@ -23,6 +23,8 @@ pub struct HostInfo {
     pub log_format: Option<Agent>,
     /// Whether a session may be sent back after the host's process has exited.
     pub continues_after_exit: bool,
+    /// Whether its wiring starts a waiter, which can begin a turn in an idle terminal.
+    pub can_wake: bool,
 }
 
 /// A coding agent that calls the gate through hooks.

@@ -9,6 +9,7 @@ mod codex;
 mod droid;
 mod pi;
 
+mod api_error;
 mod diagnostic;
 mod dispatch;
 mod event;
@@ -17,6 +18,7 @@ mod host;
 mod payload;
 mod reply;
 mod setup;
+mod waiting;
 
 pub use codex::notify::{find_rollout, handle_notification};
 pub use diagnostic::{Diagnostic, Status};
@@ -27,6 +29,7 @@ pub use host::{Host, HostInfo};
 pub use payload::{PAYLOAD_LIMIT, PayloadError};
 pub use reply::{HookOutput, Reply};
 pub use setup::{Action, Setup, Site};
+pub use waiting::wait;
 
 /// Makes both tables from one list. They are apart so that the hook executables, which use only
 /// the first, link no code that edits or diagnoses settings.

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{EventKind, HookEvent, Turn};
-use crate::gate::Start;
+use super::{EventKind, HookEvent, Mode, Turn};
+use crate::gate::settings::Level;
+use crate::gate::terminal::Prompt;
+use crate::gate::{Pause, Start};
 use crate::untrusted::{from_json, one_line};
 
 /// The most that a payload may hold.
@@ -43,17 +45,27 @@ pub(super) struct Payload {
     session_id: Option<String>,
     cwd: Option<PathBuf>,
     pub turn_id: Option<String>,
+    /// Claude Code's name for the same.
+    prompt_id: Option<String>,
+    /// Only a sub-agent's events have it.
+    pub agent_id: Option<String>,
+    pub prompt: Option<String>,
     pub transcript_path: Option<PathBuf>,
     stop_hook_active: Option<bool>,
-    last_assistant_message: Option<String>,
+    pub last_assistant_message: Option<String>,
+    /// The kind of error that ended a turn.
+    pub error: Option<serde_json::Value>,
     permission_mode: Option<String>,
-    /// Why a session starts.
+    /// Why a session starts, or where a prompt comes from.
     pub source: Option<String>,
     background_tasks: Option<Vec<BackgroundTask>>,
 }
 
 #[derive(Debug, Deserialize)]
 struct BackgroundTask {
+    id: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
     status: Option<String>,
 }
 
@@ -79,12 +91,32 @@ impl Payload {
         }
     }
 
-    /// Whether the agent stops only to show a plan, or to wait for its background tasks.
-    pub fn is_pause(&self) -> bool {
-        let is_planning = matches!(self.permission_mode.as_deref(), Some("plan" | "spec"));
-        let mut tasks = self.background_tasks.iter().flatten();
-        let is_waiting = tasks.any(BackgroundTask::is_running);
-        is_planning || is_waiting
+    fn pause(&self) -> Option<Pause> {
+        if matches!(self.permission_mode.as_deref(), Some("plan" | "spec")) {
+            return Some(Pause::Plan);
+        }
+        let tasks = self.background_tasks.iter().flatten();
+        let mut shells = Vec::new();
+        for task in tasks.filter(|task| task.is_running()) {
+            match (task.kind.as_deref(), &task.id) {
+                (Some("shell" | "monitor"), Some(id)) => shells.push(id.clone()),
+                _ => return Some(Pause::Tasks),
+            }
+        }
+        (!shells.is_empty()).then_some(Pause::Shells(shells))
+    }
+
+    pub fn turn_name(&self) -> Option<String> {
+        self.turn_id.clone().or_else(|| self.prompt_id.clone())
+    }
+
+    /// The prompt, for a host that has made sure that a person typed it.
+    pub fn typed_prompt(&self) -> Prompt {
+        Prompt {
+            marker: self.prompt.as_deref().and_then(Level::marked_in),
+            turn: self.turn_name(),
+            is_mid_turn: false,
+        }
     }
 
     /// What SessionStart means, for a host whose `source` tells a resume from a new session.
@@ -101,16 +133,19 @@ impl Payload {
         Turn {
             id: self.turn_id.clone(),
             continued: self.stop_hook_active.unwrap_or(false),
-            transcript: self.transcript_path.clone(),
+            pause: self.pause(),
             last_message: self.last_assistant_message.clone(),
             ..Turn::default()
         }
     }
 
-    pub fn into_event(self, kind: EventKind) -> HookEvent {
+    pub fn into_event(self, mode: Mode, kind: EventKind) -> HookEvent {
         HookEvent {
             dir: self.dir().to_owned(),
             session_id: self.session_id.filter(|id| !id.is_empty()),
+            transcript: self.transcript_path,
+            mode,
+            host_process: None,
             kind,
         }
     }

@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::gate::terminal::Answer;
 use crate::gate::{Outcome, Verdict};
+use crate::untrusted::one_line;
 
 /// How many findings are named when the gate gives up.
 const MAX_FINDINGS: usize = 3;
@@ -18,6 +20,14 @@ pub enum Reply {
     Warn(String),
     /// Send the agent back with this reason.
     Block(String),
+    /// The answer to a stop in a terminal, in the calmest form that the host has.
+    InTerminal(Answer),
+    /// Let a prompt through, and give the model this with it.
+    Brief(String),
+    /// Start no turn for what a waiter has handed over, and show the person this message.
+    Withhold(String),
+    /// A waiter's news, with which the host starts a turn.
+    Wake(String),
 }
 
 impl Reply {
@@ -93,6 +103,45 @@ impl HookOutput {
                 stdout: format!("{}\n", json!({"decision": "block", "reason": reason})),
                 stderr: format!("{reason}\n"),
             },
+            Reply::InTerminal(answer) => Self::standard(&match (&answer.reason, &answer.message) {
+                (Some(reason), _) => Reply::Block(reason.clone()),
+                (None, Some(message)) => Reply::Warn(message.clone()),
+                (None, None) => Reply::Allow,
+            }),
+            Reply::Brief(context) => Self::json(&json!({"hookSpecificOutput": {
+                "hookEventName": "UserPromptSubmit",
+                "additionalContext": context,
+            }})),
+            Reply::Withhold(message) => Self::json(&json!({
+                "decision": "block",
+                "reason": message,
+                "hookSpecificOutput": {
+                    "hookEventName": "UserPromptSubmit",
+                    "suppressOriginalPrompt": true,
+                },
+            })),
+            Reply::Wake(text) => Self {
+                code: 2,
+                stdout: String::new(),
+                stderr: format!("{text}\n"),
+            },
         }
     }
+
+    /// A message for the person that also rings their terminal.
+    pub(super) fn ringing(message: &str) -> Self {
+        Self::json(&json!({"systemMessage": message, "terminalSequence": notification(message)}))
+    }
+
+    pub(super) fn json(value: &Value) -> Self {
+        Self {
+            stdout: format!("{value}\n"),
+            ..Self::default()
+        }
+    }
+}
+
+/// The escape sequence for a desktop notification, and a bell for terminals that have none.
+pub(super) fn notification(message: &str) -> String {
+    format!("\x1b]9;{}\x07\x07", one_line(message, 200))
 }

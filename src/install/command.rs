@@ -4,13 +4,17 @@ use super::bin_dir::{BinDir, STOP_VALIDATOR};
 use super::shell::quoted;
 
 /// The gate answers within this many seconds, since a host that times a hook out says nothing.
-const DEADLINE: &str = "3500";
+const DEADLINE: u32 = 3500;
+/// The same for a waiter, which is a little more than the longest watch.
+pub const WAITER_DEADLINE: u32 = 87_000;
 
 /// The command that the installer writes for one host.
 #[derive(Clone, Copy)]
 pub struct Template {
     pub host: &'static str,
     pub suffix: &'static str,
+    /// Its `--wait` stands before `--host`, so an older installer does not take it for a duplicate.
+    pub is_waiter: bool,
 }
 
 /// A command found in a settings file that calls `stop-validator` for the host.
@@ -30,19 +34,47 @@ pub enum Form {
     Embedded,
 }
 
+impl HookCommand {
+    /// The variables that a person has put before the program, as they wrote them.
+    pub fn variables(&self) -> &str {
+        let program = quoted(self.bin_dir.path(STOP_VALIDATOR));
+        match self.text.rsplit_once(&program) {
+            Some((before, _)) if self.form == Form::Customized && before.ends_with(' ') => before,
+            _ => "",
+        }
+    }
+}
+
 impl Template {
     pub fn render(self, bin_dir: &BinDir) -> String {
-        let Self { host, suffix } = self;
+        let Self { host, suffix, .. } = self;
         let program = quoted(bin_dir.path(STOP_VALIDATOR));
-        format!("{program} --host {host} --deadline {DEADLINE}{suffix}")
+        let (flags, deadline) = (self.flags().join(" "), self.deadline());
+        format!("{program} {flags} {host} --deadline {deadline}{suffix}")
+    }
+
+    /// The words between the program and the host's name.
+    fn flags(self) -> &'static [&'static str] {
+        if self.is_waiter {
+            &["--wait", "--host"]
+        } else {
+            &["--host"]
+        }
+    }
+
+    fn deadline(self) -> u32 {
+        if self.is_waiter {
+            WAITER_DEADLINE
+        } else {
+            DEADLINE
+        }
     }
 
     /// Recognises the call in `text`, wherever the executable was when it was written.
     pub fn parse(self, text: String) -> Option<HookCommand> {
         let words = shlex::split(text.strip_suffix(self.suffix).unwrap_or(&text))?;
         let (start, bin_dir) = self.find_call(&words)?;
-        // The call begins with the program and `--host`.
-        let form = self.form(&words[..start], &words[start + 2..]);
+        let form = self.form(&words[..start], &words[start + 1 + self.flags().len()..]);
         Some(HookCommand {
             text,
             bin_dir,
@@ -67,10 +99,13 @@ impl Template {
 
     /// Where `PATH/stop-validator --host NAME` begins in `words`, and its folder.
     fn find_call(self, words: &[String]) -> Option<(usize, BinDir)> {
-        for (start, call) in words.windows(3).enumerate() {
+        let flags = self.flags();
+        for (start, call) in words.windows(flags.len() + 2).enumerate() {
             // Splitting into words leaves a shell operator attached to the word before it.
-            let host = call[2].split([';', '&', '|', ')', '>']).next();
-            if call[1] == "--host"
+            let host = call[flags.len() + 1]
+                .split([';', '&', '|', ')', '>'])
+                .next();
+            if call[1..=flags.len()] == *flags
                 && host == Some(self.host)
                 && let Some(bin_dir) = BinDir::of_program(&call[0], STOP_VALIDATOR)
             {
@@ -83,15 +118,16 @@ impl Template {
     /// Judges a call by the words `before` the program, and those `after` its `--host`.
     fn form(self, before: &[String], after: &[String]) -> Form {
         let deadline = match after {
-            [host] if host == self.host => DEADLINE,
-            [host, flag, seconds]
-                if host == self.host && flag == "--deadline" && seconds.parse::<u32>().is_ok() =>
-            {
-                seconds
+            [host] if host == self.host => Some(self.deadline()),
+            [host, flag, seconds] if host == self.host && flag == "--deadline" => {
+                seconds.parse().ok()
             }
-            _ => return Form::Embedded,
+            _ => None,
         };
-        if before.is_empty() && deadline == DEADLINE {
+        let Some(deadline) = deadline else {
+            return Form::Embedded;
+        };
+        if before.is_empty() && deadline == self.deadline() {
             Form::Plain
         } else if before.iter().all(|word| word.contains('=')) {
             Form::Customized

@@ -2,9 +2,10 @@
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use super::bin_dir::{BinDir, STOP_VALIDATOR};
-use super::command::{Form, HookCommand, Template};
+use super::command::{Form, HookCommand, Template, WAITER_DEADLINE};
 use super::edit::Edit;
 use super::error::Error;
 use super::json::{self, Node};
@@ -50,6 +51,24 @@ pub struct Hook {
     keys: Vec<&'static str>,
     /// In the host's unit.
     timeout: u32,
+    /// For a waiter, the keys that make the host run it in the background.
+    waiting_keys: Option<&'static [(&'static str, Setting)]>,
+}
+
+/// The value of a key in an entry.
+#[derive(Clone, Copy)]
+pub enum Setting {
+    True,
+    Text(&'static str),
+}
+
+impl From<Setting> for Value {
+    fn from(setting: Setting) -> Self {
+        match setting {
+            Setting::True => true.into(),
+            Setting::Text(text) => text.into(),
+        }
+    }
 }
 
 /// An entry that calls us, and what holds it.
@@ -92,6 +111,20 @@ impl Hook {
             format,
             keys: [format.under, &[event]].concat(),
             timeout: seconds * format.timeout_units_per_second,
+            waiting_keys: None,
+        }
+    }
+
+    /// The entry that starts a waiter at `event`.
+    #[must_use]
+    pub fn waiter(
+        format: HookFormat,
+        event: &'static str,
+        keys: &'static [(&'static str, Setting)],
+    ) -> Self {
+        Self {
+            waiting_keys: Some(keys),
+            ..Self::new(format, (event, WAITER_DEADLINE + 100))
         }
     }
 
@@ -115,6 +148,7 @@ impl Hook {
         Template {
             host: self.format.host,
             suffix: self.format.command_suffix,
+            is_waiter: self.waiting_keys.is_some(),
         }
     }
 
@@ -170,6 +204,12 @@ impl Hook {
             if command.text != wanted {
                 return Ok(Some(entry.set(self.format.command_key, &wanted)));
             }
+            for &(key, setting) in self.waiting_keys.unwrap_or_default() {
+                let value = Value::from(setting);
+                if entry.read(key).as_ref() != Some(&value) {
+                    return Ok(Some(entry.set(key, &value)));
+                }
+            }
         }
         if let Some(Found { entry, .. }) = plain
             && entry.read(self.format.timeout_key) != Some(self.timeout)
@@ -181,9 +221,14 @@ impl Hook {
 
     fn append(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         let list = json::container(text, &self.keys)?;
+        // The hooks of one session must agree on its settings, and on where its record is.
+        let stop_hooks = Self::new(self.format, ("Stop", 0)).find_all(text)?;
+        let variables = stop_hooks
+            .first()
+            .map_or("", |stop| stop.command.variables());
         let entry = NewEntry {
             hook: self,
-            bin_dir,
+            command: format!("{variables}{}", self.template().render(bin_dir)),
         };
         if self.format.is_grouped {
             Ok(list.append(None, &NewGroup { hooks: [entry] }))
@@ -232,17 +277,20 @@ struct NewGroup<'a> {
 
 struct NewEntry<'a> {
     hook: &'a Hook,
-    bin_dir: &'a BinDir,
+    command: String,
 }
 
 /// Written by hand because the keys depend on the host, and `json!` would sort them.
 impl Serialize for NewEntry<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { hook, bin_dir } = self;
-        let mut entry = serializer.serialize_map(Some(3))?;
+        let Self { hook, command } = self;
+        let mut entry = serializer.serialize_map(None)?;
         entry.serialize_entry("type", "command")?;
-        entry.serialize_entry(hook.format.command_key, &hook.template().render(bin_dir))?;
+        entry.serialize_entry(hook.format.command_key, command)?;
         entry.serialize_entry(hook.format.timeout_key, &hook.timeout)?;
+        for &(key, setting) in hook.waiting_keys.unwrap_or_default() {
+            entry.serialize_entry(key, &Value::from(setting))?;
+        }
         entry.end()
     }
 }

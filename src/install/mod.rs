@@ -24,7 +24,7 @@ pub use change::Change;
 pub use edit::{Edit, Wanted};
 pub use error::Error;
 pub use file::{SettingsFile, Wiring};
-pub use hooks::{Hook, HookFormat};
+pub use hooks::{Hook, HookFormat, Setting};
 pub use read::{read_json, read_text};
 pub use shell::{edit_command, quoted};
 

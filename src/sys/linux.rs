@@ -66,6 +66,10 @@ pub fn output_paths(process: Process) -> Vec<PathBuf> {
     outputs
 }
 
+pub fn stdout_path(id: Pid) -> Option<PathBuf> {
+    descriptor_target(id, 1)
+}
+
 fn descriptor_target(id: Pid, descriptor: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{id}/fd/{descriptor}")).ok()
 }

@@ -1,9 +1,12 @@
 //! Facts about running processes.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use nix::errno::Errno;
+use nix::fcntl::OFlag;
 use nix::sys::signal::killpg;
 use nix::unistd::{Pid, getppid};
 
@@ -28,6 +31,23 @@ impl Process {
     #[must_use]
     pub fn find(id: Pid) -> Option<Self> {
         os::process(id)
+    }
+
+    #[must_use]
+    pub fn is_running(&self) -> bool {
+        Self::find(self.id).is_some_and(|now| now.start_time == self.start_time)
+    }
+
+    /// The terminal that its output goes to, if it goes to one.
+    #[must_use]
+    pub fn terminal(&self) -> Option<File> {
+        let path = os::stdout_path(self.id).filter(|path| path.starts_with("/dev"))?;
+        let flags = OFlag::O_NOCTTY | OFlag::O_NONBLOCK;
+        let file = File::options()
+            .append(true)
+            .custom_flags(flags.bits())
+            .open(path);
+        file.ok().filter(IsTerminal::is_terminal)
     }
 
     /// Fails where the system's list of processes is hidden, as in a bare chroot.

@@ -10,11 +10,12 @@ use regex::Regex;
 use crate::architecture::{NONE, files_below, root, violations, without_comments};
 
 /// All that a rule may use of the crate: plain data, and text.
-const PURE_MODULES: [&str; 10] = [
+const PURE_MODULES: [&str; 11] = [
     "gate::rules",
     "gate::facts::model",
     "gate::report",
     "gate::settings::keys",
+    "gate::settings::level",
     "forge::model",
     "forge::error",
     "repo::Change",

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::{TIMEOUT, ask};
 use crate::Env;
-use crate::gate::log::Reader;
+use crate::gate::log::{Event, Reader};
 use crate::hosts::{Diagnostic, HostInfo, Setup, Site};
 use crate::install::{BinDir, Error, INSTALLER, STOP_VALIDATOR, Wiring, edit_command, quoted};
 
@@ -94,10 +94,17 @@ fn executable(host: &HostInfo, bin_dir: &BinDir, env: &Env) -> Diagnostic {
 
 fn last_fired(host: &HostInfo, env: &Env) -> Diagnostic {
     const NAME: &str = "last fired";
-    let mut entries = Reader::open(env).into_iter().flatten();
-    let Some(entry) = entries.find(|entry| entry.host == host.name) else {
+    let entries = Reader::open(env).into_iter().flatten();
+    let mut entries = entries.filter(|entry| entry.host == host.name).peekable();
+    let newest = entries.peek().cloned();
+    // The end of a session is logged even if the gate left it alone.
+    let Some(entry) = entries.find(|entry| entry.event == Event::Stop) else {
         let fix = format!("{} {} 'Say hello'", host.program, host.headless_args);
-        return Diagnostic::warning(NAME, "never, as far back as the log goes", fix);
+        let detail = match newest.as_ref().and_then(|entry| entry.notes.first()) {
+            Some(why) => format!("its hooks run, but no stop was judged. The last session: {why}"),
+            None => "never, as far back as the log goes".to_owned(),
+        };
+        return Diagnostic::warning(NAME, detail, fix);
     };
     let time = entry.time.to_zoned_datetime(TimeZone::system());
     let time = time.strftime("%Y-%m-%d %H:%M:%S");

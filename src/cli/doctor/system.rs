@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::{TIMEOUT, ask};
 use crate::files;
 use crate::forge::{self, AccessError, Caller};
-use crate::gate::settings::{self, Files, Settings};
+use crate::gate::settings::{self, Files, PROJECT_FILE, Settings};
 use crate::gate::trust::Project;
 use crate::hosts::Diagnostic;
 use crate::install::{edit_command, quoted};
@@ -122,12 +122,15 @@ fn settings(
     } else if let Some(path) = files.file_with_unknown_keys(env, root) {
         let note = SafeText::join(&files.unknown_keys(), " ");
         Diagnostic::warning(NAME, note, edit_command(&path))
+    } else if let (Some(note), Some(root)) = (files.misplaced_keys().pop(), root) {
+        Diagnostic::warning(NAME, note, edit_command(&root.join(PROJECT_FILE)))
     } else if settings.max_continuations == 0 {
         Diagnostic::ok(NAME, "valid; with max_continuations = 0 the gate only logs")
-    } else if settings.headless_only {
-        Diagnostic::ok(NAME, "valid; the gate acts in headless sessions")
     } else {
-        Diagnostic::ok(NAME, "valid; the gate acts in every session")
+        let (headless, terminal) = (settings.headless_level, settings.interactive_level);
+        let detail =
+            format!("valid; the level is {headless} when headless, {terminal} in a terminal");
+        Diagnostic::ok(NAME, detail)
     }
 }
 

@@ -6,6 +6,7 @@ use std::io;
 use super::Cli;
 use super::report::{FileStatus, Report, State};
 use crate::Env;
+use crate::gate::settings::Files;
 use crate::hosts::{self, Action, SETUPS, Setup};
 use crate::install::{BinDir, Change, Error, SettingsFile, Wiring};
 use crate::untrusted::Redactor;
@@ -34,7 +35,27 @@ pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
             )
         });
     }
+    if !cli.mode.uninstall && report.has_wired_host() {
+        report.notes.push(what_is_on(env));
+    }
     Ok(report)
+}
+
+/// Wiring alone does nothing in a terminal, which a new user would not guess.
+fn what_is_on(env: &Env) -> String {
+    let settings = match Files::read(env, None).and_then(|files| files.settings(env)) {
+        Ok(settings) => settings,
+        Err(error) => return format!("The gate is off until this setting is fixed: {error}"),
+    };
+    let (headless, terminal) = (settings.headless_level, settings.interactive_level);
+    format!(
+        "Headless runs are at the level {headless}: {}.\n\
+         Terminals are at the level {terminal}: {}.\n  \
+         For one task, end its prompt with a marker:  fix the pager +ship\n  \
+         For every task, choose a level:              maestro level watch|commit|ship|off",
+        headless.meaning(),
+        terminal.meaning(),
+    )
 }
 
 struct Installer<'a> {

@@ -88,6 +88,11 @@ impl Report {
         self.files.push(Row { host, path, status });
     }
 
+    pub fn has_wired_host(&self) -> bool {
+        let mut states = self.files.iter().map(|row| row.status.state);
+        states.any(|state| matches!(state, State::Installed | State::Unchanged))
+    }
+
     pub fn failed(&self) -> bool {
         let mut states = self.files.iter().map(|row| row.status.state);
         states.any(|state| matches!(state, State::Broken | State::Failed))

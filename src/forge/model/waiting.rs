@@ -14,6 +14,8 @@ pub enum Pending {
     Start,
     /// The names of the checks that are running.
     Checks(SafeText),
+    /// Nothing is due, but a review or a conflict may yet come.
+    Review,
 }
 
 /// What a connection's requests have cost.

@@ -11,7 +11,7 @@ use crate::forge::model::{
     Base, ChangeStatus, CheckState, CiCheck, ClosedPullRequest, Pending, Query,
 };
 use crate::forge::{self, AccessError, Forge, ForgeError, Poll, Schedule};
-use crate::gate::settings::keys::Scope;
+use crate::gate::settings::keys::{Scope, Settings};
 use crate::repo;
 use crate::untrusted::safe::SafeText;
 
@@ -22,7 +22,7 @@ const MERGE_PAUSE: Duration = Duration::from_secs(2);
 pub struct Wait<'a> {
     pub limit: Duration,
     /// Says what an answer leaves to wait for. That is for the rules to decide.
-    pub pending: &'a dyn Fn(&ChangeFacts) -> Pending,
+    pub pending: &'a dyn Fn(&ChangeFacts, &Settings) -> Pending,
 }
 
 /// Fills in `facts.forge`.
@@ -35,7 +35,16 @@ pub fn gather(
     let git_says_pushed = subject.is_pushed(tree, &facts.local)?;
     let began = Instant::now();
     let (name, found) = ask(tree, subject, wait, git_says_pushed);
-    facts.record_step(Step::Forge, name, StepState::Complete, began.elapsed());
+    let state = match &found.problem {
+        Some(ForgeProblem::NotNeeded(_)) => {
+            StepState::Skipped("the settings switch off every check that needs it".to_owned())
+        }
+        Some(ForgeProblem::NotServed(_)) => {
+            StepState::Skipped("the remote is not known to be on it".to_owned())
+        }
+        _ => StepState::Complete,
+    };
+    facts.record_step(Step::Forge, name, state, began.elapsed());
     facts.forge = found;
 
     let branch = subject.tip.branch;
@@ -45,6 +54,7 @@ pub fn gather(
     // git may have failed to reach a remote that the forge's API speaks for.
     if let Some(change) = &facts.forge.change
         && change.is_published()
+        && subject.is_branch_tip
     {
         let unpushed = &mut facts.local.unpushed;
         unpushed.retain(|work| work.branch.as_ref() != branch);
@@ -77,7 +87,7 @@ fn ask(
                     (likely, unanswered(ForgeProblem::NotServed(cause)))
                 }
                 AccessError::Unusable { forge, .. } => {
-                    (forge, unanswered(ForgeProblem::Failed(cause)))
+                    (forge, unanswered(ForgeProblem::NoAccess(cause)))
                 }
             };
         }
@@ -127,12 +137,14 @@ impl Inquiry<'_> {
         let start = Instant::now();
         let time_left = tree.context.deadline.saturating_duration_since(start);
         let mut schedule = Schedule::new(wait.limit, time_left);
-        let mut may_ask_about_merge = time_left > 2 * MERGE_PAUSE;
+        let mut may_ask_about_merge =
+            time_left > 2 * MERGE_PAUSE && tree.context.forge_patience.is_none();
+        let mut has_waited = false;
         loop {
             let requests_before = self.forge.usage().requests;
             let status = self.forge.status(&query);
             let usage = self.forge.usage();
-            let result = status.map(|status| (wait.pending)(self.take_in(status)));
+            let result = status.map(|status| (wait.pending)(self.take_in(status), tree.settings));
             tracing::debug!(?result, "polled the forge");
             let poll = Poll {
                 result: result.as_ref(),
@@ -145,7 +157,15 @@ impl Inquiry<'_> {
                 None => return result.map(drop),
             };
             may_ask_about_merge = false;
-            (tree.context.progress)(&self.describe_wait(&poll, pause));
+            let awaited = self.awaited(&poll);
+            if !has_waited && result != Ok(Pending::Merge) {
+                has_waited = true;
+                (tree.context.on_wait)(&format!("Waiting for {awaited}."));
+            }
+            let seconds = pause.as_secs_f64();
+            (tree.context.progress)(&format!(
+                "Waiting for {awaited} (next look in {seconds:.0} s)"
+            ));
             if !tree.context.cancel.sleep(pause) {
                 return Err(ForgeError::Cancelled);
             }
@@ -214,15 +234,14 @@ impl Inquiry<'_> {
         self.forge.base_checks(&base).unwrap_or_default()
     }
 
-    fn describe_wait(&self, poll: &Poll, pause: Duration) -> String {
+    fn awaited(&self, poll: &Poll) -> String {
         let forge = self.forge.terms().name;
-        let awaited = match poll.result {
+        match poll.result {
             Ok(Pending::Checks(names)) => names.to_string(),
             Ok(Pending::Start) => "CI to start".to_owned(),
             Err(ForgeError::RateLimited(_)) => format!("{forge}'s rate limit"),
+            Ok(Pending::Review) => "reviews".to_owned(),
             _ => forge.to_owned(),
-        };
-        let seconds = pause.as_secs_f64();
-        format!("Waiting for {awaited} (next look in {seconds:.0} s)")
+        }
     }
 }

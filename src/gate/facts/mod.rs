@@ -16,7 +16,7 @@ mod committed;
 mod content;
 mod cutoff;
 mod deletions;
-mod destination;
+pub mod destination;
 mod diagnosis;
 mod file_evidence;
 mod head_history;

@@ -1,7 +1,7 @@
 //! The commit that the forge is asked about, and what git adds to the question.
 
 use super::activity;
-use super::model::LocalWork;
+use super::model::{LocalWork, OwnPush};
 use super::work_tree::{Tip, WorkTree};
 use crate::forge;
 use crate::ids::CommitId;
@@ -14,6 +14,8 @@ pub struct Subject<'a> {
     pub urls: [String; 2],
     /// The forge that the form of those URLs suggests.
     pub forge_name: &'static str,
+    /// Whether `tip` is the last commit of its branch here, and not one that others have followed.
+    pub is_branch_tip: bool,
 }
 
 /// Whose commit a subject is.
@@ -41,10 +43,23 @@ impl<'a> Subject<'a> {
                     tip,
                     urls,
                     forge_name,
+                    is_branch_tip: true,
                 });
             }
         }
         Err(format!("there is no {} remote", forge::names()))
+    }
+
+    /// The commit that was pushed from this branch, whatever has been committed on top of it.
+    pub fn as_of(self, push: &'a OwnPush) -> Self {
+        Self {
+            is_branch_tip: push.commit == *self.tip.commit,
+            tip: Tip {
+                branch: Some(&push.branch),
+                commit: &push.commit,
+            },
+            ..self
+        }
     }
 
     /// Whether git proves that a remote has the commit.

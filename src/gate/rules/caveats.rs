@@ -129,9 +129,12 @@ fn of_problem(problem: &ForgeProblem, has_answered: bool) -> Remark {
             "CI and reviews were not followed to the end: {cause}.",
             cause
         )),
-        ForgeProblem::Failed(cause) => {
+        ForgeProblem::Failed(cause) | ForgeProblem::NoAccess(cause) => {
             Remark::Unverified(text!("CI and reviews were not checked: {cause}.", cause))
         }
+        ForgeProblem::NotAsked => Remark::Unverified(text!(
+            "CI and reviews were not checked at this stop: the push is an earlier task's."
+        )),
     }
 }
 

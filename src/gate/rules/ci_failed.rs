@@ -6,16 +6,18 @@ use crate::forge::model::{CheckState, CiCheck, Part, Silence};
 use crate::gate::facts::model::{ChangeFacts, Diagnosis};
 use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::CiFailed,
     urgency: 70,
+    level: Level::Watch,
     is_on: |settings| settings.ci_check_block,
     judge: Judge::Forge(judge),
 };
 
-fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
+pub fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
     if !change.is_subject_to_ci() {
         return Vec::new();
     }

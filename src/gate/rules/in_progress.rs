@@ -4,11 +4,13 @@ use super::command;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{DirtyFile, LocalWork, Step};
 use crate::gate::report::Kind;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::InProgress,
     urgency: 10,
+    level: Level::Commit,
     is_on: |settings| settings.uncommitted_changes_block,
     judge: Judge::Local(Step::Operation, judge),
 };

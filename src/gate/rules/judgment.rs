@@ -24,10 +24,32 @@ struct Entry<'a> {
     rule: Option<&'a Rule>,
     place: Place<'a>,
     remark: Remark,
+    is_from_forge: bool,
 }
 
 /// What those of `rules` that are on make of `facts`.
 pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
+    let (entries, checks) = apply(rules, facts, settings);
+    report(entries, checks)
+}
+
+/// The note that most needs a person's eye, leaving aside what the forge said.
+pub fn local_concern(rules: &[Rule], facts: &Facts, settings: &Settings) -> Option<SafeText> {
+    let (entries, _) = apply(rules, facts, settings);
+    let local = entries.into_iter().filter(|entry| !entry.is_from_forge);
+    let concerns = local.filter_map(|entry| match entry.remark {
+        Remark::NeedsHuman(note) => Some((0, entry.place.name_tree(note))),
+        Remark::Unverified(note) => Some((1, entry.place.name_tree(note))),
+        Remark::Finding { .. } | Remark::Note(_) => None,
+    });
+    concerns.min_by_key(|(rank, _)| *rank).map(|(_, note)| note)
+}
+
+fn apply<'a>(
+    rules: &'a [Rule],
+    facts: &'a Facts,
+    settings: &Settings,
+) -> (Vec<Entry<'a>>, Vec<Check>) {
     let rules = turned_on(rules, settings);
     let mut entries = from_caveats(caveats::before_trees(facts), Place::default());
     let mut checks = Vec::new();
@@ -42,7 +64,10 @@ pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
     }
     for tree in &facts.trees {
         for record in &tree.steps {
-            let found = judge_step(&rules, tree, record, settings);
+            let mut found = judge_step(&rules, tree, record, settings);
+            for entry in &mut found {
+                entry.is_from_forge = record.step == Step::Forge;
+            }
             checks.push(row(record, &found));
             entries.extend(found);
         }
@@ -55,12 +80,13 @@ pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
                     rule: Some(rule),
                     place: Place::default(),
                     remark,
+                    is_from_forge: false,
                 });
             }
         }
     }
     entries.extend(from_caveats(caveats::after_trees(facts), Place::default()));
-    report(entries, checks)
+    (entries, checks)
 }
 
 /// Whether the facts of the work trees, as far as they are gathered, hold a finding.
@@ -83,14 +109,14 @@ fn judge_step<'a>(
     record: &StepRecord,
     settings: &Settings,
 ) -> Vec<Entry<'a>> {
-    if matches!(record.state, StepState::Skipped(_)) {
-        return Vec::new();
-    }
     let mut entries = Vec::new();
     let mut place = Place::of(tree);
     if record.step == Step::Forge {
         place.branch = tree.forge.left_branch.as_ref();
         entries = from_caveats(caveats::of_forge(&tree.forge, settings), place);
+    }
+    if matches!(record.state, StepState::Skipped(_)) {
+        return entries;
     }
     for &rule in rules {
         let remarks = match (rule.judge, record.step, &tree.forge.change) {
@@ -103,6 +129,7 @@ fn judge_step<'a>(
             rule: Some(rule),
             place,
             remark,
+            is_from_forge: false,
         }));
     }
     entries
@@ -113,6 +140,7 @@ fn from_caveats(remarks: Vec<Remark>, place: Place<'_>) -> Vec<Entry<'_>> {
         rule: None,
         place,
         remark,
+        is_from_forge: false,
     };
     remarks.into_iter().map(entry).collect()
 }
@@ -154,6 +182,7 @@ fn report(entries: Vec<Entry>, checks: Vec<Check>) -> Report {
         rule,
         place,
         remark,
+        ..
     } in entries
     {
         let calls_for = remark.outcome();

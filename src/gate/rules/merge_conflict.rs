@@ -6,11 +6,13 @@ use crate::forge::model::Mergeability;
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::MergeConflict,
     urgency: 60,
+    level: Level::Watch,
     is_on: |settings| settings.review_feedback_block,
     judge: Judge::Forge(judge),
 };

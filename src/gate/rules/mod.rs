@@ -1,14 +1,18 @@
 //! From facts to findings and notes. Every function here is pure, and a test keeps I/O out.
 //!
 //! Each kind of finding has a file, and a line in [`RULES`]. `caveats` has the notes that belong to
-//! no kind, and `pending` says what is still worth waiting for.
+//! no kind, `levels` says which findings send the agent back, and `pending` what is still worth
+//! waiting for. `briefing`, `drafts` and `push_news` word what is said only in a terminal.
 
+pub mod briefing;
 mod caveats;
 mod ci_failed;
 mod command;
 mod commit;
+pub mod drafts;
 mod in_progress;
 pub mod judgment;
+pub mod levels;
 mod merge_conflict;
 mod names;
 mod nested;
@@ -17,6 +21,7 @@ mod no_pull_request;
 mod open_issues;
 mod others_work;
 pub mod pending;
+pub mod push_news;
 mod review;
 pub mod rule;
 mod stashed;

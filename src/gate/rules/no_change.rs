@@ -3,11 +3,13 @@
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::Facts;
 use crate::gate::report::{Kind, Outcome};
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::text;
 
 pub const RULE: Rule = Rule {
     kind: Kind::NoChange,
     urgency: 110,
+    level: Level::Ship,
     is_on: |settings| settings.no_change_block,
     judge: Judge::Session {
         judge,

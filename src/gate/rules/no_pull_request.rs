@@ -5,11 +5,13 @@ use crate::forge::model::Part;
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::NoPullRequest,
     urgency: 90,
+    level: Level::Ship,
     is_on: |settings| settings.pull_request_block,
     judge: Judge::Forge(judge),
 };

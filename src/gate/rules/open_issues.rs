@@ -5,12 +5,14 @@ use crate::forge::model::Issue;
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
+use crate::gate::settings::level::Level;
 use crate::untrusted::Keep;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::OpenIssues,
     urgency: 100,
+    level: Level::Ship,
     is_on: |settings| settings.open_issues_block,
     judge: Judge::Forge(judge),
 };

@@ -20,20 +20,27 @@ pub fn pending(
     if has_news(rules, change, settings, delivered) {
         return Pending::Nothing;
     }
-    if settings.ci_check_block && change.is_subject_to_ci() {
-        if let Some(names) = checks_where(change, |check| check.state == CheckState::Running) {
-            return Pending::Checks(names);
-        }
-        let ci = &change.status.ci;
-        let is_incomplete = !ci.missing_required.is_empty() || ci.silence.is_some();
-        if is_incomplete && is_green_so_far(change) && ci.cannot_start.is_none() {
-            return Pending::Start;
-        }
+    if let Some(pending) = pending_checks(change, settings) {
+        return pending;
     }
     if settings.review_feedback_block && change.mergeability() == Mergeability::Unknown {
         return Pending::Merge;
     }
     Pending::Nothing
+}
+
+/// The checks that are running, or that have yet to start.
+pub fn pending_checks(change: &ChangeFacts, settings: &Settings) -> Option<Pending> {
+    if !settings.ci_check_block || !change.is_subject_to_ci() {
+        return None;
+    }
+    if let Some(names) = checks_where(change, |check| check.state == CheckState::Running) {
+        return Some(Pending::Checks(names));
+    }
+    let ci = &change.status.ci;
+    let is_incomplete = !ci.missing_required.is_empty() || ci.silence.is_some();
+    (is_incomplete && is_green_so_far(change) && ci.cannot_start.is_none())
+        .then_some(Pending::Start)
 }
 
 fn has_news(

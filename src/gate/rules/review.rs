@@ -7,12 +7,14 @@ use crate::forge::model::{Author, Comment, PullRequest, Thread};
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
+use crate::gate::settings::level::Level;
 use crate::untrusted::Keep;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::Review,
     urgency: 80,
+    level: Level::Watch,
     is_on: |settings| settings.review_feedback_block,
     judge: Judge::Forge(judge),
 };

@@ -3,6 +3,7 @@
 use crate::gate::facts::model::{ChangeFacts, Facts, LocalWork, Step, VerifyRun};
 use crate::gate::report::{Kind, Outcome};
 use crate::gate::settings::keys::Settings;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::SafeText;
 
 /// The rule for one kind of finding.
@@ -10,6 +11,8 @@ pub struct Rule {
     pub kind: Kind,
     /// The lowest comes first in a message. It is the order in which to do the work.
     pub urgency: u8,
+    /// The lowest level at which its findings send the agent back.
+    pub level: Level,
     pub is_on: fn(&Settings) -> bool,
     pub judge: Judge,
 }

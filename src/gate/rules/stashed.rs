@@ -6,11 +6,13 @@ use super::rule::{Judge, Remark, Rule};
 use super::{command, commit, others_work, uncommitted};
 use crate::gate::facts::model::{LocalWork, Recovery, Stash, StashContent, Step};
 use crate::gate::report::Kind;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::Stashed,
     urgency: 30,
+    level: Level::Commit,
     is_on: |settings| settings.uncommitted_changes_block,
     judge: Judge::Local(Step::Stashes, judge),
 };

@@ -7,12 +7,14 @@ use super::rule::{Judge, Remark, Rule};
 use super::{commit, nested};
 use crate::gate::facts::model::{DirtyFile, LocalWork, Owner, Step};
 use crate::gate::report::Kind;
+use crate::gate::settings::level::Level;
 use crate::repo::{Change, State};
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::Uncommitted,
     urgency: 20,
+    level: Level::Commit,
     is_on: |settings| settings.uncommitted_changes_block,
     judge: Judge::Local(Step::Files, judge),
 };
@@ -130,7 +132,7 @@ fn names_where(local: &LocalWork, is_wanted: impl Fn(&DirtyFile) -> bool) -> Vec
 }
 
 /// The names of the session's files, with one name for each large folder that is all its own.
-fn folded_names(local: &LocalWork) -> Vec<SafeText> {
+pub fn folded_names(local: &LocalWork) -> Vec<SafeText> {
     let large = large_folders(local);
     let mut seen = HashSet::new();
     let mut names = Vec::new();

@@ -6,12 +6,14 @@ use crate::gate::facts::model::{
     Destination, Divergence, LocalWork, Recovery, Stash, Step, Unpushed,
 };
 use crate::gate::report::Kind;
+use crate::gate::settings::level::Level;
 use crate::ids::{BranchName, ref_bytes};
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::Unpushed,
     urgency: 50,
+    level: Level::Ship,
     is_on: |settings| settings.unpushed_commits_block,
     judge: Judge::Local(Step::Commits, judge),
 };

@@ -3,11 +3,13 @@
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::{Precedent, VerifyFailure, VerifyResult, VerifyRun};
 use crate::gate::report::Kind;
+use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
     kind: Kind::VerifyFailed,
     urgency: 40,
+    level: Level::Commit,
     is_on: |settings| !settings.verify.is_empty(),
     judge: Judge::Verify(judge),
 };

@@ -4,6 +4,8 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::level::Level;
+
 /// Settings of Maestro's stop gate, in `maestro.toml` or a repository's `.maestro.toml`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -13,9 +15,13 @@ pub struct Settings {
     /// The version of this file's format.
     #[schemars(range(min = 1, max = 1))]
     pub schema: u32,
-    /// Leave interactive sessions alone. Read from the user's file and the environment only.
+    /// What a headless session is sent back for.
+    pub headless_level: Level,
+    /// What a session in a terminal is sent back for. A repository's file cannot set it.
+    pub interactive_level: Level,
+    /// With false, `interactive_level` defaults to `ship`. A repository's file cannot set it.
     pub headless_only: bool,
-    /// How often one session may be sent back. With 0 the gate only logs.
+    /// How often a headless session, or a task in a terminal, may be sent back. With 0 the gate only logs.
     pub max_continuations: u32,
     /// Whose work counts.
     pub scope: Scope,
@@ -35,6 +41,8 @@ pub struct Settings {
     pub open_issues_block: bool,
     /// How long a headless session waits for running checks. With 0 it never waits.
     pub ci_wait_seconds: u64,
+    /// How long a push from a terminal is watched for CI and reviews, up to a day. With 0 it is not.
+    pub watch_seconds: u64,
     /// Globs of files that never count as uncommitted.
     pub ignore: Vec<String>,
     /// Logins and bots whose reviews count, beside people who can push.
@@ -71,6 +79,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             schema: 1,
+            headless_level: Level::Ship,
+            interactive_level: Level::Off,
             headless_only: true,
             max_continuations: 5,
             scope: Scope::Session,
@@ -82,6 +92,7 @@ impl Default for Settings {
             pull_request_block: false,
             open_issues_block: false,
             ci_wait_seconds: 600,
+            watch_seconds: 7200,
             ignore: Vec::new(),
             trusted_reviewers: Vec::new(),
             verify: Vec::new(),

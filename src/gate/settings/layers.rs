@@ -10,15 +10,32 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Error;
 use super::keys::Settings;
+use super::level::Level;
 use super::parse::{self, Table};
 use super::variables;
 use crate::gate::store::UnknownKeys;
 use crate::untrusted::safe::{SafeText, text};
-use crate::{Env, files};
+use crate::{Env, files, vars};
 
 pub const PROJECT_FILE: &str = ".maestro.toml";
-const USER_FILE: &str = "maestro.toml";
-const FILE_LIMIT: u64 = 1024 * 1024;
+pub const USER_FILE: &str = "maestro.toml";
+pub(super) const FILE_LIMIT: u64 = 1024 * 1024;
+
+pub(super) const INTERACTIVE_LEVEL: &str = "interactive_level";
+const HEADLESS_LEVEL: &str = "headless_level";
+const HEADLESS_ONLY: &str = "headless_only";
+/// Whether the gate speaks in a person's terminal is not for a repository to say.
+const PERSONAL_KEYS: [&str; 2] = [INTERACTIVE_LEVEL, HEADLESS_ONLY];
+
+/// Where a level comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Default,
+    /// With the key that sets it.
+    UserFile(&'static str),
+    ProjectFile(&'static str),
+    Variable(String),
+}
 
 /// What the two settings files say. A session keeps this from its start.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,24 +72,70 @@ impl Files {
     /// The settings in force.
     pub fn settings(&self, env: &Env) -> Result<Settings, Error> {
         let mut project = self.project.clone();
-        // Whether the gate speaks in a person's terminal is not for a repository to say.
-        project.remove("headless_only");
+        project.retain(|key, _| !PERSONAL_KEYS.contains(&key.as_str()));
+        let overrides = variables::overrides(env)?;
+        let (interactive_level, _) = self.interactive_level(env, &overrides);
         let mut table = self.user.clone();
         table.extend(project);
-        table.extend(variables::overrides(env)?);
-        if table.is_empty() {
-            return Ok(Settings::default());
-        }
-        parse::typed(table).map_err(|problem| Error::File {
-            path: USER_FILE.into(),
-            problem,
+        table.extend(overrides);
+        let settings = if table.is_empty() {
+            Settings::default()
+        } else {
+            parse::typed(table).map_err(|problem| Error::File {
+                path: USER_FILE.into(),
+                problem,
+            })?
+        };
+        Ok(Settings {
+            interactive_level,
+            ..settings
         })
+    }
+
+    /// Where the level of headless sessions comes from, and that of terminals.
+    pub fn origins_of_levels(&self, env: &Env) -> Result<[Origin; 2], Error> {
+        let overrides = variables::overrides(env)?;
+        let headless = if overrides.contains_key(HEADLESS_LEVEL) {
+            Origin::Variable(variables::name_for(HEADLESS_LEVEL))
+        } else if self.project.contains_key(HEADLESS_LEVEL) {
+            Origin::ProjectFile(HEADLESS_LEVEL)
+        } else if self.user.contains_key(HEADLESS_LEVEL) {
+            Origin::UserFile(HEADLESS_LEVEL)
+        } else {
+            Origin::Default
+        };
+        Ok([headless, self.interactive_level(env, &overrides).1])
+    }
+
+    fn interactive_level(&self, env: &Env, overrides: &Table) -> (Level, Origin) {
+        if variables::is_enforced(env) {
+            (Level::Ship, Origin::Variable(vars::ENFORCE.to_owned()))
+        } else if let Some((level, key)) = interactive_level_in(overrides) {
+            (level, Origin::Variable(variables::name_for(key)))
+        } else if let Some((level, key)) = interactive_level_in(&self.user) {
+            (level, Origin::UserFile(key))
+        } else {
+            (Level::Off, Origin::Default)
+        }
     }
 
     /// Whether the repository's file sets `key`.
     #[must_use]
     pub fn project_sets(&self, key: &str) -> bool {
         self.project.contains_key(key)
+    }
+
+    /// One sentence for each key that the repository's file sets in vain.
+    pub(crate) fn misplaced_keys(&self) -> Vec<SafeText> {
+        let misplaced = PERSONAL_KEYS.iter().filter(|key| self.project_sets(key));
+        misplaced
+            .map(|&key| {
+                text!(
+                    "{key} has no effect in .maestro.toml: set it in your own maestro.toml.",
+                    key
+                )
+            })
+            .collect()
     }
 
     /// One sentence for each file that has keys which this release does not know.
@@ -93,6 +156,19 @@ impl Files {
         name_unknown_keys(PROJECT_FILE, &self.project)?;
         Some(root?.join(PROJECT_FILE))
     }
+}
+
+/// The level that one source gives terminals, and the key by which it does.
+fn interactive_level_in(table: &Table) -> Option<(Level, &'static str)> {
+    if let Some(name) = table.get(INTERACTIVE_LEVEL) {
+        return Some((Level::from_name(name.as_str()?)?, INTERACTIVE_LEVEL));
+    }
+    let level = if table.get(HEADLESS_ONLY)?.as_bool()? {
+        Level::Off
+    } else {
+        Level::Ship
+    };
+    Some((level, HEADLESS_ONLY))
 }
 
 fn name_unknown_keys(file: &'static str, table: &Table) -> Option<SafeText> {

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::error::Error;
 use super::parse::{Table, defaults, typed};
-use crate::Env;
 use crate::untrusted::one_line;
+use crate::{Env, vars};
 
 const PREFIX: &str = "MAESTRO_";
 const FILE_ONLY_KEYS: [&str; 2] = ["verify", "schema"];
@@ -19,7 +19,7 @@ pub fn overrides(env: &Env) -> Result<Table, Error> {
         return Ok(table);
     }
     for (key, default) in defaults() {
-        let name = format!("{PREFIX}{}", key.to_ascii_uppercase());
+        let name = name_for(&key);
         if let Some(text) = env.get(&name)
             && !FILE_ONLY_KEYS.contains(&key.as_str())
         {
@@ -29,6 +29,16 @@ pub fn overrides(env: &Env) -> Result<Table, Error> {
         }
     }
     Ok(table)
+}
+
+/// The variable that overrides `key`.
+pub fn name_for(key: &str) -> String {
+    format!("{PREFIX}{}", key.to_ascii_uppercase())
+}
+
+/// Whether `MAESTRO_ENFORCE` is on, which puts terminals at `ship` whatever else is set.
+pub fn is_enforced(env: &Env) -> bool {
+    env.get(vars::ENFORCE).and_then(switch) == Some(true)
 }
 
 /// A variable's text as a value of the same type as the key's `default`.

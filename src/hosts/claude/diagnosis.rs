@@ -16,11 +16,23 @@ pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
         Some(path) => Diagnostic::hooks_off("disableAllHooks", path),
         None => Diagnostic::hooks_on(),
     };
-    vec![enabled, sandbox(&layers)]
+    vec![enabled, sandbox(&layers), permission(&layers)]
 }
 
 fn sandbox(layers: &Layers) -> Diagnostic {
     const NAME: &str = "sandbox";
+    match layers.where_true("/sandbox/enabled") {
+        Some(path) => Diagnostic::warning(
+            NAME,
+            "it is on: a push needs the remote's host in sandbox.network.allowedDomains",
+            edit_command(path),
+        ),
+        None => Diagnostic::ok(NAME, "it is off"),
+    }
+}
+
+fn permission(layers: &Layers) -> Diagnostic {
+    const NAME: &str = "permission";
     for command in GIT_COMMANDS {
         let denied = layers.file_with_rule("deny", command);
         if let Some(path) = denied.or_else(|| layers.file_with_rule("ask", command)) {
@@ -31,22 +43,15 @@ fn sandbox(layers: &Layers) -> Diagnostic {
             return Diagnostic::warning(NAME, detail, edit_command(path));
         }
     }
-    if let Some(path) = layers.where_true("/sandbox/enabled") {
-        return Diagnostic::warning(
-            NAME,
-            "it is on: a push needs the remote's host in sandbox.network.allowedDomains",
-            edit_command(path),
-        );
-    }
     let default_mode = layers.get("/permissions/defaultMode");
     let is_unrestricted = default_mode.is_some_and(|(mode, _)| mode == "bypassPermissions");
     let is_allowed = |command: &&str| layers.file_with_rule("allow", command).is_some();
     if is_unrestricted || GIT_COMMANDS.iter().all(is_allowed) {
-        return Diagnostic::ok(NAME, "it may commit and push");
+        return Diagnostic::ok(NAME, "`claude -p` is allowed to commit and push");
     }
     Diagnostic::warning(
         NAME,
-        "`claude -p` may not commit and push unless a flag allows it",
+        "`claude -p` needs a flag or a rule that allows it to commit and push",
         "claude -p PROMPT --allowedTools 'Bash(git *)'",
     )
 }

@@ -8,10 +8,13 @@ mod wiring;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::{
     Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
 };
 use crate::Env;
+use crate::gate::terminal::Answer;
 use crate::install::SettingsFile;
 use crate::transcripts::Agent;
 
@@ -23,6 +26,7 @@ const INFO: HostInfo = HostInfo {
     headless_args: "-p",
     log_format: Some(Agent::Claude),
     continues_after_exit: false,
+    can_wake: true,
 };
 
 pub struct Claude;
@@ -48,7 +52,22 @@ impl Host for Claude {
     }
 
     fn encode(&self, reply: &Reply) -> HookOutput {
-        HookOutput::standard(reply)
+        match reply {
+            // A block would show as "Stop hook reported a problem".
+            Reply::InTerminal(Answer {
+                reason: Some(reason),
+                ..
+            }) => HookOutput::json(&json!({"hookSpecificOutput": {
+                "hookEventName": "Stop",
+                "additionalContext": reason,
+            }})),
+            Reply::InTerminal(Answer {
+                message: Some(message),
+                needs_person: true,
+                ..
+            }) => HookOutput::ringing(message),
+            _ => HookOutput::standard(reply),
+        }
     }
 }
 

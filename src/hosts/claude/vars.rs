@@ -7,3 +7,4 @@ pub use crate::vars::{
 
 pub const CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
 pub const ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
+pub const PID: &str = "CLAUDE_PID";

@@ -4,25 +4,45 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::events::WAKE_SUMMARY;
 use super::{INFO, vars};
 use crate::Env;
 use crate::install::json::{self, Node};
 use crate::install::{
-    BinDir, Edit, Error, Hook, HookFormat, MCP_SERVER, MPO_EXTENSION, SettingsFile, Wanted,
+    BinDir, Edit, Error, Hook, HookFormat, MCP_SERVER, MPO_EXTENSION, Setting, SettingsFile, Wanted,
 };
 
 /// Each event, and its timeout in seconds.
-const EVENTS: [(&str, u32); 3] = [("SessionStart", 3600), ("Stop", 3600), ("SessionEnd", 60)];
+const EVENTS: [(&str, u32); 4] = [
+    ("SessionStart", 3600),
+    ("Stop", 3600),
+    ("SessionEnd", 60),
+    ("UserPromptSubmit", 60),
+];
+/// The events that start a waiter. A waiter exits to hand over its news, and if that starts no turn,
+/// the prompt event is the only one that follows.
+const WAITING_EVENTS: [&str; 3] = ["Stop", "StopFailure", "UserPromptSubmit"];
+/// With `async`, a Claude Code too old to wake still does not hold the terminal for the waiter.
+const WAITING_KEYS: &[(&str, Setting)] = &[
+    ("async", Setting::True),
+    ("asyncRewake", Setting::True),
+    ("rewakeSummary", Setting::Text(WAKE_SUMMARY)),
+    ("rewakeMessage", Setting::Text("From Maestro:")),
+];
 const SERVERS: &[&str] = &["mcpServers"];
 
 pub fn files(dir: &Path, env: &Env) -> Vec<SettingsFile> {
     let hooks = EVENTS.map(|event| Hook::new(HookFormat::standard(INFO.name), event));
+    let waiters = WAITING_EVENTS
+        .map(|event| Hook::waiter(HookFormat::standard(INFO.name), event, WAITING_KEYS));
     let state = match env.path(vars::CONFIG_DIR) {
         Some(_) => dir.join(".claude.json"),
         None => dir.with_file_name(".claude.json"),
     };
     vec![
-        SettingsFile::at(dir.join("settings.json")).with(Wanted::Always, hooks),
+        SettingsFile::at(dir.join("settings.json"))
+            .with(Wanted::Always, hooks)
+            .with(Wanted::Always, waiters),
         SettingsFile::at(state).with(Wanted::WithMaestri, [McpServer]),
     ]
 }

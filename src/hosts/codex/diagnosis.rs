@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::wiring::{CONFIG_FILE, HOOKS_FILE, HOW_TO_APPROVE};
 use super::{Codex, app_server};
-use crate::hosts::{Diagnostic, Setup, Site};
+use crate::hosts::{Diagnostic, Host, Setup, Site, Status};
 use crate::install::{STOP_VALIDATOR, edit_command, read_text};
 
 const APPROVED: &str = "approved";
@@ -29,7 +29,7 @@ pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
         );
         return vec![off, sandbox(&config, site.cwd)];
     }
-    let approval = match loaded {
+    let mut approval = match loaded {
         Ok(loaded) => approval(&loaded.hooks, site.dir),
         Err(_) if config["hooks"]["state"].is_null() => unapproved("none was ever approved"),
         Err(error) => Diagnostic::warning(
@@ -38,6 +38,12 @@ pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
             "codex  # see /hooks",
         ),
     };
+    // An agent that is installed and never run is no reason for the doctor to fail.
+    let is_used = Codex.log_dirs(site.env).iter().any(|dir| dir.is_dir());
+    if approval.status == Status::Problem && !is_used {
+        approval.status = Status::Warning;
+        approval.detail += ". That matters only once you use Codex";
+    }
     vec![approval, Diagnostic::hooks_on(), sandbox(&config, site.cwd)]
 }
 
@@ -72,6 +78,12 @@ fn approval(listing: &Value, dir: &Path) -> Diagnostic {
             cause.unwrap_or("it gives no cause")
         );
         Diagnostic::problem(APPROVED, detail, edit_command(dir.join(HOOKS_FILE)))
+    } else if lacks_only_prompt_hook(&ours) {
+        Diagnostic::warning(
+            APPROVED,
+            "the gate works, but markers such as +ship do nothing until its prompt hook is approved",
+            format!("codex  # {HOW_TO_APPROVE}"),
+        )
     } else if any("trustStatus", "untrusted".into()) {
         unapproved("they are not approved yet")
     } else if any("trustStatus", "modified".into()) {
@@ -85,6 +97,16 @@ fn approval(listing: &Value, dir: &Path) -> Diagnostic {
     } else {
         Diagnostic::ok(APPROVED, "Codex trusts the hooks")
     }
+}
+
+/// As after an upgrade from a release that had none.
+fn lacks_only_prompt_hook(ours: &[&Value]) -> bool {
+    let is_working = |hook: &Value| hook["trustStatus"] == "trusted" && hook["enabled"] != false;
+    let mut others = ours.iter().filter(|hook| !is_working(hook));
+    others
+        .next()
+        .is_some_and(|hook| hook["eventName"] == "userPromptSubmit")
+        && others.next().is_none()
 }
 
 fn sandbox(config: &Value, cwd: &Path) -> Diagnostic {

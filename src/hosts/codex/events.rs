@@ -9,31 +9,42 @@ use crate::sys;
 
 pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
     let payload: Payload = payload::parse(input)?;
-    let kind = match payload.event_name() {
-        "SessionStart" => EventKind::SessionStart {
-            mode: mode(&payload, read_rollout(&payload).as_ref()),
-            start: payload.start(),
-            transcript: payload.transcript_path.clone(),
-        },
-        "Stop" if payload.is_pause() => EventKind::Pause,
-        "Stop" => stop(&payload),
-        "SessionEnd" => EventKind::SessionEnd,
-        _ => EventKind::Other,
-    };
-    Ok(payload.into_event(kind))
-}
-
-fn stop(payload: &Payload) -> EventKind {
-    let rollout = read_rollout(payload);
-    EventKind::Stop {
-        mode: mode(payload, rollout.as_ref()),
-        turn: Turn {
+    let event = payload.event_name();
+    if event == "UserPromptSubmit" {
+        return Ok(prompt(payload));
+    }
+    let rollout = read_rollout(&payload);
+    let mode = mode(&payload, rollout.as_ref());
+    let kind = match event {
+        "SessionStart" => EventKind::SessionStart(payload.start()),
+        "Stop" => EventKind::Stop(Turn {
             // Codex has a sandbox unless the rollout shows otherwise.
             sandboxed: rollout.as_ref().is_none_or(Rollout::is_sandboxed),
             started_at: rollout.and_then(|rollout| rollout.turn_started),
             ..payload.turn()
-        },
+        }),
+        "SessionEnd" => EventKind::SessionEnd,
+        _ => EventKind::Other,
+    };
+    Ok(payload.into_event(mode, kind))
+}
+
+fn prompt(payload: Payload) -> HookEvent {
+    if payload.agent_id.is_some() {
+        return payload.into_event(Mode::Unknown, EventKind::Other);
     }
+    let mut prompt = payload.typed_prompt();
+    // A rollout may be long, and most prompts need nothing from it.
+    let mut mode = mode_of_parent();
+    if mode == Mode::Unknown || prompt.marker.is_some() {
+        let rollout = read_rollout(&payload);
+        mode = self::mode(&payload, rollout.as_ref());
+        // Any program can queue a message, the agent's own commands included.
+        if rollout.as_ref().is_some_and(Rollout::is_queued) {
+            prompt.marker = None;
+        }
+    }
+    payload.into_event(mode, EventKind::Prompt(prompt))
 }
 
 fn read_rollout(payload: &Payload) -> Option<Rollout> {

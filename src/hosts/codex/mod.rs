@@ -29,6 +29,8 @@ const INFO: HostInfo = HostInfo {
     headless_args: "exec",
     log_format: Some(Agent::Codex),
     continues_after_exit: true,
+    // A message queued for it passes for the person's own, and may run after they have quit.
+    can_wake: false,
 };
 
 pub struct Codex;

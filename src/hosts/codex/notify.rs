@@ -102,10 +102,10 @@ fn continue_thread(
         started_at: rollout.turn_started,
         continued: session.was_sent_back(),
         sandboxed: rollout.is_sandboxed(),
-        transcript: Some(path),
         last_message: event.last_assistant_message.clone(),
+        ..Turn::default()
     };
-    let verdict = session.stop(&stop_of(&event.cwd, &turn))?;
+    let verdict = session.stop(&stop_of(&event.cwd, Some(&path), &turn))?;
     match (verdict.reason, verdict.unsaved) {
         (None, _) => Ok(()),
         // Without a saved count, nothing would end the chain of resumes.

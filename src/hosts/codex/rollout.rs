@@ -101,6 +101,11 @@ impl Rollout {
         }
     }
 
+    /// Whether `codex queue` began the turn.
+    pub fn is_queued(&self) -> bool {
+        self.trigger.as_deref() == Some("queue")
+    }
+
     pub fn is_subagent(&self) -> bool {
         self.source.is_object()
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::INFO;
 use super::config::{McpServer, Notify};
 use crate::hosts::Action;
-use crate::install::{Hook, HookFormat, SettingsFile, Wanted, read_text};
+use crate::install::{Edit, Hook, HookFormat, SettingsFile, Wanted, read_text};
 
 pub const HOOKS_FILE: &str = "hooks.json";
 pub const CONFIG_FILE: &str = "config.toml";
@@ -13,7 +13,12 @@ pub const HOW_TO_APPROVE: &str = "trust Maestro's hooks when it asks, or in /hoo
 
 /// Each event, and its timeout in seconds. Codex grants no more than 3 at the end of a session.
 /// These must not change: Codex drops its approval of an entry that does.
-const EVENTS: [(&str, u32); 3] = [("SessionStart", 3600), ("Stop", 3600), ("SessionEnd", 3)];
+const EVENTS: [(&str, u32); 4] = [
+    ("SessionStart", 3600),
+    ("Stop", 3600),
+    ("SessionEnd", 3),
+    ("UserPromptSubmit", 60),
+];
 
 pub fn files(dir: &Path) -> Vec<SettingsFile> {
     vec![
@@ -29,6 +34,11 @@ pub fn files(dir: &Path) -> Vec<SettingsFile> {
 /// Only the person may approve hooks, so the installer can only ask them to.
 pub fn advice(action: Action, dir: &Path) -> Option<String> {
     match action {
+        Action::Install if has_stop_hook(dir) => Some(format!(
+            "Codex skips new or changed hooks until you approve them: run codex, and \
+             {HOW_TO_APPROVE}.\n\
+             Those that have not changed stay approved."
+        )),
         Action::Install => Some(format!(
             "Codex skips new or changed hooks until you approve them: run codex, and \
              {HOW_TO_APPROVE}.\n\
@@ -43,11 +53,17 @@ pub fn advice(action: Action, dir: &Path) -> Option<String> {
     }
 }
 
+fn has_stop_hook(dir: &Path) -> bool {
+    let text = read_text(&dir.join(HOOKS_FILE));
+    let hook = Hook::new(HookFormat::standard(INFO.name), ("Stop", 0));
+    matches!(hook.find(&text), Ok(Some(_)))
+}
+
 fn uninstall_moves_hooks(dir: &Path) -> bool {
     let text = read_text(&dir.join(HOOKS_FILE));
     hooks().iter().any(|hook| hook.precedes_others(&text))
 }
 
-fn hooks() -> [Hook; 3] {
+fn hooks() -> [Hook; 4] {
     EVENTS.map(|event| Hook::new(HookFormat::standard(INFO.name), event))
 }

@@ -22,21 +22,14 @@ struct Tag {
 pub fn decode(input: &[u8]) -> Result<HookEvent, PayloadError> {
     let payload: Payload = payload::parse(input)?;
     let kind = match payload.event_name() {
-        "SessionStart" => EventKind::SessionStart {
-            mode: mode(&payload),
-            // Droid's `source` does not tell a resume from a new session.
-            start: payload.start().map(|_| Start::Resume),
-            transcript: payload.transcript_path.clone(),
-        },
-        "Stop" if payload.is_pause() => EventKind::Pause,
-        "Stop" => EventKind::Stop {
-            mode: mode(&payload),
-            turn: payload.turn(),
-        },
+        // Droid's `source` does not tell a resume from a new session.
+        "SessionStart" => EventKind::SessionStart(payload.start().map(|_| Start::Resume)),
+        "Stop" => EventKind::Stop(payload.turn()),
         "SessionEnd" => EventKind::SessionEnd,
         _ => EventKind::Other,
     };
-    Ok(payload.into_event(kind))
+    let mode = mode(&payload);
+    Ok(payload.into_event(mode, kind))
 }
 
 /// `droid exec` tags its sessions.

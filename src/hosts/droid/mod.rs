@@ -22,6 +22,7 @@ const INFO: HostInfo = HostInfo {
     headless_args: "exec",
     log_format: Some(Agent::Droid),
     continues_after_exit: false,
+    can_wake: false,
 };
 
 pub struct Droid;

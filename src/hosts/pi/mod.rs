@@ -9,10 +9,13 @@ mod wiring;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::{
     Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
 };
 use crate::Env;
+use crate::gate::terminal::Answer;
 use crate::install::SettingsFile;
 use crate::transcripts::Agent;
 
@@ -24,6 +27,7 @@ const INFO: HostInfo = HostInfo {
     headless_args: "-p",
     log_format: Some(Agent::Pi),
     continues_after_exit: false,
+    can_wake: true,
 };
 
 pub struct Pi;
@@ -55,7 +59,27 @@ impl Host for Pi {
     }
 
     fn encode(&self, reply: &Reply) -> HookOutput {
-        HookOutput::standard(reply)
+        match reply {
+            // The extension hides a reason that comes with a line to show in its place.
+            Reply::InTerminal(Answer {
+                reason: Some(reason),
+                message,
+                ..
+            }) => HookOutput::json(&json!({
+                "decision": "block", "reason": reason, "systemMessage": message, "tone": "info",
+            })),
+            Reply::InTerminal(Answer {
+                message: Some(message),
+                needs_person: true,
+                ..
+            }) => HookOutput::ringing(message),
+            Reply::InTerminal(Answer {
+                message: Some(message),
+                ..
+            }) => HookOutput::json(&json!({"systemMessage": message, "tone": "info"})),
+            Reply::Wake(text) => HookOutput::json(&json!({"wake": text})),
+            _ => HookOutput::standard(reply),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ pub struct LocalWork {
     /// Whether the session's files may hold edits from before it, with no baseline to tell.
     pub may_hide_earlier_edits: bool,
     pub staging: Staging,
-    /// Set only if there is something to commit.
+    /// Set if there is something to commit, or the agent is about to be briefed.
     pub needs_branch: Option<NeedsBranch>,
     /// The session's stashes, oldest first.
     pub stashes: Vec<Stash>,

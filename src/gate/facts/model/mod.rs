@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
 pub use local::*;
 
 use crate::forge::model::{ChangeStatus, CiCheck, ClosedPullRequest, Mergeability, Terms};
-use crate::ids::BranchName;
+use crate::ids::{BranchName, CommitId};
 use crate::untrusted::Redactor;
 use crate::untrusted::safe::SafeText;
 
@@ -29,6 +30,22 @@ pub struct Facts {
     pub is_interrupted: bool,
 }
 
+impl Facts {
+    /// The session's latest push to a forge, and the work tree that it came from.
+    pub fn newest_push(&self) -> Option<(&TreeFacts, &OwnPush)> {
+        let trees = self.trees.iter();
+        let pushes = trees.filter_map(|tree| Some((tree, tree.push.as_ref()?)));
+        pushes.max_by_key(|(_, push)| push.seconds)
+    }
+
+    /// Whether any work that is the session's, or may be, is not pushed.
+    pub fn has_drafts(&self) -> bool {
+        self.trees.iter().any(|tree| {
+            tree.local.holds_session_work() || tree.local.holds_open_question() || tree.has_edits
+        })
+    }
+}
+
 /// What the session says that it did.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -36,6 +53,8 @@ pub struct Evidence {
     pub last_message: Option<String>,
     /// `None` if nothing was there that needed an owner.
     pub writes: Option<Writes>,
+    /// No call that could write began after this. `None` if no transcript shows that.
+    pub quiet_since: Option<Timestamp>,
 }
 
 /// Whether any of the session's tool calls could write.
@@ -79,6 +98,11 @@ pub struct TreeFacts {
     pub local: LocalWork,
     /// Whether the session edited, committed or pushed here.
     pub has_worked: bool,
+    /// Whether it has uncommitted edits that the settings keep out of `local`.
+    pub has_edits: bool,
+    /// The last commit that it made here.
+    pub newest_commit: Option<CommitId>,
+    pub push: Option<OwnPush>,
     pub predecessors: Vec<Predecessor>,
     pub verify: Vec<VerifyRun>,
     pub forge: ForgeFacts,
@@ -86,6 +110,18 @@ pub struct TreeFacts {
     pub error: Option<SafeText>,
     /// The commits and the content that must change for the agent to have made progress.
     pub progress: Vec<String>,
+}
+
+/// A commit that the session put at the tip of a branch on a forge.
+#[derive(Clone, Debug)]
+pub struct OwnPush {
+    pub branch: BranchName,
+    pub commit: CommitId,
+    /// When, in git's whole seconds.
+    pub seconds: i64,
+    /// Whether HEAD is still that commit, on that branch.
+    pub is_head: bool,
+    pub is_to_default: bool,
 }
 
 /// An earlier session that had not finished, and what is still left of its work.
@@ -197,8 +233,12 @@ pub enum ForgeProblem {
     NotNeeded(&'static str),
     /// No forge that we know serves the remote.
     NotServed(SafeText),
-    /// There is no access, or the last poll failed.
+    /// There is no token, or none that may be sent there.
+    NoAccess(SafeText),
+    /// The last poll failed.
     Failed(SafeText),
+    /// The session has pushed, and this stop in a terminal had no need to ask.
+    NotAsked,
 }
 
 /// A forge's answer, with what git and the follow-up requests add to it.

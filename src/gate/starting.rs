@@ -1,0 +1,154 @@
+//! The start of a session: its baseline, and what a resume keeps.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::context::{Context, locate};
+use super::error::Error;
+use super::facts::baseline::{self, Baseline};
+use super::facts::{known_failures, leftovers, sandbox};
+use super::record::{SessionRecord, SessionStart};
+use super::session::Session;
+use super::settings::layers::Files;
+use super::store::{SESSIONS, Store};
+use crate::repo::{Location, Programs, Repo, Snapshot};
+
+/// How a session starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// For the first time. What is there now is the person's.
+    New,
+    /// Again. The baseline and the budget are renewed if the last stop found nothing.
+    Resume,
+}
+
+impl Session {
+    /// Records the baseline: what the work tree that holds `dir` has in it now, and the settings.
+    /// If git fails, the time alone is recorded. A damaged record of the session is replaced.
+    ///
+    /// # Errors
+    /// When `dir` cannot be read, the record cannot be kept, or a setting is wrong.
+    pub fn start(&self, dir: &Path, start: Start) -> Result<(), Error> {
+        let Some(id) = &self.id else {
+            return Ok(());
+        };
+        let store = Store::new(&self.options.env)?;
+        let stored: Option<SessionRecord> = store.read_unless_damaged(SESSIONS, id)?;
+        let replaces_damaged = stored.is_none() && store.path(SESSIONS, id).exists();
+        let resumed = match start {
+            Start::New => None,
+            Start::Resume => stored,
+        };
+        if resumed.as_ref().is_some_and(|record| !record.is_settled()) {
+            tracing::debug!("the baseline stays, since the session left work unfinished");
+            return self.update(|record, _| record.renew_budget_if_earned());
+        }
+        self.take_baseline(dir, start, resumed.as_ref(), replaces_damaged)
+    }
+
+    fn take_baseline(
+        &self,
+        dir: &Path,
+        start: Start,
+        resumed: Option<&SessionRecord>,
+        replaces_damaged: bool,
+    ) -> Result<(), Error> {
+        let (env, id) = (&self.options.env, self.id());
+        let location = locate(dir, env)?;
+        let settings = Files::read(env, location.as_ref().map(|here| here.root.as_path()));
+        let time = Timestamp::now();
+        let mut session_start = SessionStart {
+            time: Some(time),
+            transcript: self.transcript.clone(),
+            settings: settings.as_ref().ok().cloned(),
+            ..SessionStart::default()
+        };
+        session_start.place(dir, location.as_ref());
+        if let Some(location) = location {
+            session_start.programs = Some(Programs::read(&location, env).digests);
+            let context = self.options.context();
+            if let Some((repo, snapshot)) = snapshot(&context, location, resumed) {
+                let is_unfinished = snapshot.may_hold_unfinished_work();
+                let unpushed = leftovers::unpushed_head(&snapshot);
+                session_start.may_hide_work =
+                    replaces_damaged && start == Start::Resume && is_unfinished;
+                session_start.content =
+                    known_failures::starting_content(env, &repo, &snapshot.status);
+                session_start.baseline = Baseline::take(&context, &repo, snapshot).ok();
+                if is_unfinished && let Some(baseline) = &session_start.baseline {
+                    session_start.leftovers = leftovers::find(env, id, &repo, baseline, unpushed);
+                }
+            }
+        }
+        tracing::debug!(
+            ?start,
+            root = ?session_start.root,
+            has_baseline = session_start.baseline.is_some(),
+            "recording the start",
+        );
+        self.save_start(&Store::new(env)?, start, session_start)?;
+        baseline::outlast_file_clock(time);
+        settings?.settings(env)?;
+        Ok(())
+    }
+
+    pub(super) fn save_start(
+        &self,
+        store: &Store,
+        how: Start,
+        start: SessionStart,
+    ) -> Result<(), Error> {
+        let _lock = store.lock()?;
+        // It is read again, since another process may have drawn on the budget meanwhile.
+        let mut record = match (how, store.read_unless_damaged(SESSIONS, self.id())?) {
+            (Start::Resume, Some(record)) => record,
+            _ => SessionRecord::default(),
+        };
+        record.renew_budget_if_earned();
+        record.host.clone_from(&self.host);
+        record.start = start;
+        record.attended = self.is_attended;
+        record.ended_at = None;
+        record.last = None;
+        store.write(SESSIONS, self.id(), &record)
+    }
+
+    /// A resume that is noticed only at its stop: too late for a baseline, but not to forget one.
+    /// A damaged record fails this turn, and is replaced for the next.
+    pub(crate) fn resume_unseen(&self) -> Result<(), Error> {
+        let record = self.record();
+        if record.is_err() {
+            let store = Store::new(&self.options.env)?;
+            self.save_start(&store, Start::Resume, SessionStart::default())?;
+        }
+        if record?.is_none() {
+            return Ok(());
+        }
+        self.update(|record, _| {
+            record.renew_budget_if_earned();
+            if record.is_settled() {
+                record.start = SessionStart::default();
+                record.last = None;
+            }
+        })
+    }
+}
+
+/// `None` if git fails, or if it is not safe to run.
+fn snapshot(
+    context: &Context,
+    location: Location,
+    resumed: Option<&SessionRecord>,
+) -> Option<(Repo, Snapshot)> {
+    if let Some(record) = resumed
+        && record.sandboxed
+        && !sandbox::changed_programs(&location, &context.env, &record.start).is_empty()
+    {
+        return None;
+    }
+    let repo = context.repo(location);
+    let snapshot = context.snapshot(&repo).ok()?;
+    Some((repo, snapshot))
+}

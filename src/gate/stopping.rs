@@ -1,0 +1,178 @@
+//! One stop of a session: examining it, deciding, and remembering the verdict.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+
+use super::error::Error;
+use super::examine::{self, Examination};
+use super::facts::model::{Facts, Obstacle, Writes};
+use super::gathering::Depth;
+use super::log::{self, Event};
+use super::record::{LastStop, SessionRecord};
+use super::rules::{drafts, levels};
+use super::session::Session;
+use super::settings::keys::Settings;
+use super::settings::level::Level;
+use super::stop::Stop;
+use super::store::UnknownKeys;
+use super::stored::StoredFinding;
+use super::verdict::{self, Budget, Circumstances, Hindrance, Verdict};
+
+impl Session {
+    /// Judges a stop, counts it against the budget if it sends the agent back, and logs it.
+    ///
+    /// # Errors
+    /// When the directory or the record cannot be read, or a setting is wrong. Let the agent stop.
+    pub fn stop(&self, stop: &Stop) -> Result<Verdict, Error> {
+        let began = Instant::now();
+        self.log_stop(stop, began, self.judge(stop))
+    }
+
+    pub(super) fn log_stop(
+        &self,
+        stop: &Stop,
+        began: Instant,
+        judged: Result<Verdict, Error>,
+    ) -> Result<Verdict, Error> {
+        let mut entry = self.entry(Event::Stop, &stop.dir, began);
+        match &judged {
+            Ok(verdict) => entry.describe(verdict),
+            Err(error) => entry.describe_failure(error),
+        }
+        let logged = log::append(&self.options.env, &entry);
+        let mut verdict = judged?;
+        if verdict.unsaved.is_none()
+            && let Err(error) = logged
+        {
+            verdict.unsaved = Some(error.to_string());
+        }
+        verdict.report.notes.extend(verdict.unsaved.clone());
+        Ok(verdict)
+    }
+
+    fn judge(&self, stop: &Stop) -> Result<Verdict, Error> {
+        let mut seen = self.record()?.unwrap_or_default();
+        seen.attended = self.is_attended;
+        let mut context = self.options.context();
+        let (session, dir) = (self.clone(), stop.dir.clone());
+        context.on_wait = Box::new(move |note| session.log_event(Event::Waiting, &dir, note));
+        let depth = |_: &Facts, settings: &Settings| Depth::Full {
+            may_wait: self.level(settings) > Level::Off && !stop.is_final,
+        };
+        let found = examine::run_to_depth(&context, self.id.as_deref(), &mut seen, stop, &depth)?;
+        let saved = self.update(|record, is_known| {
+            let verdict = self.decide(stop, &found, record, is_known);
+            remember_stop(record, seen, stop, &found, &verdict);
+            verdict
+        });
+        let mut verdict = saved.unwrap_or_else(|error| Verdict {
+            unsaved: Some(error.to_string()),
+            ..self.decide(stop, &found, &mut SessionRecord::default(), false)
+        });
+        let warnings = found.unknown_keys.iter().map(ToString::to_string);
+        verdict.warnings.extend(warnings);
+        if verdict.unsaved.is_none() {
+            settle_transcript(found);
+        }
+        Ok(verdict)
+    }
+
+    fn decide(
+        &self,
+        stop: &Stop,
+        found: &Examination,
+        record: &mut SessionRecord,
+        is_known: bool,
+    ) -> Verdict {
+        let progress = found.progress();
+        let last = record.last.as_ref();
+        let has_moved = last.is_none_or(|last| last.progress != progress);
+        let hindrance = if self.options.cancel.is_cancelled() {
+            Some(Hindrance::Interrupted)
+        } else if stop.is_final {
+            Some(Hindrance::Final)
+        } else if stop.continued && !has_moved {
+            let is_sandboxed = record.sandboxed;
+            Some(Hindrance::Stalled { is_sandboxed })
+        } else if stop.continued && !is_known {
+            Some(Hindrance::Forgotten)
+        } else {
+            None
+        };
+        let level = if record.is_fixing_push {
+            Level::Ship
+        } else {
+            self.level(&found.settings)
+        };
+        let now = Circumstances {
+            level,
+            asks_for: &|kind| levels::asks_for(level, kind, &found.facts),
+            hindrance,
+        };
+        let mut budget = Budget {
+            owner: "session",
+            max: found.settings.max_continuations,
+            used: &mut record.continuations,
+            delivered: &mut record.delivered,
+        };
+        let mut verdict = verdict::decide(found.report.clone(), now, &mut budget);
+        // Where a person is, the next stop after an allowed one ends another task.
+        if verdict.reason.is_none() && !self.is_headless {
+            record.is_fixing_push = false;
+        }
+        record.is_fixing_push |= verdict.is_about_push && level < Level::Ship;
+        if verdict.excuse.is_some() && has_moved {
+            let line = drafts::line(&found.facts);
+            verdict.warnings.extend(line.map(String::from));
+        }
+        verdict
+    }
+}
+
+/// `seen` is the record as the examination left it.
+pub(super) fn remember_stop(
+    record: &mut SessionRecord,
+    seen: SessionRecord,
+    stop: &Stop,
+    found: &Examination,
+    verdict: &Verdict,
+) {
+    record.start = seen.start;
+    record.sandboxed = seen.sandboxed;
+    record.attended = seen.attended;
+    record.ended_at = None;
+    record.last = Some(last_stop(stop, found, verdict));
+}
+
+/// Only once the record holds what the calls proved may their paths be forgotten.
+pub(super) fn settle_transcript(found: Examination) {
+    if let Some(log) = found.settled_log
+        && let Err(error) = log.save()
+    {
+        tracing::debug!(%error, "the next stop reads this part of the transcript again");
+    }
+}
+
+fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict) -> LastStop {
+    let (facts, report) = (&found.facts, &found.report);
+    let writes = facts.evidence.writes.or(stop.evidence.witnessed);
+    let read_only = writes == Some(Writes::None);
+    let is_tampering = |obstacle| matches!(obstacle, &Obstacle::ProgramsChanged { .. });
+    LastStop {
+        root: facts.root.clone(),
+        turn: stop.turn.clone(),
+        outcome: report.outcome.into(),
+        findings: report.findings.iter().map(StoredFinding::from).collect(),
+        gave_up: verdict.gave_up.clone(),
+        is_excused: verdict.excuse.is_some(),
+        progress: found.progress(),
+        transcript: stop.evidence.transcript.clone(),
+        read_only,
+        read_only_until: read_only.then(Timestamp::now),
+        may_have_written: writes.is_some() && !read_only,
+        tampered: facts.obstacles.iter().any(is_tampering),
+        trees: found.memory.clone(),
+        unknown: UnknownKeys::default(),
+    }
+}
