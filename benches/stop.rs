@@ -35,30 +35,42 @@ fn send(sandbox: &Sandbox, command: &mut Command, event: &str) {
     assert!(status.unwrap().success(), "{command:?}");
 }
 
+/// A terminal in which nothing was set.
 fn left_alone(scores: &mut Scores) {
-    let sandbox = Sandbox::new().with_repo();
-    let payload =
-        json!({"session_id": "bench", "cwd": sandbox.path("work"), "hook_event_name": "Stop"});
-    sandbox.write("Stop", payload.to_string());
+    let mut sandbox = Sandbox::new().with_repo();
+    sandbox.set("CLAUDE_CODE_SESSION_ATTENDED", "1");
+    for event in ["Stop", "UserPromptSubmit"] {
+        let payload = json!({"session_id": "bench", "cwd": sandbox.path("work"),
+            "hook_event_name": event, "prompt": "Fix the off-by-one in the pager"});
+        sandbox.write(event, payload.to_string());
+    }
     sandbox.sh(
         "",
         "echo 'int main(void) { return 0; }' | cc -O2 -static -x c -o empty -",
     );
-    let mut commands =
-        [sandbox.path("empty"), VALIDATOR.into()].map(|program| sandbox.command(program));
-    let [empty, ours] = commands
-        .each_mut()
-        .map(|command| || send(&sandbox, command, "Stop"));
-    let [empty, ours] = medians(1000, [&mut { empty }, &mut { ours }]);
+    sandbox.program("git", "touch $TMP/ran-git");
+    let mut empty = sandbox.command(sandbox.path("empty"));
+    let (mut stop, mut prompt) = (sandbox.command(VALIDATOR), sandbox.command(VALIDATOR));
+    let [empty, stop, prompt] = medians(
+        1000,
+        [
+            &mut || send(&sandbox, &mut empty, "Stop"),
+            &mut || send(&sandbox, &mut stop, "Stop"),
+            &mut || send(&sandbox, &mut prompt, "UserPromptSubmit"),
+        ],
+    );
+    assert!(!sandbox.path("ran-git").exists(), "git must not run");
+    std::fs::remove_file(sandbox.path("bin/git")).unwrap();
     let [script] = medians(
         20,
         [&mut || send(&sandbox, &mut sandbox.command(SCRIPT), "Stop")],
     );
     println!(
-        "A session that is left alone\n{}",
+        "A terminal at the level off\n{}",
         row("an empty static C program", empty, empty)
     );
-    scores.at_most("stop-validator", ours, empty, 2.0);
+    scores.at_most("stop-validator, at a stop", stop, empty, 2.0);
+    scores.at_most("stop-validator, at a prompt", prompt, empty, 2.0);
     println!("{}", row("the usual script", script, empty));
 }
 

@@ -19,7 +19,7 @@ pub mod untrusted {
 #[cfg(feature = "gate")]
 pub mod gate {
     pub mod settings {
-        pub use crate::gate::settings::{Files, PROJECT_FILE, Scope, Settings};
+        pub use crate::gate::settings::{Files, Level, PROJECT_FILE, Scope, Settings};
     }
 }
 

@@ -19,8 +19,8 @@ use crate::{files, untrusted};
 /// Decides whether a coding agent may stop.
 ///
 /// Reads one hook event as JSON on stdin: SessionStart, UserPromptSubmit, Stop (the default) or
-/// SessionEnd. Exits 2, with the reason on stderr and as JSON on stdout, to send the agent back. Exits 0 in every other
-/// case, its own failures included. `maestro-install` wires it in.
+/// SessionEnd. Exits 2, with the reason on stderr and as JSON on stdout, to send the agent back.
+/// Exits 0 in every other case, its own failures included. `maestro-install` wires it in.
 #[derive(Parser)]
 #[command(name = "stop-validator", version)]
 struct Cli {

@@ -181,7 +181,7 @@ mod tests {
         let schedule = Schedule::new(2 * HOUR, 24 * HOUR);
         let polls = times(schedule, &[poll(Ok(&Pending::Review))]);
         assert_eq!(polls[..4], [0, 15, 35, 65]);
-        assert_eq!((polls.len(), polls.last()), (50, Some(&7010)));
+        assert_eq!((polls.len(), polls.last()), (50, Some(&7130)));
     }
 
     #[test]

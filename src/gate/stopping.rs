@@ -122,7 +122,7 @@ impl Session {
             record.is_fixing_push = false;
         }
         record.is_fixing_push |= verdict.is_about_push && level < Level::Ship;
-        if verdict.excuse.is_some() && has_moved {
+        if verdict.excuse.is_some() && has_moved && level > Level::Off {
             let line = drafts::line(&found.facts);
             verdict.warnings.extend(line.map(String::from));
         }

@@ -17,6 +17,11 @@ pub trait Edit {
     /// `text` without the entry, as far as it is ours alone. A list that this leaves empty stays
     /// only if `original`, the text from before installing, had it.
     fn remove(&self, text: &str, original: &str) -> Result<String, Error>;
+
+    /// Whether the entry is as a release without levels left it, which may be absent.
+    fn predates_terminals(&self, _text: &str) -> bool {
+        false
+    }
 }
 
 /// When an edit belongs in its file.

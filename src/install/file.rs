@@ -32,6 +32,8 @@ pub enum Wiring {
     Partial,
     /// An entry names this executable, which is not there.
     Dangling(PathBuf),
+    /// As an earlier release wrote it: the gate works, but not its part for terminals.
+    HeadlessOnly(BinDir),
     Complete(BinDir),
 }
 
@@ -89,6 +91,9 @@ impl SettingsFile {
         match first_bin_dir {
             Some(bin_dir) => match self.wired(&current, &bin_dir, false) {
                 Ok(wired) if wired == current => Ok(Wiring::Complete(bin_dir)),
+                Ok(_) if self.predates_terminals(text, &bin_dir) => {
+                    Ok(Wiring::HeadlessOnly(bin_dir))
+                }
                 _ => Ok(Wiring::Partial),
             },
             None if self.is_needed(false) => Ok(Wiring::Absent),
@@ -176,6 +181,14 @@ impl SettingsFile {
         if let Ok(store) = Store::of(&self.path, env) {
             store.prune_temp_files();
         }
+    }
+
+    /// Whether the entries for terminals are all that `text` lacks.
+    fn predates_terminals(&self, text: &str, bin_dir: &BinDir) -> bool {
+        let mut stale = self.edits.iter().filter(|(wanted, edit)| {
+            wanted.applies(false) && !edit.add(text, bin_dir).is_ok_and(|added| added == text)
+        });
+        stale.clone().next().is_some() && stale.all(|(_, edit)| edit.predates_terminals(text))
     }
 
     fn calls_us(&self, text: &str) -> bool {

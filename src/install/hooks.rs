@@ -268,6 +268,12 @@ impl Edit for Hook {
         }
         Ok(text)
     }
+
+    fn predates_terminals(&self, text: &str) -> bool {
+        let is_for_terminals =
+            self.waiting_keys.is_some() || self.keys.contains(&"UserPromptSubmit");
+        is_for_terminals && matches!(self.find(text), Ok(None))
+    }
 }
 
 #[derive(Serialize)]

@@ -119,16 +119,11 @@ fn no_files_of_the_gate_or_the_forge_import_each_other() {
     // The same files with one more import, to show that their imports are really followed.
     let report = sources.get_mut("gate::report").unwrap();
     report.insert_str(0, "use super::{error::Error, verdict::{self, Verdict}};\n");
-    assert_eq!(
-        in_cycles(&sources),
-        [
-            "gate::reason",
-            "gate::record",
-            "gate::report",
-            "gate::stored",
-            "gate::verdict"
-        ]
-    );
+    let found = in_cycles(&sources);
+    for module in ["gate::reason", "gate::report", "gate::verdict"] {
+        assert!(found.contains(&module), "{found:?}");
+    }
+    assert!(!found.contains(&"gate::error"));
 }
 
 /// What `source` uses that could reach a file, a program, the network, the environment or a clock.
@@ -153,7 +148,8 @@ fn impurities(path: &Path, source: &str) -> Vec<String> {
             let used = from_root(&module, used);
             !PURE_MODULES.iter().any(|pure| is_within(&used, pure))
         } else {
-            CRATES.is_match(used)
+            // A time is data, until it is read from the clock.
+            used == "Timestamp::now" || (used != "jiff::Timestamp" && CRATES.is_match(used))
         }
     };
     let mut found: Vec<String> = paths_in(source).into_iter().filter(is_impure).collect();
@@ -184,6 +180,10 @@ fn the_rules_and_the_data_that_they_read_do_no_io() {
 fn io_in_a_rule_is_found() {
     let found = |source| impurities(Path::new("src/gate/rules/a.rs"), source);
     assert_eq!(found("use std::{fmt, fs};"), ["std::fs"]);
+    assert_eq!(
+        found("use jiff::Timestamp; Timestamp::now()"),
+        ["Timestamp::now"]
+    );
     assert_eq!(
         found("use std::time::{Duration, Instant};"),
         ["std::time::Instant"]

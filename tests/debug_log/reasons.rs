@@ -46,7 +46,7 @@ fn an_interactive_session() {
     run_with_input(&mut command, hook.payload("Stop"));
     assert_logged(
         &sandbox,
-        &["left alone", "interactive", "MAESTRO_ENFORCE=1"],
+        &["left alone", "interactive", "level for those is off"],
     );
 }
 

@@ -127,17 +127,17 @@ fn a_session_that_is_left_alone_runs_no_git_and_writes_only_its_end() {
 #[test]
 fn real_payloads_block_unless_the_agent_only_pauses() {
     let cases = [
-        ("stop", 2),
-        ("stop-cron", 2),
-        ("stop-json-schema", 2),
-        ("stop-plan-mode", 0),
-        ("stop-background-shell", 0),
-        ("stop-background-subagent", 0),
-        ("subagent-stop", 0),
-        ("stop-failure", 0),
-        ("user-prompt-submit", 0),
+        ("stop", 2, "stop"),
+        ("stop-cron", 2, "stop"),
+        ("stop-json-schema", 2, "stop"),
+        ("stop-plan-mode", 0, "deferred"),
+        ("stop-background-shell", 0, "deferred"),
+        ("stop-background-subagent", 0, "deferred"),
+        ("subagent-stop", 0, ""),
+        ("stop-failure", 0, ""),
+        ("user-prompt-submit", 0, ""),
     ];
-    for (name, code) in cases {
+    for (name, code, event) in cases {
         let sandbox = Sandbox::new().with_repo();
         sandbox.write("work/new", "x");
         let payload =
@@ -146,11 +146,10 @@ fn real_payloads_block_unless_the_agent_only_pauses() {
             &mut Hook::new(&sandbox).command(),
             payload.replace("/home/dev/project", "."),
         );
-        assert_eq!(
-            (ran.code, log(&sandbox).len()),
-            (Some(code), usize::from(code == 2)),
-            "{name}"
-        );
+        let entries = log(&sandbox);
+        let events = entries.iter().filter_map(|entry| entry["event"].as_str());
+        let logged: String = events.collect();
+        assert_eq!((ran.code, logged.as_str()), (Some(code), event), "{name}");
     }
 }
 

@@ -1,11 +1,12 @@
 //! What the gate has stored keeps opening.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::ownership::{act, started};
 use crate::support::hook::{Hook, log, maestro};
 use crate::support::sandbox::{Sandbox, fixture};
 use crate::support::story::Actor;
+use crate::support::tasks::{Told, WAKE};
 use crate::{assert_allows, assert_blocks};
 
 const GATE: &str = "home/.maestro/gate";
@@ -63,6 +64,28 @@ fn a_sessions_memory_keeps_whose_each_file_was() {
     act(&story, Actor::Person, "echo x > own");
     act(&story, Actor::Agent, "echo x > notes");
     assert_blocks(&story.stop(Actor::Agent, None), "uncommitted work: own\n");
+}
+
+#[test]
+fn a_terminals_memory_keeps_its_task_and_its_news() {
+    let sandbox = Sandbox::new().with_repo();
+    let (path, text) = (
+        format!("{GATE}/sessions/s1.json"),
+        sample(&sandbox, "gate-session-v1-terminal.json"),
+    );
+    sandbox.write(&path, &text);
+    let hook = Hook::new(&sandbox).in_terminal();
+    let told = Told::from(hook.with("prompt", WAKE).send("UserPromptSubmit"));
+    told.assert_only_person_hears("CI passed on topic.");
+
+    let terminal = |text: &str| serde_json::from_str::<Value>(text).unwrap()["terminal"].take();
+    let mut expected = terminal(&text);
+    expected["offer"] = Value::Null;
+    expected["watch"]["told"] = json!(["CI passed on topic.", "announced"]);
+    assert_eq!(terminal(&sandbox.read(&path)), expected);
+
+    sandbox.write("work/new", "x");
+    Told::from(hook.stop()).assert_model_hears("check 3 of 3");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod budget;
 mod commands;
 mod failures;
 mod formats;
+mod levels;
 mod limits;
 mod machine;
 mod notify;
@@ -17,6 +18,7 @@ mod read_only;
 mod remotes;
 mod sandboxed;
 mod settings;
+mod tasks;
 mod verify;
 
 use support::hook::Hook;

@@ -1,7 +1,7 @@
 //! Settings files and their variables.
 
 use maestro::Env;
-use maestro::internal::gate::settings::{Files, Scope, Settings};
+use maestro::internal::gate::settings::{Files, Level, Scope, Settings};
 use proptest::prelude::*;
 
 use crate::support::hook::{Hook, maestro};
@@ -35,6 +35,7 @@ fn each_layer_overrides_the_one_before() {
     sandbox.set("MAESTRO_TRUSTED_REVIEWERS", "one, two[bot]");
     let expected = Settings {
         headless_only: false,
+        interactive_level: Level::Ship,
         scope: Scope::Repository,
         ci_wait_seconds: 2,
         max_continuations: 3,

@@ -13,3 +13,4 @@ mod reviews;
 mod tokens;
 mod untrusted;
 mod waiting;
+mod waking;

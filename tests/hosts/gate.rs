@@ -5,8 +5,7 @@ use serde_json::json;
 use crate::agents::{Agent, sandbox};
 use crate::support::hook::{log, maestro, outcomes};
 use crate::support::model::{Model, Reply};
-use crate::support::sandbox::{Ran, Sandbox, run, wait_until};
-use crate::terminal::Terminal;
+use crate::support::sandbox::{Ran, Sandbox, run};
 
 pub const EDIT: &str = "git switch -qc topic && echo x >> README";
 
@@ -157,59 +156,4 @@ fn claude_is_blocked_by_a_reason_that_says_no_such_file() {
     });
     go(Agent::Claude, &sandbox);
     assert!(model.heard()[2].contains(r#"You have uncommitted work: "No such file""#));
-}
-
-/// Has the agent edit a file in its terminal interface, and then take a second prompt. The hooks of
-/// the first turn have run by then.
-fn is_left_alone_in_its_tui(agent: Agent, arguments: &str, ready: &str) {
-    let (sandbox, model) = prepare(agent, |_| {
-        vec![
-            agent.shell(EDIT),
-            Reply::text("First answer."),
-            Reply::text("Second answer."),
-        ]
-    });
-    if agent == Agent::Codex {
-        let config = sandbox.read("home/.codex/config.toml");
-        let trust = format!(
-            "[projects.'{}']\ntrust_level = 'trusted'\n",
-            sandbox.path("work").display()
-        );
-        sandbox.write("home/.codex/config.toml", config + &trust);
-    }
-    let terminal = Terminal::open(&sandbox, "tui", &format!("{} {arguments}", agent.name()));
-    terminal.wait_for(ready);
-    terminal.submit("first prompt");
-    terminal.wait_for("First answer.");
-    terminal.submit("second prompt");
-    terminal.wait_for("Second answer.");
-    wait_until("the edit", || sandbox.read("work/README").ends_with("x\n"));
-    assert!(
-        model.heard()[2].contains("second prompt")
-            && !model.heard().concat().contains("Maestro (automatic")
-    );
-    assert_eq!(outcomes(&sandbox), [""; 0]);
-}
-
-#[test]
-fn claude_is_left_alone_in_its_tui() {
-    is_left_alone_in_its_tui(
-        Agent::Claude,
-        "--allowedTools Bash --permission-mode acceptEdits",
-        "accept edits",
-    );
-}
-
-#[test]
-fn codex_is_left_alone_in_its_tui() {
-    is_left_alone_in_its_tui(
-        Agent::Codex,
-        "--no-daemon -s danger-full-access -a never --dangerously-bypass-hook-trust",
-        "/work",
-    );
-}
-
-#[test]
-fn pi_is_left_alone_in_its_tui() {
-    is_left_alone_in_its_tui(Agent::Pi, "--model mock/m", "/work (main)");
 }

@@ -16,3 +16,4 @@ mod mcp;
 mod ownership;
 mod run;
 mod terminal;
+mod typing;

@@ -27,6 +27,11 @@ impl<'a> Terminal<'a> {
         self.tmux(&["capture-pane", "-p"])
     }
 
+    /// Whether the program has sent a bell.
+    pub fn has_rung(&self) -> bool {
+        self.tmux(&["display-message", "-p", "#{window_bell_flag}"]) == "1\n"
+    }
+
     pub fn wait_for(&self, text: &str) {
         wait_until(text, || self.screen().contains(text));
     }

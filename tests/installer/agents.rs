@@ -13,6 +13,11 @@ fn wires_the_agents_that_have_a_folder_or_a_program() {
     insta::assert_snapshot!(machine.ok(""), @"
     droid   installed      /home/.factory/hooks.json
     pi      installed      /home/.pi/agent/extensions/maestro.js
+
+    Headless runs are at the level ship: the agent has to commit, push and get CI green.
+    Terminals are at the level off: the agent is left alone.
+      For one task, end its prompt with a marker:  fix the pager +ship
+      For every task, choose a level:              maestro level watch|commit|ship|off
     ");
 }
 

@@ -50,12 +50,12 @@ fn a_fresh_install_lacks_only_codexs_approval() {
     let ran = doctor(&machine, &[]);
     let git = machine.sh("", "git --version");
     insta::assert_snapshot!(ran.stdout.replace(&git, "git version N"));
-    assert_eq!((ran.code, machine.home()), (Some(1), before));
-    machine.sh("home", "rm -r .codex");
+    assert_eq!((ran.code, machine.home()), (Some(0), before));
+    machine.sh("home", "mkdir .codex/sessions");
     assert_eq!(
         doctor(&machine, &[]).code,
-        Some(0),
-        "warnings alone do not fail"
+        Some(1),
+        "it is a problem for somebody who uses Codex"
     );
 }
 
@@ -89,16 +89,24 @@ fn broken_wiring_is_named() {
 fn the_last_firing_comes_from_the_log() {
     let machine = in_a_repository();
     machine.ok("--host claude");
-    let end =
-        json!({"session_id": "s", "cwd": machine.path("work"), "hook_event_name": "SessionEnd"});
-    for (host, status) in [("pi", "warning | never"), ("claude", "ok | 20")] {
-        run_with_input(
-            machine
-                .command(env!("CARGO_BIN_EXE_stop-validator"))
-                .args(["--host", host]),
-            end.to_string(),
-        );
-        assert!(check(&machine, "last fired").starts_with(status));
+    for (host, event, status) in [
+        ("pi", "Stop", "warning | never"),
+        (
+            "claude",
+            "SessionEnd",
+            "warning | its hooks run, but no stop was judged. The last session: It ran in a terminal",
+        ),
+        ("claude", "Stop", "ok | 20"),
+    ] {
+        let payload =
+            json!({"session_id": host, "cwd": machine.path("work"), "hook_event_name": event});
+        let mut hook = machine.command(env!("CARGO_BIN_EXE_stop-validator"));
+        if event == "Stop" {
+            hook.env("CLAUDE_CODE_HEADLESS", "1");
+        }
+        run_with_input(hook.args(["--host", host]), payload.to_string());
+        let found = check(&machine, "last fired");
+        assert!(found.starts_with(status), "{found}");
     }
 }
 
@@ -127,7 +135,7 @@ fn claude_codes_permission_rules_decide_whether_it_may_push() {
             json!({"permissions": permissions}).to_string(),
         );
         assert!(
-            check(&machine, "sandbox").starts_with(status),
+            check(&machine, "permission").starts_with(status),
             "{permissions}"
         );
     }

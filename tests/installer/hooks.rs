@@ -1,6 +1,6 @@
 //! Hook entries in JSON settings, as people keep them.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::machine::{ALL_HOSTS, CLAUDE, CODEX_CONFIG, CODEX_HOOKS, DROID_HOOKS, Machine, PI};
 
@@ -43,7 +43,7 @@ fn every_saved_form_is_wired_once_and_restored() {
         machine.ok("");
         let installed = machine.read(CLAUDE);
         let hooks = machine.json(CLAUDE)["hooks"].to_string();
-        assert_eq!(hooks.matches("--host claude").count(), 3, "{installed}");
+        assert_eq!(hooks.matches("--host claude").count(), 7, "{installed}");
         assert_eq!(
             installed.starts_with('\u{feff}'),
             form.starts_with('\u{feff}')
@@ -86,9 +86,10 @@ fn a_hook_in_our_group_stays() {
     );
     let ours = json!({"type": "command", "command": command, "timeout": 3600});
     assert_eq!(
-        machine.json(CLAUDE)["hooks"]["Stop"],
-        json!([{"hooks": [ours, theirs]}])
+        machine.json(CLAUDE)["hooks"]["Stop"][0],
+        json!({"hooks": [ours, theirs]})
     );
+    assert_eq!(machine.read(CLAUDE).matches(&command).count(), 4);
     machine.ok("--uninstall");
     assert_eq!(machine.json(CLAUDE), settings(json!([{"hooks": [theirs]}])));
 }
@@ -106,27 +107,51 @@ fn a_command_that_the_person_adapted_is_neither_reset_nor_doubled() {
         ("test -e .skip || PROGRAM --host claude", false),
     ] {
         let mut machine = Machine::new();
-        let groups = |machine: &Machine| {
+        let group = |machine: &Machine| {
             let program = machine.bin_dir.join("stop-validator");
             let command = adapted.replace("PROGRAM", program.to_str().unwrap());
-            json!([{"hooks": [{"type": "command", "command": command, "timeout": 60}]}])
+            json!({"hooks": [{"type": "command", "command": command, "timeout": 60}]})
         };
         machine.ok("--host claude");
         let mut settings = machine.json(CLAUDE);
-        settings["hooks"]["Stop"] = groups(&machine);
+        settings["hooks"]["Stop"][0] = group(&machine);
         machine.write(CLAUDE, settings.to_string());
         machine.ok("--status");
         machine.move_executables("moved");
         machine.ok("");
-        assert_eq!(machine.json(CLAUDE)["hooks"]["Stop"], groups(&machine));
+        let groups = machine.json(CLAUDE)["hooks"]["Stop"].clone();
+        assert_eq!((&groups[0], &groups[2]), (&group(&machine), &Value::Null));
         if is_only_ours {
             machine.ok("--uninstall");
             assert!(!machine.read(CLAUDE).contains("stop-validator"));
         } else {
             assert!(machine.exits(1, "--uninstall").stdout.contains("by hand"));
-            let left = json!({"hooks": {"Stop": groups(&machine)}});
+            let left = json!({"hooks": {"Stop": [group(&machine)]}});
             assert_eq!(machine.json(CLAUDE), left);
         }
+    }
+}
+
+#[test]
+fn an_upgrade_adds_the_new_hooks_with_the_persons_variables_and_leaves_the_old() {
+    let machine = Machine::new();
+    for (host, file) in [("claude", CLAUDE), ("codex", CODEX_HOOKS)] {
+        let program = machine.bin_dir.join("stop-validator");
+        let command = format!("MAESTRO_DATA_DIR=/data {} --host {host}", program.display());
+        let groups = json!([{"hooks": [{"type": "command", "command": command, "timeout": 3600}]}]);
+        let old = json!({"SessionStart": groups, "Stop": groups, "SessionEnd": groups});
+        machine.write(file, json!({"hooks": old}).to_string());
+        if host == "claude" {
+            assert!(machine.ok("--status").contains("without markers or waking"));
+        }
+        machine.ok(&format!("--host {host}"));
+
+        let hooks = machine.json(file)["hooks"].clone();
+        for event in ["SessionStart", "Stop", "SessionEnd"] {
+            assert_eq!(hooks[event][0], groups[0], "{host}");
+        }
+        let added = &hooks["UserPromptSubmit"][0]["hooks"][0]["command"];
+        assert!(added.as_str().unwrap().starts_with(&command), "{added}");
     }
 }
 
@@ -156,7 +181,8 @@ fn a_path_with_spaces_and_quotes_reaches_every_host_whole() {
         ("droid", DROID_HOOKS, "/Stop"),
     ] {
         let groups = machine.json(file).pointer(stop).unwrap().clone();
-        assert_eq!(groups.as_array().unwrap().len(), 1);
+        let with_waiter = if host == "claude" { 2 } else { 1 };
+        assert_eq!(groups.as_array().unwrap().len(), with_waiter);
         let said = machine.sh("", groups[0]["hooks"][0]["command"].as_str().unwrap());
         assert_eq!(
             said,

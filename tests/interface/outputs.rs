@@ -215,7 +215,7 @@ fn maestro_sessions() {
 fn maestro_install_and_doctor() {
     let (sandbox, mut facts) = (project(), Facts::default());
     sandbox.write("home/.claude/settings.json", "{}");
-    sandbox.sh("home", "mkdir -p .codex .factory .pi/agent");
+    sandbox.sh("home", "mkdir -p .codex/sessions .factory .pi/agent");
     for (situation, line) in [
         ("not wired", "maestro-install --json --status"),
         ("not wired", "maestro doctor --json"),

@@ -7,13 +7,16 @@ use serde_json::{Value, json};
 
 use super::sandbox::{Ran, Sandbox, run, run_with_input};
 
+const ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
+
 #[derive(Clone)]
 pub struct Hook<'a> {
     sandbox: &'a Sandbox,
     payload: Value,
     arguments: Vec<String>,
     program: PathBuf,
-    is_attended: bool,
+    /// What marks the kind of session.
+    variables: &'static [(&'static str, &'static str)],
 }
 
 impl<'a> Hook<'a> {
@@ -24,7 +27,7 @@ impl<'a> Hook<'a> {
             payload: json!({"session_id": "s1"}),
             arguments: Vec::new(),
             program: env!("CARGO_BIN_EXE_stop-validator").into(),
-            is_attended: false,
+            variables: &[(ATTENDED, "0")],
         }
         .in_dir("work")
     }
@@ -50,7 +53,15 @@ impl<'a> Hook<'a> {
     /// In a terminal, where a person has turned the gate on.
     pub fn attended(&self) -> Self {
         Self {
-            is_attended: true,
+            variables: &[(ATTENDED, "1"), ("MAESTRO_ENFORCE", "1")],
+            ..self.clone()
+        }
+    }
+
+    /// In a terminal, at whatever level the settings give.
+    pub fn in_terminal(&self) -> Self {
+        Self {
+            variables: &[(ATTENDED, "1")],
             ..self.clone()
         }
     }
@@ -66,12 +77,7 @@ impl<'a> Hook<'a> {
     pub fn command(&self) -> Command {
         let mut command = self.sandbox.command(&self.program);
         command.args(&self.arguments);
-        if self.is_attended {
-            command.env("CLAUDE_CODE_SESSION_ATTENDED", "1");
-            command.env("MAESTRO_ENFORCE", "1");
-        } else {
-            command.env("CLAUDE_CODE_SESSION_ATTENDED", "0");
-        }
+        command.envs(self.variables.iter().copied());
         command
     }
 

@@ -13,4 +13,5 @@ pub mod model;
 pub mod process;
 pub mod sandbox;
 pub mod story;
+pub mod tasks;
 pub mod transcript;

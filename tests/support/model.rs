@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -12,6 +12,8 @@ use super::http::{Request, Response, Server};
 pub enum Reply {
     Text(String),
     Tool(String, Value),
+    /// An HTTP status, with the error's type and message.
+    Error(u16, &'static str, &'static str),
     /// Decided when it is asked for, from the request's body.
     Computed(Box<dyn FnOnce(&Value) -> Reply + Send>),
 }
@@ -37,33 +39,38 @@ enum Said {
 
 /// Gives its replies in order, then "Done.". A host's own chores, which offer no tools or ask for
 /// a schema, use up nothing.
-pub struct Model(Server);
+pub struct Model {
+    server: Server,
+    script: Arc<Mutex<VecDeque<Reply>>>,
+}
 
 impl Model {
     pub fn start(script: impl IntoIterator<Item = Reply>) -> Self {
-        let script = Mutex::new(script.into_iter().collect::<VecDeque<_>>());
-        Self(Server::start(move |request| {
+        let script = Arc::new(Mutex::new(script.into_iter().collect::<VecDeque<_>>()));
+        let replies = Arc::clone(&script);
+        let server = Server::start(move |request| {
             let Some(format) = wire_format(request) else {
                 return Response::json(404, &json!({"error": {"message": "not scripted"}}));
             };
-            let body = request.json();
-            let next = is_turn(request).then(|| script.lock().unwrap().pop_front());
-            let said = resolve(
-                next.flatten().unwrap_or_else(|| Reply::text("Done.")),
-                &body,
-            );
-            let id = uuid::Uuid::new_v4().simple().to_string();
-            Response::new(200, "text/event-stream", format(&said, &id[..24]))
-        }))
+            let next = is_turn(request).then(|| replies.lock().unwrap().pop_front());
+            let reply = next.flatten().unwrap_or_else(|| Reply::text("Done."));
+            respond(reply, &request.json(), format)
+        });
+        Self { server, script }
+    }
+
+    /// Adds to the end of the script.
+    pub fn extend(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.script.lock().unwrap().extend(replies);
     }
 
     pub fn url(&self) -> String {
-        self.0.url()
+        self.server.url()
     }
 
     /// The body of each request that was a turn of the conversation.
     pub fn turns(&self) -> Vec<Value> {
-        self.0
+        self.server
             .requests()
             .iter()
             .filter(|request| is_turn(request))
@@ -103,15 +110,21 @@ fn text_of(value: &Value) -> String {
     }
 }
 
-fn resolve(reply: Reply, body: &Value) -> Said {
-    match reply {
+fn respond(reply: Reply, body: &Value, format: fn(&Said, &str) -> String) -> Response {
+    let said = match reply {
         Reply::Text(text) => Said::Text(text),
         Reply::Tool(name, input) => Said::Call {
             name,
             arguments: input.to_string(),
         },
-        Reply::Computed(decide) => resolve(decide(body), body),
-    }
+        Reply::Error(status, kind, message) => {
+            let error = json!({"type": "error", "error": {"type": kind, "message": message}});
+            return Response::json(status, &error);
+        }
+        Reply::Computed(decide) => return respond(decide(body), body, format),
+    };
+    let id = uuid::Uuid::new_v4().simple().to_string();
+    Response::new(200, "text/event-stream", format(&said, &id[..24]))
 }
 
 fn wire_format(request: &Request) -> Option<fn(&Said, &str) -> String> {

@@ -24,7 +24,7 @@ pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     for file in host.wiring(&dir, env) {
         let wiring = file.wiring();
         rows.extend(wired(info, &file.path, &wiring));
-        if let Ok(Wiring::Complete(bin_dir)) = wiring {
+        if let Ok(Wiring::Complete(bin_dir) | Wiring::HeadlessOnly(bin_dir)) = wiring {
             first_bin_dir.get_or_insert(bin_dir);
         }
     }
@@ -57,6 +57,10 @@ fn wired(host: &HostInfo, file: &Path, wiring: &Result<Wiring, Error>) -> Option
     let (name, detail) = match wiring {
         Ok(Wiring::NotNeeded) => return None,
         Ok(Wiring::Complete(_)) => return Some(Diagnostic::ok("wired", path.to_string())),
+        Ok(Wiring::HeadlessOnly(_)) => {
+            let detail = format!("{path} is from an earlier release, without markers or waking");
+            return Some(Diagnostic::warning("wired", detail, install_command(host)));
+        }
         Ok(Wiring::Absent) => ("wired", format!("Maestro is not in {path}")),
         Ok(Wiring::Partial) => ("wired", format!("{path} is incomplete or out of date")),
         Ok(Wiring::Dangling(missing)) => (

@@ -35,7 +35,7 @@ pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
             )
         });
     }
-    if !cli.mode.uninstall && report.has_wired_host() {
+    if !cli.mode.uninstall && !cli.mode.status && report.has_wired_host() {
         report.notes.push(what_is_on(env));
     }
     Ok(report)
@@ -181,6 +181,13 @@ fn describe(wiring: Wiring) -> Option<FileStatus> {
         Wiring::Dangling(path) => (
             State::Broken,
             format!("{} is missing. Run maestro-install", path.display()),
+        ),
+        Wiring::HeadlessOnly(bin_dir) => (
+            State::Installed,
+            format!(
+                "runs from {}, without markers or waking. To add them, run maestro-install",
+                bin_dir.as_str()
+            ),
         ),
         Wiring::Complete(bin_dir) => (State::Installed, format!("runs from {}", bin_dir.as_str())),
     };

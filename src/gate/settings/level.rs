@@ -45,9 +45,9 @@ impl Level {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Off => "the agent is left alone",
-            Self::Watch => "red CI, reviews and conflicts on its own pushes send it back",
-            Self::Commit => "it also has to commit its work, but is not asked to push",
-            Self::Ship => "it has to commit, push and get CI green",
+            Self::Watch => "the agent has to fix red CI, reviews and conflicts on its own pushes",
+            Self::Commit => "the agent has to commit its work, and fix what it has pushed",
+            Self::Ship => "the agent has to commit, push and get CI green",
         }
     }
 

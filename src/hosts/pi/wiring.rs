@@ -43,6 +43,10 @@ impl Edit for Extension {
     fn remove(&self, _text: &str, _original: &str) -> Result<String, Error> {
         Ok(String::new())
     }
+
+    fn predates_terminals(&self, text: &str) -> bool {
+        text.contains("export default") && !text.contains("UserPromptSubmit")
+    }
 }
 
 /// The string that an installed extension has in place of the placeholder.
