@@ -158,12 +158,12 @@ impl Gathering<'_> {
         };
         match depth {
             Depth::Follow(wait) if has_newest_push => {
-                inquiry::gather(tree, &subject.as_of(&push), wait, found)
+                inquiry::gather(tree, &subject.at_push(&push), wait, found)
             }
             Depth::Partial {
                 asks_about_push: true,
                 ..
-            } if has_newest_push => inquiry::gather(tree, &subject.as_of(&push), &wait, found),
+            } if has_newest_push => inquiry::gather(tree, &subject.at_push(&push), &wait, found),
             _ => {
                 found.forge.problem = Some(ForgeProblem::NotAsked);
                 found.skip_step(Step::Forge, forge_name, "the push is an earlier task's");

@@ -95,6 +95,10 @@ pub struct Leftovers {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "a stored format, of unrelated facts"
+)]
 pub struct LastStop {
     /// The root of the work tree that was judged.
     #[serde(with = "lossy_path")]

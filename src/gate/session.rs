@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::context::Options;
+use super::context::{Context, Options};
 use super::error::Error;
 use super::evidence::Source;
 use super::examine;
@@ -172,6 +172,15 @@ impl Session {
 
     pub(super) fn entry(&self, event: Event, dir: &Path, began: Instant) -> Entry {
         Entry::new(event, &self.host, self.id.clone(), dir, began.elapsed())
+    }
+
+    /// For a check that may wait for the forge. The log then has a line from the start of the wait.
+    pub(super) fn waiting_context(&self, dir: &Path) -> Context {
+        let (session, dir) = (self.clone(), dir.to_owned());
+        Context {
+            on_wait: Box::new(move |note| session.log_event(Event::Waiting, &dir, note)),
+            ..self.options.context()
+        }
     }
 
     /// Logs an event that is no verdict. Nothing depends on the line, so a failure is passed over.

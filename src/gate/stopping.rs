@@ -54,9 +54,7 @@ impl Session {
     fn judge(&self, stop: &Stop) -> Result<Verdict, Error> {
         let mut seen = self.record()?.unwrap_or_default();
         seen.attended = self.is_attended;
-        let mut context = self.options.context();
-        let (session, dir) = (self.clone(), stop.dir.clone());
-        context.on_wait = Box::new(move |note| session.log_event(Event::Waiting, &dir, note));
+        let context = self.waiting_context(&stop.dir);
         let depth = |_: &Facts, settings: &Settings| Depth::Full {
             may_wait: self.level(settings) > Level::Off && !stop.is_final,
         };

@@ -258,6 +258,8 @@ fn the_log_says_why_a_session_was_not_judged() {
             .to_owned()
     };
     assert!(why(&Hook::new(&sandbox).in_terminal()).contains("where the level is off"));
+    let ran = maestro(&sandbox, &["check", "--session", "last"]);
+    assert!((ran.stdout + &ran.stderr).contains("To change that: maestro level"));
 
     let tasks = Tasks::at_level(&sandbox, "ship");
     tasks.prompt("do it");

@@ -60,6 +60,13 @@ fn a_host_that_nothing_names_is_skipped_and_gets_no_token() {
         .check()
         .is("done")
         .says("the remote is not on GitHub");
+    let row = project.check().0["checks"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()
+        .to_string();
+    assert!(row.contains("GitHub") && row.contains("skipped"), "{row}");
     assert!(other.requests().is_empty() && project.github.requests().is_empty());
 }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::project::Project;
 use crate::support::github::nodes::{MAINTAINER, comment, job, thread};
 use crate::support::github::{REPOSITORY, refusal};
-use crate::support::hook::maestro;
+use crate::support::hook::{log, maestro};
 use crate::support::sandbox::{Ran, run_with_input, wait_until};
 
 /// Each poll shows the next of `polls`, and the second comes after five seconds.
@@ -36,6 +36,11 @@ fn a_stop_waits_for_checks_to_appear_and_fail() {
     project.add_workflow();
     in_turn(&mut project, [vec![], vec![job("test", "FAILURE")]]);
     assert!(project.stop().unwrap().contains("CI is failing: test"));
+    let entries = log(&project.sandbox);
+    assert_eq!(
+        [&entries[0]["event"], &entries[1]["event"]],
+        ["waiting", "stop"]
+    );
 }
 
 #[test]

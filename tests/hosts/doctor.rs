@@ -190,7 +190,11 @@ fn the_mend_opens_the_sandbox(agent: Agent, program: &str, extra_flags: &str) {
     };
     let mut patient = Patient::new(agent, [], |_| {});
     patient.sandbox.set("MAESTRO_MAX_CONTINUATIONS", "0");
-    let check = patient.check("sandbox");
+    let check = patient.check(if agent == Agent::Claude {
+        "permission"
+    } else {
+        "sandbox"
+    });
     assert_eq!(check["status"], "warning");
     for (command, pushed) in [
         (program, "first"),

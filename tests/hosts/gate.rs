@@ -157,3 +157,17 @@ fn claude_is_blocked_by_a_reason_that_says_no_such_file() {
     go(Agent::Claude, &sandbox);
     assert!(model.heard()[2].contains(r#"You have uncommitted work: "No such file""#));
 }
+
+#[test]
+fn no_block_is_claimed_where_claude_would_ignore_it() {
+    let (sandbox, model) = prepare(Agent::Claude, |_| {
+        let answer = Reply::tool("StructuredOutput", json!({"ok": true}));
+        vec![Agent::Claude.shell(EDIT), answer]
+    });
+    let schema = json!({"type": "object", "properties": {"ok": {"type": "boolean"}}});
+    let mut claude = Agent::Claude.headless(&sandbox);
+    let ran = run(claude.args(["go", "--json-schema", &schema.to_string()]));
+    assert_eq!((ran.code, model.turns().len()), (Some(0), 2), "{ran:#?}");
+    assert_eq!(outcomes(&sandbox), ["gave_up"]);
+    assert!(!maestro(&sandbox, &["log"]).stdout.contains("sent back ("));
+}

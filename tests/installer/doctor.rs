@@ -200,3 +200,14 @@ fn each_fault_of_the_system_comes_with_its_mend() {
     assert!(check(&machine, "git").starts_with("problem | it does not run"));
     assert!(check(&machine, "data").starts_with("problem | cannot write to /home/.maestro"));
 }
+
+#[test]
+fn a_key_that_a_repository_cannot_set_is_not_called_valid() {
+    let machine = in_a_repository();
+    machine.write("work/.maestro.toml", "headless_only = false");
+    let found = check(&machine, "settings");
+    assert!(
+        found.starts_with("warning | ") && found.contains("headless_only"),
+        "{found}"
+    );
+}

@@ -123,7 +123,7 @@ fn settings(
         let note = SafeText::join(&files.unknown_keys(), " ");
         Diagnostic::warning(NAME, note, edit_command(&path))
     } else if let (Some(note), Some(root)) = (files.misplaced_keys().pop(), root) {
-        Diagnostic::warning(NAME, note, edit_command(&root.join(PROJECT_FILE)))
+        Diagnostic::warning(NAME, note, edit_command(root.join(PROJECT_FILE)))
     } else if settings.max_continuations == 0 {
         Diagnostic::ok(NAME, "valid; with max_continuations = 0 the gate only logs")
     } else {

@@ -51,7 +51,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The commit that was pushed from this branch, whatever has been committed on top of it.
-    pub fn as_of(self, push: &'a OwnPush) -> Self {
+    pub fn at_push(self, push: &'a OwnPush) -> Self {
         Self {
             is_branch_tip: push.commit == *self.tip.commit,
             tip: Tip {

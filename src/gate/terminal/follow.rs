@@ -56,7 +56,7 @@ impl Terminal {
             }),
             None => Depth::GIT_ONLY,
         };
-        let context = self.session.options.context();
+        let context = self.session.waiting_context(dir);
         let found = self.glance(&context, &mut record.clone(), dir, &depth)?;
         let Some(forge) = news::forge_facts(watch, &found.facts) else {
             let error = found.facts.trees.iter().find_map(|tree| tree.error.clone());

@@ -154,7 +154,7 @@ impl Terminal {
                         pause = Duration::from_secs(seconds);
                         continue;
                     }
-                    give_up(&state, cause)
+                    give_up(&state, &cause)
                 }
                 followed => followed,
             };
@@ -215,7 +215,7 @@ impl Terminal {
     }
 }
 
-fn give_up(state: &TerminalState, cause: SafeText) -> Followed {
+fn give_up(state: &TerminalState, cause: &SafeText) -> Followed {
     let Some(watch) = state.open_watch() else {
         return Followed::Over;
     };
