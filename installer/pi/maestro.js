@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 
-/** @import { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent" */
+/** @import { BoundaryContextPreview, ExtensionAPI, ExtensionContext, InputEvent } from "@earendil-works/pi-coding-agent" */
 
 const BIN_DIR = "@MAESTRO_BIN_DIR@";
 const GATE = ["stop-validator", "--host", "pi", "--deadline", "3500"];
@@ -94,26 +94,87 @@ function ask(argv, ctx, event, signal) {
  */
 async function report(ctx, event, signal) {
   const answer = await ask(GATE, ctx, event, signal);
-  if (answer?.systemMessage) tell(ctx, answer.systemMessage, answer.tone);
+  if (answer?.systemMessage && !signal?.aborted) tell(ctx, answer.systemMessage, answer.tone);
   if (answer?.terminalSequence && ctx.mode === "tui") process.stdout.write(answer.terminalSequence);
   return answer;
 }
 
+/**
+ * Tells the gate of a prompt, and resolves to its briefing for the model, if it has one.
+ * @param {ExtensionContext} ctx
+ * @param {InputEvent} input
+ */
+async function announce(ctx, { text, source, streamingBehavior }) {
+  const event = {
+    hook_event_name: "UserPromptSubmit",
+    prompt: text,
+    source,
+    is_mid_turn: streamingBehavior === "steer",
+  };
+  const answer = await report(ctx, event, AbortSignal.timeout(PATIENCE_MS));
+  const content = answer?.hookSpecificOutput?.additionalContext;
+  return content ? { customType: "maestro.briefing", content, display: false } : undefined;
+}
+
+/** @typedef {BoundaryContextPreview["pendingMessages"][number]} Message */
+
+/**
+ * Announces each prompt when it is delivered, since the person can take back one that is queued.
+ * @param {ExtensionAPI} pi
+ * @returns {(message: Message) => boolean} Whether a pending message is the person's next task.
+ */
+function prompts(pi) {
+  /** @type {InputEvent[]} */
+  let queued = [];
+  /** @type {Awaited<ReturnType<typeof announce>>} For a prompt that came from the queue. */
+  let lateBriefing;
+
+  /** @param {Message} message */
+  function queuedAs(message) {
+    if (message.role !== "user" || typeof message.content === "string") return undefined;
+    const [first] = message.content;
+    return queued.find((input) => first?.type === "text" && input.text === first.text);
+  }
+
+  pi.on("input", async (input, ctx) => {
+    if (!ctx.hasUI) return;
+    if (input.streamingBehavior) {
+      // The newest comes first, since it may be an earlier one that was taken back and sent again.
+      queued.unshift(input);
+      return;
+    }
+    queued = [];
+    lateBriefing = undefined;
+    const briefing = await announce(ctx, input);
+    if (briefing) pi.sendMessage(briefing, { deliverAs: "nextTurn" });
+  });
+  pi.on("message_end", async ({ message }, ctx) => {
+    const input = queuedAs(message);
+    if (!input) return;
+    queued = queued.filter((other) => other !== input);
+    lateBriefing = await announce(ctx, input);
+  });
+  // Sent as a message, a late briefing would cost a turn of its own. So it joins the next results.
+  pi.on("turn_end", (turn) => {
+    const briefing = lateBriefing;
+    lateBriefing = undefined;
+    if (!briefing || !turn.toolResults.length) return;
+    return { entries: [...turn.entries, { type: "custom_message", ...briefing }] };
+  });
+
+  return (message) => {
+    const input = queuedAs(message);
+    return input?.streamingBehavior === "followUp" && input.source !== "extension";
+  };
+}
+
 /** @param {ExtensionAPI} pi */
 function stopGate(pi) {
+  const isNextTask = prompts(pi);
   let sentBack = false;
 
   pi.on("session_start", async ({ reason }, ctx) => {
     await report(ctx, { hook_event_name: "SessionStart", source: reason }, AbortSignal.timeout(PATIENCE_MS));
-  });
-  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
-    if (!ctx.hasUI) return;
-    const event = { hook_event_name: "UserPromptSubmit", prompt: text, source, is_mid_turn: !!streamingBehavior };
-    const answer = await report(ctx, event, AbortSignal.timeout(PATIENCE_MS));
-    const content = answer?.hookSpecificOutput?.additionalContext;
-    if (!content) return;
-    const briefing = { customType: "maestro.briefing", content, display: false };
-    pi.sendMessage(briefing, { deliverAs: streamingBehavior ?? "nextTurn" });
   });
   pi.on("before_agent_start", () => {
     sentBack = false;
@@ -121,7 +182,8 @@ function stopGate(pi) {
   // Of the events that can continue a run, only this one can be aborted.
   pi.on("turn_end", async (turn, ctx) => {
     const replied = turn.message.role === "assistant" && turn.message.stopReason === "stop";
-    if (!replied || turn.toolResults.length || turn.continue || turn.context.pendingMessages.length) return;
+    const goesOn = turn.continue || !turn.context.pendingMessages.every(isNextTask);
+    if (!replied || turn.toolResults.length || goesOn) return;
     const { signal } = ctx;
     const answer = await report(ctx, { hook_event_name: "Stop", stop_hook_active: sentBack }, signal);
     if (answer?.decision !== "block" || signal?.aborted) return;

@@ -37,6 +37,9 @@ impl Session {
                 record.ended_at = Some(Timestamp::now());
                 if let Some(terminal) = &mut record.terminal {
                     terminal.leave_idle();
+                    if let Some(watch) = &mut terminal.watch {
+                        watch.is_over = true;
+                    }
                 }
             })?;
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::attribution::Author;
 use super::facts::inquiry::{self, Wait};
-use super::facts::model::{Facts, ForgeProblem, Step, TreeFacts};
+use super::facts::model::{Facts, ForgeProblem, Step, StepState, TreeFacts};
 use super::facts::subject::Subject;
 use super::facts::survey::{self, Surveyed};
 use super::facts::trees::Tie;
@@ -131,9 +131,18 @@ impl Gathering<'_> {
             Depth::Partial { runs_verify, .. } => *runs_verify,
             Depth::Follow(_) | Depth::Briefing => false,
         };
-        if runs_verify && self.is_starting_repository(tree.repo, facts.root.as_deref()) {
+        let has_commands = !settings.verify.is_empty()
+            && self.is_starting_repository(tree.repo, facts.root.as_deref());
+        if has_commands && runs_verify {
             let needs_trust = self.files.project_sets("verify");
             verify::gather(tree, needs_trust, record.start.content.as_deref(), found)?;
+        } else if has_commands {
+            found.record_step(
+                Step::Verify(None),
+                "verify",
+                StepState::Omitted,
+                Duration::ZERO,
+            );
         }
         let subject = match subject {
             Ok(subject) => subject,
@@ -212,7 +221,10 @@ fn take_stock(tree: &WorkTree, found: &mut TreeFacts) -> Result<TreeMemory, repo
     if found.has_worked
         && let Ok(subject) = Subject::choose(tree)
     {
-        found.push = activity::own_push(tree, subject.tip, &found.local);
+        // The next task may have moved on to a branch of its own.
+        let tips = tree.left_branches().into_iter().chain([subject.tip]);
+        let pushes = tips.filter_map(|tip| activity::own_push(tree, tip, &found.local));
+        found.push = pushes.max_by_key(|push| push.seconds);
     }
     remembering::remember(tree, &found.local)
 }

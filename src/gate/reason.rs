@@ -18,7 +18,17 @@ pub(super) fn compose<'a>(
     number: u32,
     max: u32,
 ) -> (String, Vec<&'a Finding>) {
-    let (text, told) = list(first_line(number, max), findings, CLOSING.len());
+    compose_with("", findings, number, max)
+}
+
+/// The same, with a `caution` before the findings.
+pub(super) fn compose_with<'a>(
+    caution: &str,
+    findings: &[&'a Finding],
+    number: u32,
+    max: u32,
+) -> (String, Vec<&'a Finding>) {
+    let (text, told) = list(first_line(number, max) + caution, findings, CLOSING.len());
     (text + CLOSING, told)
 }
 

@@ -31,6 +31,15 @@ impl Session {
     /// # Errors
     /// When `dir` cannot be read, the record cannot be kept, or a setting is wrong.
     pub fn start(&self, dir: &Path, start: Start) -> Result<(), Error> {
+        self.start_within(&self.options.context(), dir, start)
+    }
+
+    pub(super) fn start_within(
+        &self,
+        context: &Context,
+        dir: &Path,
+        start: Start,
+    ) -> Result<(), Error> {
         let Some(id) = &self.id else {
             return Ok(());
         };
@@ -45,15 +54,18 @@ impl Session {
             tracing::debug!("the baseline stays, since the session left work unfinished");
             return self.update(|record, _| record.renew_budget_if_earned());
         }
-        self.take_baseline(dir, start, resumed.as_ref(), replaces_damaged)
+        let may_have_worked = replaces_damaged && start == Start::Resume;
+        self.take_baseline(context, dir, start, resumed.as_ref(), may_have_worked)
     }
 
-    fn take_baseline(
+    /// If the session `may_have_worked` unseen, unfinished work in the baseline may be its own.
+    pub(super) fn take_baseline(
         &self,
+        context: &Context,
         dir: &Path,
         start: Start,
         resumed: Option<&SessionRecord>,
-        replaces_damaged: bool,
+        may_have_worked: bool,
     ) -> Result<(), Error> {
         let (env, id) = (&self.options.env, self.id());
         let location = locate(dir, env)?;
@@ -68,15 +80,13 @@ impl Session {
         session_start.place(dir, location.as_ref());
         if let Some(location) = location {
             session_start.programs = Some(Programs::read(&location, env).digests);
-            let context = self.options.context();
-            if let Some((repo, snapshot)) = snapshot(&context, location, resumed) {
+            if let Some((repo, snapshot)) = snapshot(context, location, resumed) {
                 let is_unfinished = snapshot.may_hold_unfinished_work();
                 let unpushed = leftovers::unpushed_head(&snapshot);
-                session_start.may_hide_work =
-                    replaces_damaged && start == Start::Resume && is_unfinished;
+                session_start.may_hide_work = may_have_worked && is_unfinished;
                 session_start.content =
                     known_failures::starting_content(env, &repo, &snapshot.status);
-                session_start.baseline = Baseline::take(&context, &repo, snapshot).ok();
+                session_start.baseline = Baseline::take(context, &repo, snapshot).ok();
                 if is_unfinished && let Some(baseline) = &session_start.baseline {
                     session_start.leftovers = leftovers::find(env, id, &repo, baseline, unpushed);
                 }

@@ -98,14 +98,18 @@ impl Session {
         } else {
             None
         };
+        let chosen = self.level(&found.settings);
         let level = if record.is_fixing_push {
             Level::Ship
         } else {
-            self.level(&found.settings)
+            chosen
         };
         let now = Circumstances {
             level,
-            asks_for: &|kind| levels::asks_for(level, kind, &found.facts),
+            asks_for: &|kind| {
+                levels::asks_for(level, kind, &found.facts)
+                    && (level == chosen || levels::belongs_to_fix(kind))
+            },
             hindrance,
         };
         let mut budget = Budget {

@@ -50,12 +50,10 @@ fn dispatch(
         (EventKind::SessionStart(None), _) => {
             debug!("the baseline stays: the session only compacted or reloaded");
         }
-        (EventKind::Prompt(prompt), Some(terminal)) => match terminal.begin_task(dir, prompt) {
-            Ok(briefing) => return Ok(briefing.map_or(Reply::Allow, Reply::Brief)),
-            // The stop meets the same fault, and once a turn is enough.
-            Err(error) if prompt.marker.is_none() => debug!(%error, "no task was begun"),
-            Err(error) => return Err(error),
-        },
+        (EventKind::Prompt(prompt), Some(terminal)) => {
+            let briefing = terminal.begin_task(dir, prompt)?;
+            return Ok(briefing.map_or(Reply::Allow, Reply::Brief));
+        }
         (EventKind::Notice(turn), Some(terminal)) => terminal.resume_task(turn.as_deref())?,
         (EventKind::Wake(turn), Some(terminal)) => {
             // A wake that cannot be shown to hold must not start a turn.

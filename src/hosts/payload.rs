@@ -115,7 +115,7 @@ impl Payload {
         Prompt {
             marker: self.prompt.as_deref().and_then(Level::marked_in),
             turn: self.turn_name(),
-            is_mid_turn: false,
+            ..Prompt::default()
         }
     }
 
@@ -131,7 +131,7 @@ impl Payload {
     /// What the payload alone tells about the turn.
     pub fn turn(&self) -> Turn {
         Turn {
-            id: self.turn_id.clone(),
+            id: self.turn_name(),
             continued: self.stop_hook_active.unwrap_or(false),
             pause: self.pause(),
             last_message: self.last_assistant_message.clone(),

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::hook::{Hook, log, maestro};
+use crate::support::hook::{Hook, log, maestro, outcomes};
 use crate::support::sandbox::{Sandbox, fixture, run_with_input};
-use crate::support::tasks::Tasks;
+use crate::support::tasks::{Tasks, Told};
 use crate::{assert_blocks, assert_silent};
 
 fn on_a_branch() -> Sandbox {
@@ -172,7 +172,7 @@ fn a_dev_server_defers_one_stop() {
     let stop = || tasks.stop_with(&tasks.hook().with("background_tasks", running.clone()));
     tasks.prompt("start the server");
     tasks.run("echo x > one");
-    stop().assert_nothing();
+    stop().assert_only_person_hears("not committed: one. The check is put off");
     assert_eq!(log(&sandbox).pop().unwrap()["event"], "deferred");
     tasks.prompt("now the page");
     tasks.run("echo x > two");
@@ -267,4 +267,76 @@ fn the_log_says_why_a_session_was_not_judged() {
     assert!(why(&tasks.hook()).contains("in the middle of a turn"));
     sandbox.write("work/.maestro.toml", "scope = 1");
     assert!(why(&tasks.hook()).contains("A setting is wrong"));
+}
+
+#[test]
+fn a_turn_that_follows_an_interrupt_unasked_does_not_ship_the_half_done_work() {
+    for level in ["off", "ship"] {
+        let sandbox = on_a_branch();
+        let tasks = Tasks::at_level(&sandbox, level);
+        tasks.prompt("fix it +ship");
+        tasks.run("echo half > fix");
+        tasks.begin_unannounced_turn();
+        tasks.stop().assert_nothing();
+
+        tasks.prompt("again +ship");
+        tasks.run("echo half >> fix");
+        tasks.prompt("<task-notification>\n<task-id>b1</task-id>");
+        tasks.stop().assert_nothing();
+    }
+}
+
+#[test]
+fn a_marker_outlasts_the_wait_for_a_subagent() {
+    let sandbox = on_a_branch();
+    let tasks = Tasks::at_level(&sandbox, "off");
+    let running = payload("claude-code/stop-background-subagent.json")["background_tasks"].clone();
+    tasks.prompt("delegate it +commit");
+    tasks.run("echo x > fix");
+    tasks
+        .stop_with(&tasks.hook().with("background_tasks", running.clone()))
+        .assert_nothing();
+    tasks.prompt("how is it going");
+    tasks
+        .stop_with(&tasks.hook().with("background_tasks", running))
+        .assert_nothing();
+    tasks.prompt("<task-notification>\n<task-id>a1</task-id>");
+    tasks.stop().assert_model_hears("uncommitted work: fix");
+}
+
+#[test]
+fn with_no_transcript_a_late_marker_neither_claims_nor_clears_what_is_there() {
+    let sandbox = on_a_branch();
+    let hook = Hook::new(&sandbox).in_terminal();
+    sandbox.sh("work", "echo whose >> README");
+    hook.with("prompt", "+ship").send("UserPromptSubmit");
+    Told::from(hook.stop()).assert_only_person_hears("may be its own");
+    assert_eq!(outcomes(&sandbox), ["unverified"]);
+}
+
+#[test]
+fn a_setting_that_breaks_is_named_and_blocks_nothing() {
+    let sandbox = on_a_branch();
+    let tasks = Tasks::at_level(&sandbox, "ship");
+    tasks.prompt("fix it");
+    tasks.run("echo x > fix");
+    sandbox.write("home/.maestro/maestro.toml", "interactive_level = 'of'");
+    tasks
+        .prompt("a question")
+        .assert_only_person_hears("maestro.toml");
+    tasks.stop().assert_nothing();
+}
+
+#[test]
+fn a_stop_that_did_not_run_verify_is_not_done() {
+    let sandbox = on_a_branch();
+    sandbox.write(
+        "home/.maestro/maestro.toml",
+        "[[verify]]\nname = 'tests'\nrun = 'false'",
+    );
+    let push = "echo x >> README; git commit -qam x; git push -qu origin topic";
+    Tasks::at_level(&sandbox, "watch")
+        .task("push it", push)
+        .assert_nothing();
+    assert_eq!(outcomes(&sandbox), ["unverified"]);
 }

@@ -4,7 +4,7 @@ use crate::support::github::GitHub;
 use crate::support::github::nodes::{With, job, pull};
 use crate::support::hook::{Hook, log};
 use crate::support::sandbox::{Sandbox, wait_until};
-use crate::support::tasks::Tasks;
+use crate::support::tasks::{Tasks, WAKE};
 
 const PUSH: &str = "echo x >> README; git commit -qam work; git push -qu origin HEAD";
 
@@ -42,7 +42,7 @@ fn a_woken_agent_has_to_push_its_fix_and_is_not_woken_twice_for_one_failure() {
         !told.is_withheld && told.person.contains("woken (1 of 5)"),
         "{told:#?}"
     );
-    assert!(tasks.wake().is_withheld, "an offer is taken once");
+    assert!(tasks.steer(WAKE).is_withheld, "an offer is taken once");
 
     tasks.run("echo fix >> README; git commit -qam fix");
     tasks.stop().assert_model_hears("check 2 of 5");
@@ -87,7 +87,7 @@ fn news_that_a_prompt_overtakes_is_dropped_and_found_again() {
     end_ci(&github, "FAILURE");
     assert!(tasks.wait().is_some());
     tasks.prompt("a question");
-    assert!(tasks.wake().is_withheld);
+    assert!(tasks.steer(WAKE).is_withheld);
     tasks.stop().assert_nothing();
 
     assert!(tasks.wait().unwrap().contains("check 1 of 5"));
@@ -151,5 +151,108 @@ fn without_a_token_the_person_hears_that_ci_is_not_watched() {
     tasks
         .task("push it", PUSH)
         .assert_only_person_hears("CI on topic is not watched");
+    assert_eq!(tasks.wait(), None);
+}
+
+#[test]
+fn the_forge_knows_a_default_branch_that_the_clone_does_not() {
+    let (sandbox, github) = project("topic");
+    github.hub().tamper = Some(Box::new(|answer| {
+        answer["data"]["repository"]["defaultBranchRef"]["name"] = "topic".into();
+    }));
+    let tasks = pushed(&sandbox, &github);
+    end_ci(&github, "FAILURE");
+    tasks.wait().unwrap();
+    tasks
+        .wake()
+        .assert_only_person_hears("that is the default branch");
+}
+
+#[test]
+fn a_wake_names_the_files_that_hold_the_persons_edits() {
+    let (sandbox, github) = project("topic");
+    let tasks = pushed(&sandbox, &github);
+    sandbox.sh("work", "echo mine >> README");
+    end_ci(&github, "FAILURE");
+    let wake = tasks.wait().unwrap();
+    assert!(
+        wake.contains("Somebody else has uncommitted changes in: README\n"),
+        "{wake}"
+    );
+}
+
+#[test]
+fn a_fix_is_not_asked_for_a_pull_request_that_the_level_would_not_ask_for() {
+    let (mut sandbox, github) = project("topic");
+    sandbox.set("MAESTRO_PULL_REQUEST_BLOCK", "1");
+    let tasks = pushed(&sandbox, &github);
+    end_ci(&github, "FAILURE");
+    tasks.wait().unwrap();
+    tasks.wake();
+    tasks.run(PUSH);
+    assert_eq!(tasks.stop().model, "");
+}
+
+#[test]
+fn a_push_is_still_watched_when_the_next_task_has_a_branch_of_its_own() {
+    let (sandbox, github) = project("topic");
+    let tasks = pushed(&sandbox, &github);
+    tasks.task(
+        "the next",
+        "git switch -qc next; echo x >> README; git commit -qam next",
+    );
+    end_ci(&github, "FAILURE");
+    tasks.wait().unwrap();
+    tasks
+        .wake()
+        .assert_only_person_hears("on topic, CI is failing: test. The agent is not woken");
+}
+
+#[test]
+fn a_push_is_watched_though_a_new_server_defers_the_stop() {
+    let (sandbox, github) = project("topic");
+    let tasks = Tasks::at_level(&sandbox, "off");
+    tasks.prompt("start the server +ship");
+    tasks.run(PUSH);
+    github.report("HEAD", job("test", "IN_PROGRESS"));
+    let server = serde_json::json!([{"id": "b1", "type": "shell", "status": "running"}]);
+    let told = tasks.stop_with(&tasks.hook().with("background_tasks", server));
+    told.assert_only_person_hears("waiting for CI on topic");
+    end_ci(&github, "FAILURE");
+    assert!(tasks.wait().unwrap().contains("check 1 of 5"));
+}
+
+#[test]
+fn a_rerun_that_fails_again_goes_to_the_person_and_drafts_are_still_asked_for() {
+    let (sandbox, github) = project("topic");
+    let tasks = pushed(&sandbox, &github);
+    end_ci(&github, "FAILURE");
+    tasks.wait().unwrap();
+    tasks.wake();
+    tasks
+        .stop()
+        .assert_only_person_hears("nothing changed after the agent was sent back");
+    end_ci(&github, "FAILURE");
+    tasks.wait().unwrap();
+    tasks
+        .wake()
+        .assert_only_person_hears("it was woken for this commit, and pushed no fix");
+
+    sandbox.write("home/.maestro/maestro.toml", "interactive_level = 'commit'");
+    tasks
+        .task("a feature", "echo x > new")
+        .assert_model_hears("uncommitted work: new");
+}
+
+#[test]
+fn a_resumed_session_is_not_woken_for_what_it_pushed_before_it_ended() {
+    let (sandbox, github) = project("topic");
+    let tasks = pushed(&sandbox, &github);
+    tasks.task("draft", "echo x > draft");
+    tasks.hook().send("SessionEnd");
+    sandbox.sh("work", "rm draft");
+    tasks.hook().with("source", "resume").start();
+    end_ci(&github, "FAILURE");
+    assert_eq!(tasks.task("a question", "cat README").model, "");
     assert_eq!(tasks.wait(), None);
 }

@@ -38,6 +38,10 @@ impl<'a> Terminal<'a> {
 
     /// Types `text`, and presses Enter once it shows.
     pub fn submit(&self, text: &str) {
+        self.submit_with(text, "Enter");
+    }
+
+    pub fn submit_with(&self, text: &str, key: &str) {
         self.repeat_until_shown(text, || {
             // Clears what an earlier try left in the composer.
             self.press("C-u");
@@ -45,7 +49,7 @@ impl<'a> Terminal<'a> {
         });
         // Agents take an Enter that follows at once for part of a paste.
         std::thread::sleep(Duration::from_millis(500));
-        self.press("Enter");
+        self.press(key);
     }
 
     /// Moves a menu's cursor with `key` until `selected` shows, and confirms.

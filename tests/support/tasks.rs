@@ -110,6 +110,12 @@ impl<'a> Tasks<'a> {
         told
     }
 
+    /// A turn that begins with no prompt event, as after a `!command`.
+    pub fn begin_unannounced_turn(&self) {
+        self.turn.set(self.turn.get() + 1);
+        self.transcript.prompt("<bash-input>git diff</bash-input>");
+    }
+
     /// The prompt that Claude Code makes of a waiter's news.
     pub fn wake(&self) -> Told {
         self.prompt(WAKE)

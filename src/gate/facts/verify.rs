@@ -40,9 +40,6 @@ pub fn gather(
     facts: &mut TreeFacts,
 ) -> Result<(), repo::Error> {
     let commands = &tree.settings.verify;
-    if commands.is_empty() {
-        return Ok(());
-    }
     if needs_trust && let Some(why) = why_untrusted(tree) {
         let run = VerifyRun {
             name: text!("verify"),

@@ -1,7 +1,8 @@
-//! What the model is told when a prompt ends in a marker, so that it seldom has to be sent back.
+//! What the model is told before it starts, after a marker or a wake, so that it seldom has to be
+//! sent back.
 
 use super::commit;
-use crate::gate::facts::model::{DirtyFile, Facts};
+use crate::gate::facts::model::{DirtyFile, Facts, Owner};
 use crate::gate::settings::keys::Settings;
 use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
@@ -54,4 +55,23 @@ pub fn cautions(facts: &Facts) -> SafeText {
         }
     }
     SafeText::join(&lines, "\n")
+}
+
+/// A paragraph for an agent that is woken, and so commits before any stop could warn it. It is
+/// empty if nobody else has uncommitted changes.
+pub fn others_files(facts: &Facts) -> SafeText {
+    let files = facts.trees.iter().flat_map(|tree| &tree.local.files);
+    let others =
+        files.filter(|file| matches!(file.owner, Owner::Person | Owner::Others | Owner::Unknown));
+    let names: Vec<SafeText> = others
+        .map(|file| SafeText::path(&file.change.path))
+        .collect();
+    if names.is_empty() {
+        return SafeText::default();
+    }
+    text!(
+        "Somebody else has uncommitted changes in: {names}\n\
+         Commit files by name, and in those only your own lines.\n\n",
+        names = SafeText::list(&names, 600)
+    )
 }

@@ -13,8 +13,8 @@ pub fn before_trees(facts: &Facts) -> Vec<Remark> {
     let mut remarks: Vec<Remark> = facts.obstacles.iter().filter_map(of_obstacle).collect();
     if facts.baseline_may_hide_work {
         remarks.push(Remark::Unverified(text!(
-            "The session's record was damaged, so the work that was unfinished when it resumed may \
-             be its own. To see all that is left: maestro check"
+            "The session's record was damaged or began late, so the work that was unfinished by then \
+             may be its own. To see all that is left: maestro check"
         )));
     }
     remarks.extend(facts.ignored_settings.iter().cloned().map(Remark::Note));
@@ -93,6 +93,14 @@ fn of_predecessor(earlier: &Predecessor) -> Remark {
     } else {
         Remark::Note(note)
     }
+}
+
+pub fn of_omitted(step: &str) -> Remark {
+    let step = SafeText::escaped(step);
+    Remark::Unverified(text!(
+        "{step} was not run at this stop, since the level does not ask for it.",
+        step
+    ))
 }
 
 pub fn of_forge(forge: &ForgeFacts, settings: &Settings) -> Vec<Remark> {

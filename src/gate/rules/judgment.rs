@@ -24,7 +24,8 @@ struct Entry<'a> {
     rule: Option<&'a Rule>,
     place: Place<'a>,
     remark: Remark,
-    is_from_forge: bool,
+    /// Whether a terminal has a line of its own for it, or needs none.
+    is_told_elsewhere: bool,
 }
 
 /// What those of `rules` that are on make of `facts`.
@@ -36,7 +37,7 @@ pub fn judge(rules: &[Rule], facts: &Facts, settings: &Settings) -> Report {
 /// The note that most needs a person's eye, leaving aside what the forge said.
 pub fn local_concern(rules: &[Rule], facts: &Facts, settings: &Settings) -> Option<SafeText> {
     let (entries, _) = apply(rules, facts, settings);
-    let local = entries.into_iter().filter(|entry| !entry.is_from_forge);
+    let local = entries.into_iter().filter(|entry| !entry.is_told_elsewhere);
     let concerns = local.filter_map(|entry| match entry.remark {
         Remark::NeedsHuman(note) => Some((0, entry.place.name_tree(note))),
         Remark::Unverified(note) => Some((1, entry.place.name_tree(note))),
@@ -66,7 +67,8 @@ fn apply<'a>(
         for record in &tree.steps {
             let mut found = judge_step(&rules, tree, record, settings);
             for entry in &mut found {
-                entry.is_from_forge = record.step == Step::Forge;
+                entry.is_told_elsewhere =
+                    record.step == Step::Forge || record.state == StepState::Omitted;
             }
             checks.push(row(record, &found));
             entries.extend(found);
@@ -80,7 +82,7 @@ fn apply<'a>(
                     rule: Some(rule),
                     place: Place::default(),
                     remark,
-                    is_from_forge: false,
+                    is_told_elsewhere: false,
                 });
             }
         }
@@ -115,8 +117,10 @@ fn judge_step<'a>(
         place.branch = tree.forge.left_branch.as_ref();
         entries = from_caveats(caveats::of_forge(&tree.forge, settings), place);
     }
-    if matches!(record.state, StepState::Skipped(_)) {
-        return entries;
+    match record.state {
+        StepState::Skipped(_) => return entries,
+        StepState::Omitted => return from_caveats(vec![caveats::of_omitted(&record.name)], place),
+        StepState::Complete | StepState::Failed => {}
     }
     for &rule in rules {
         let remarks = match (rule.judge, record.step, &tree.forge.change) {
@@ -129,7 +133,7 @@ fn judge_step<'a>(
             rule: Some(rule),
             place,
             remark,
-            is_from_forge: false,
+            is_told_elsewhere: false,
         }));
     }
     entries
@@ -140,7 +144,7 @@ fn from_caveats(remarks: Vec<Remark>, place: Place<'_>) -> Vec<Entry<'_>> {
         rule: None,
         place,
         remark,
-        is_from_forge: false,
+        is_told_elsewhere: false,
     };
     remarks.into_iter().map(entry).collect()
 }
@@ -148,7 +152,7 @@ fn from_caveats(remarks: Vec<Remark>, place: Place<'_>) -> Vec<Entry<'_>> {
 fn row(record: &StepRecord, entries: &[Entry]) -> Check {
     let (outcome, skipped) = match &record.state {
         StepState::Complete => (Some(outcome_of(entries)), None),
-        StepState::Failed => (Some(Outcome::Unverified), None),
+        StepState::Failed | StepState::Omitted => (Some(Outcome::Unverified), None),
         StepState::Skipped(why) => (None, Some(why.clone())),
     };
     Check {

@@ -18,6 +18,14 @@ pub fn follows_push(kind: Kind) -> bool {
     lowest_level(kind) == Level::Watch
 }
 
+/// Whether findings of this kind stand between a fix and its push. The others would widen the task.
+pub fn belongs_to_fix(kind: Kind) -> bool {
+    !matches!(
+        kind,
+        Kind::NoChange | Kind::NoPullRequest | Kind::OpenIssues
+    )
+}
+
 /// Whether git alone shows findings of this kind.
 pub fn is_local(kind: Kind) -> bool {
     let mut rules = RULES.iter();

@@ -5,9 +5,11 @@ use super::names::number_of;
 use super::pending::pending_checks;
 use super::rule::{Judge, Remark};
 use super::{RULES, levels};
-use crate::forge::model::{Part, Pending};
+use crate::forge::model::{CheckState, Part, Pending};
 use crate::gate::facts::model::ChangeFacts;
+use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
+use crate::untrusted::one_line;
 use crate::untrusted::safe::{SafeText, text};
 
 pub enum Standing {
@@ -79,10 +81,37 @@ pub fn items(change: &ChangeFacts, settings: &Settings) -> Vec<Item> {
         };
         for remark in judge(change, settings) {
             if let Remark::Finding { summary, once, .. } = remark {
-                let id = once.unwrap_or_else(|| summary.to_string());
+                let id = match once {
+                    Some(id) => id,
+                    None if rule.kind == Kind::CiFailed => id_of_failures(change),
+                    None => summary.to_string(),
+                };
                 items.push(Item { id, summary });
             }
         }
     }
     items
+}
+
+const FAILURES: &str = "failed:";
+
+/// It changes when another job fails, or the same one again.
+fn id_of_failures(change: &ChangeFacts) -> String {
+    let checks = change.status.ci.checks.iter();
+    let failed = checks.filter(|check| check.state == CheckState::Failed);
+    let mut runs: Vec<String> = failed
+        .map(|check| {
+            check
+                .locator
+                .job
+                .map_or_else(|| one_line(&check.name, 60), |job| job.to_string())
+        })
+        .collect();
+    runs.sort();
+    format!("{FAILURES}{}", runs.join(","))
+}
+
+/// Whether an [`Item`] with this id is about red CI.
+pub fn is_failure(id: &str) -> bool {
+    id.starts_with(FAILURES)
 }

@@ -17,19 +17,25 @@ use crate::gate::gathering::Depth;
 use crate::gate::reason;
 use crate::gate::record::SessionRecord;
 use crate::gate::report::Finding;
-use crate::gate::rules::levels;
-use crate::gate::rules::push_news::Standing;
+use crate::gate::rules::push_news::{Standing, is_failure};
+use crate::gate::rules::{briefing, levels};
 use crate::gate::settings::keys::Settings;
 use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub enum Followed {
-    /// With the look at the work tree that a wake rests on.
-    News(Box<(Offer, Wakeup, Option<Examination>)>),
+    News(Box<Handover>),
     /// The push is stale, or its time is up with nothing to say.
     Over,
     /// git or the forge gave no answer, for this reason.
     Failed(SafeText),
+}
+
+pub struct Handover {
+    pub offer: Offer,
+    pub wakeup: Wakeup,
+    /// The look at the work tree that a wake rests on.
+    pub work_tree: Option<Examination>,
 }
 
 impl Terminal {
@@ -78,7 +84,7 @@ impl Terminal {
             // The wait may have been long, and the person has had the work tree meanwhile.
             let git_only = |_: &Facts, _: &Settings| Depth::GIT_ONLY;
             let now = self.glance(&context, &mut record.clone(), dir, &git_only)?;
-            return Ok(match why_not_wake(watch, &now) {
+            return Ok(match why_not_wake(watch, change, &news, &now) {
                 Some(why) => {
                     let line = text!("{headline} The agent is not woken: {why}.", headline, why);
                     notice(line, news.item_ids(), Effect::Notice, true)
@@ -108,35 +114,51 @@ pub fn notice(line: SafeText, ids: Vec<String>, effect: Effect, needs_person: bo
         needs_person,
     };
     let offer = Offer::new(line.into(), ids, effect);
-    Followed::News(Box::new((offer, wakeup, None)))
+    Followed::News(Box::new(Handover {
+        offer,
+        wakeup,
+        work_tree: None,
+    }))
 }
 
 /// A woken agent commits and pushes with nobody looking, so nothing else may lie in its way.
-fn why_not_wake(watch: &Watch, now: &Examination) -> Option<&'static str> {
+fn why_not_wake(
+    watch: &Watch,
+    change: &ChangeFacts,
+    news: &News,
+    now: &Examination,
+) -> Option<&'static str> {
     let facts = &now.facts;
     let push = facts.newest_push().map(|(_, push)| push);
     let push = push.filter(|push| push.commit == watch.commit);
-    Some(if push.is_some_and(|push| push.is_to_default) {
-        "that is the default branch"
-    } else if facts.has_drafts() {
-        "the session has work that is not pushed"
-    } else if !push.is_some_and(|push| push.is_head) {
-        "HEAD has moved since the push"
-    } else if facts
-        .trees
-        .iter()
-        .any(|tree| tree.local.operation.is_some())
-    {
-        "a merge or rebase is open"
-    } else if now.settled_log.is_none() && facts.evidence.quiet_since.is_some() {
-        "not all of its work trees could be checked"
-    } else if watch.continuations >= now.settings.max_continuations {
-        "the task has used up its continuations"
-    } else if Timestamp::now() >= watch.until {
-        "the push is too old"
-    } else {
-        return None;
-    })
+    // A clone need not know its remote's default branch.
+    let is_default = change.status.default_branch.as_ref() == Some(&watch.branch);
+    let is_only_ci = news.items.iter().all(|item| is_failure(&item.id));
+    Some(
+        if is_default || push.is_some_and(|push| push.is_to_default) {
+            "that is the default branch"
+        } else if facts.has_drafts() {
+            "the session has uncommitted or unpushed work"
+        } else if !push.is_some_and(|push| push.is_head) {
+            "HEAD has moved since the push"
+        } else if facts
+            .trees
+            .iter()
+            .any(|tree| tree.local.operation.is_some())
+        {
+            "a merge or rebase is open"
+        } else if now.settled_log.is_none() && facts.evidence.quiet_since.is_some() {
+            "not all of its work trees could be checked"
+        } else if watch.continuations >= now.settings.max_continuations {
+            "the task has used up its continuations"
+        } else if watch.has_woken_for_ci && is_only_ci {
+            "it was woken for this commit, and pushed no fix"
+        } else if Timestamp::now() >= watch.until {
+            "the push is too old"
+        } else {
+            return None;
+        },
+    )
 }
 
 /// `found` has what the forge said, and `now` the work tree as it is.
@@ -153,7 +175,8 @@ fn wake(
     let is_due = |finding: &&Finding| finding.is_due(&record.delivered);
     let due: Vec<&Finding> = findings.iter().filter(is_due).collect();
     let (number, max) = (watch.continuations + 1, now.settings.max_continuations);
-    let (text, told) = reason::compose(&due, number, max);
+    let caution = briefing::others_files(&now.facts);
+    let (text, told) = reason::compose_with(caution.as_str(), &due, number, max);
     let delivered: Vec<String> = told.iter().filter_map(|found| found.once.clone()).collect();
     // A review that the message had no room for is still news.
     let is_left_out = |id: &String| {
@@ -170,5 +193,9 @@ fn wake(
         text,
         needs_person: false,
     };
-    Followed::News(Box::new((Offer::new(line, ids, effect), wakeup, Some(now))))
+    Followed::News(Box::new(Handover {
+        offer: Offer::new(line, ids, effect),
+        wakeup,
+        work_tree: Some(now),
+    }))
 }

@@ -9,6 +9,7 @@ use super::state::{Effect, Offer, Task, TerminalState};
 use crate::gate::error::Error;
 use crate::gate::log::Event;
 use crate::gate::record::SessionRecord;
+use crate::gate::rules::push_news::is_failure;
 use crate::gate::settings::level::Level;
 use crate::gate::store::UnknownKeys;
 use crate::untrusted::Redactor;
@@ -60,7 +61,11 @@ impl Terminal {
     /// # Errors
     /// When the record cannot be kept.
     pub fn admit(&self, dir: &Path, turn: Option<&str>) -> Result<Admission, Error> {
-        let stale = || Admission::Withhold("Maestro: dropped news that came too late.".to_owned());
+        let stale = || {
+            Admission::Withhold(
+                "Maestro: that news is out of date, so it starts no turn.".to_owned(),
+            )
+        };
         if self.state()?.is_none() {
             return Ok(stale());
         }
@@ -82,10 +87,16 @@ impl Terminal {
     }
 
     /// Sets the time to resume at, and offers a line that says so. `None` if the level is off.
-    pub(super) fn plan_resume(&self, failure: &ApiFailure) -> Result<Option<Wakeup>, Error> {
+    pub(super) fn plan_resume(
+        &self,
+        seen: &TerminalState,
+        failure: &ApiFailure,
+    ) -> Result<Option<Wakeup>, Error> {
         let max = self.session.settings()?.max_continuations;
         let cause = Redactor::new(&self.session.options.env).line(&failure.message, 80);
+        let delivered = self.delivered_marker(seen);
         self.update(|state| {
+            state.enter_turn(None, delivered);
             let now = Timestamp::now();
             if state.level() == Level::Off || max == 0 {
                 return None;
@@ -125,6 +136,7 @@ fn take_offer(record: &mut SessionRecord, turn: Option<&str>) -> Option<Offer> {
     }
     if let Some(watch) = &mut state.watch {
         watch.told.extend(offer.news.iter().cloned());
+        watch.has_woken_for_ci |= starts_turn && offer.news.iter().any(|id| is_failure(id));
         watch.is_over |= offer.effect == Effect::LastNotice;
     }
     if let Effect::Wake {

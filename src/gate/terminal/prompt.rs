@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::glance::remember_owners;
 use super::handle::Terminal;
-use super::state::{Task, TerminalState};
+use super::state::{QueuedMarker, Task, TerminalState};
+use crate::gate::context::Context;
 use crate::gate::error::Error;
 use crate::gate::evidence::{Log, calls_since};
 use crate::gate::examine::{Examination, work_digest};
@@ -33,6 +34,8 @@ pub struct Prompt {
     pub turn: Option<String>,
     /// Whether the host says that a turn is running.
     pub is_mid_turn: bool,
+    /// Whether the host announces prompts that the person can still take back.
+    pub may_be_queued: bool,
 }
 
 impl Terminal {
@@ -41,7 +44,15 @@ impl Terminal {
     /// # Errors
     /// When the record cannot be kept, or a setting is wrong.
     pub fn begin_task(&self, dir: &Path, prompt: &Prompt) -> Result<Option<String>, Error> {
-        let default = self.default_level()?;
+        let default = match self.default_level() {
+            Ok(level) => level,
+            Err(error) => return self.begin_unchecked_task(prompt, error),
+        };
+        let deadline = Instant::now() + PATIENCE;
+        let context = || Context {
+            deadline,
+            ..self.session.options.context()
+        };
         let level = prompt.marker.unwrap_or(default);
         let is_on = level > Level::Off || default > Level::Off;
         let record = match self.session.record() {
@@ -52,7 +63,7 @@ impl Terminal {
             Ok(record) => record,
             // A damaged record is replaced, as at a resume.
             Err(_) => {
-                self.session.start(dir, Start::Resume)?;
+                self.session.start_within(&context(), dir, Start::Resume)?;
                 self.session.record()?
             }
         };
@@ -60,18 +71,28 @@ impl Terminal {
             sys::use_builtin_lookups();
         }
         let mut record = record.unwrap_or_default();
-        if is_on && record.terminal.is_none() && self.has_done_nothing(&record) {
-            // What the person has changed since the host started is theirs too.
-            self.session.start(dir, Start::New)?;
+        if is_on
+            && record.terminal.is_none()
+            && self.take_late_baseline(&context(), dir, &record)?
+        {
             record = self.session.record()?.unwrap_or_default();
         }
         let state = record.terminal.as_ref();
         let is_mid_turn = state.is_some_and(|state| is_mid_turn(state, prompt));
 
+        // The running task's own marker must not be lost to a second one that is then taken back.
+        let earlier = state
+            .filter(|_| is_mid_turn)
+            .and_then(|state| self.delivered_marker(state));
+
         // The task begins even if the look fails, since its stops can still be judged.
         let mut seen = Ok(None);
         if level > Level::Off && (prompt.marker.is_some() || !is_mid_turn) {
-            seen = self.look(&mut record, dir, prompt).map(Some);
+            let depth = |_: &Facts, _: &Settings| match prompt.marker {
+                Some(_) => Depth::Briefing,
+                None => Depth::GIT_ONLY,
+            };
+            seen = self.glance(&context(), &mut record, dir, &depth).map(Some);
         }
         let found = seen.as_ref().ok().and_then(Option::as_ref);
         self.session.update(|stored, _| {
@@ -85,10 +106,29 @@ impl Terminal {
             }
             let work = found.map(|found| work_digest(&found.facts));
             let state = stored.terminal.get_or_insert_default();
+            if let Some(earlier) = earlier {
+                state.task.queued_marker = None;
+                state.set_marker(earlier.level);
+            }
             begin(state, prompt, default, work, is_mid_turn);
         })?;
-        let found = seen?;
-        Ok(prompt.marker.map(|marker| brief(marker, found.as_ref())))
+        match prompt.marker {
+            Some(marker) => Ok(Some(brief(marker, seen?.as_ref()))),
+            // The stop meets the same fault, and once a turn is enough.
+            None => Ok(None),
+        }
+    }
+
+    /// With a wrong setting the level is not known, and the task before must not lend its own.
+    fn begin_unchecked_task(&self, prompt: &Prompt, error: Error) -> Result<Option<String>, Error> {
+        if self.state()?.is_some() {
+            let unmarked = Prompt::default();
+            self.update(|state| begin(state, &unmarked, Level::Off, None, false))?;
+        } else if prompt.marker.is_none() {
+            // The stop reads the same file, and says so.
+            return Ok(None);
+        }
+        Err(error)
     }
 
     /// The host has begun a turn of its own, such as for a background task that has ended.
@@ -96,52 +136,46 @@ impl Terminal {
     /// # Errors
     /// When the record cannot be kept.
     pub fn resume_task(&self, turn: Option<&str>) -> Result<(), Error> {
-        if self.state()?.is_none() {
+        let Some(state) = self.state()? else {
             return Ok(());
-        }
+        };
+        let delivered = self.delivered_marker(&state);
         self.update(|state| {
-            // At rest, a marker is still there only for a queued prompt, and this is none.
-            if state.idle_since.is_some() && state.shells.is_empty() {
-                state.task.marker = None;
-            }
+            state.enter_turn(turn, delivered);
             state.leave_idle();
-            state.task.turn = turn.map(str::to_owned);
         })
     }
 
-    /// Whether it is early enough for a baseline.
-    fn has_done_nothing(&self, record: &SessionRecord) -> bool {
-        if record.last.is_some() {
-            return false;
-        }
-        let Some(path) = &self.session.transcript else {
-            return true;
-        };
-        let mut log = Log::new(&self.session.options.env, None, path);
-        log.read_on(None);
-        let start = record.start.time.unwrap_or(Timestamp::MIN);
-        calls_since(log.into_timeline().calls(), start).is_empty()
-    }
-
-    fn look(
+    /// At the first prompt that concerns the gate, takes the baseline unless the session is known to
+    /// have worked. What the person has changed since the host started is then theirs too.
+    fn take_late_baseline(
         &self,
-        record: &mut SessionRecord,
+        context: &Context,
         dir: &Path,
-        prompt: &Prompt,
-    ) -> Result<Examination, Error> {
-        let mut context = self.session.options.context();
-        context.deadline = context.deadline.min(Instant::now() + PATIENCE);
-        let depth = |_: &Facts, _: &Settings| match prompt.marker {
-            Some(_) => Depth::Briefing,
-            None => Depth::GIT_ONLY,
-        };
-        self.glance(&context, record, dir, &depth)
+        record: &SessionRecord,
+    ) -> Result<bool, Error> {
+        if record.last.is_some() {
+            return Ok(false);
+        }
+        if let Some(path) = &self.session.transcript {
+            let mut log = Log::new(&self.session.options.env, None, path);
+            log.read_on(None);
+            let start = record.start.time.unwrap_or(Timestamp::MIN);
+            if !calls_since(log.into_timeline().calls(), start).is_empty() {
+                return Ok(false);
+            }
+        }
+        // Without either, nothing shows whether tasks at the level off have left what is there.
+        let may_have_worked = self.session.transcript.is_none() && record.start.time.is_none();
+        self.session
+            .take_baseline(context, dir, Start::New, None, may_have_worked)?;
+        Ok(true)
     }
 }
 
 fn is_mid_turn(state: &TerminalState, prompt: &Prompt) -> bool {
     let is_same_turn = prompt.turn.is_some() && prompt.turn == state.task.turn;
-    prompt.is_mid_turn || (is_same_turn && state.idle_since.is_none())
+    prompt.is_mid_turn || state.task.awaits_agents || (is_same_turn && state.idle_since.is_none())
 }
 
 fn begin(
@@ -154,25 +188,27 @@ fn begin(
     state.leave_idle();
     state.unanswered_offers = 0;
     state.tasks += 1;
-    if prompt.marker.is_some() {
-        state.declined = None;
-    }
-    let running = std::mem::take(&mut state.task);
+    let (running, now) = (std::mem::take(&mut state.task), Timestamp::now());
     state.task = Task {
         number: state.tasks,
         turn: prompt.turn.clone(),
         level,
-        marker: prompt.marker,
-        since: Some(Timestamp::now()),
+        since: Some(now),
         work,
         ..Task::default()
     };
     if is_mid_turn {
         // Steering a task does not take back its marker, nor excuse what it has written so far.
         let task = &mut state.task;
-        task.marker = prompt.marker.or(running.marker);
-        task.queued_marker = prompt.marker.or(running.queued_marker);
+        (task.marker, task.queued_marker) = (running.marker, running.queued_marker);
         (task.since, task.work) = (running.since, running.work);
+    }
+    match prompt.marker {
+        Some(level) if prompt.may_be_queued => {
+            state.task.queued_marker = Some(QueuedMarker { level, at: now });
+        }
+        Some(level) => state.set_marker(level),
+        None => {}
     }
 }
 

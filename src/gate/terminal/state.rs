@@ -45,9 +45,9 @@ pub struct Task {
     /// The person's default when it began.
     pub level: Level,
     pub marker: Option<Level>,
-    /// A marker that was typed during a turn. The host may keep that prompt for the next turn,
-    /// which then begins without a prompt event.
-    pub queued_marker: Option<Level>,
+    pub queued_marker: Option<QueuedMarker>,
+    /// Whether its last stop was put off for sub-agents, so that a prompt now only steers it.
+    pub awaits_agents: bool,
     /// Whether the agent is fixing a push, and so has to push the fix at any level.
     pub is_fixing_push: bool,
     pub continuations: u32,
@@ -58,6 +58,13 @@ pub struct Task {
     pub sent_back_at: Option<String>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
+}
+
+/// The marker of a prompt that is not yet known to have reached the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueuedMarker {
+    pub level: Level,
+    pub at: Timestamp,
 }
 
 /// A push whose CI and reviews are followed.
@@ -74,6 +81,8 @@ pub struct Watch {
     pub continuations: u32,
     /// Whether the person asked for it with a marker, so that it holds at any default.
     pub is_marked: bool,
+    /// Whether red CI on this commit has woken the agent.
+    pub has_woken_for_ci: bool,
     /// The ids of the news that the agent or the person has had.
     pub told: BTreeSet<String>,
     #[serde(flatten)]
@@ -110,10 +119,16 @@ pub enum Effect {
     Notice,
 }
 
+impl Task {
+    pub fn chosen_level(&self) -> Level {
+        self.marker.unwrap_or(self.level)
+    }
+}
+
 impl TerminalState {
     /// The level in force.
     pub fn level(&self) -> Level {
-        let chosen = self.task.marker.unwrap_or(self.task.level);
+        let chosen = self.task.chosen_level();
         if self.task.is_fixing_push {
             Level::Ship
         } else if self.declined.is_some() {
@@ -125,6 +140,33 @@ impl TerminalState {
 
     pub fn open_watch(&self) -> Option<&Watch> {
         self.watch.as_ref().filter(|watch| !watch.is_over)
+    }
+
+    pub fn set_marker(&mut self, level: Level) {
+        self.task.marker = Some(level);
+        self.declined = None;
+    }
+
+    /// Notes the turn of an event that is not the person's prompt, and the queued marker that has
+    /// been `delivered` by now.
+    pub fn enter_turn(&mut self, turn: Option<&str>, delivered: Option<QueuedMarker>) {
+        let task = &mut self.task;
+        let is_another = turn
+            .zip(task.turn.as_deref())
+            .is_some_and(|(new, old)| new != old);
+        task.turn = turn.map(str::to_owned);
+        let delivered = task
+            .queued_marker
+            .take_if(|queued| Some(*queued) == delivered);
+        if is_another && self.idle_since.is_none() {
+            // The turn before never stopped, so the person has interrupted it. Its half-done work
+            // is not to be asked for.
+            task.marker = Some(Level::Off);
+            task.is_fixing_push = false;
+            task.sent_back_at = None;
+        } else if let Some(queued) = delivered {
+            self.set_marker(queued.level);
+        }
     }
 
     /// A turn begins or the session ends, so whatever was meant for an idle terminal is off.
@@ -150,7 +192,7 @@ impl TerminalState {
         let now = Timestamp::now();
         self.idle_since = Some(now);
         let task = &mut self.task;
-        task.marker = task.queued_marker.take();
+        task.marker = None;
         task.is_fixing_push = false;
         task.sent_back_at = None;
         task.since = Some(now);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::follow::{self, Followed};
+use super::follow::{self, Followed, Handover};
 use super::glance::remember_owners;
 use super::handle::Terminal;
 use super::news;
@@ -23,7 +23,7 @@ use crate::gate::record::SessionRecord;
 use crate::gate::settings::level::Level;
 use crate::gate::store::{self, SESSIONS, Store, WAITERS};
 use crate::sys::{self, Process};
-use crate::transcripts::timeline::Reading;
+use crate::transcripts::timeline::{Call, Reading, Timeline};
 use crate::untrusted::safe::{SafeText, text};
 
 const TICK: Duration = Duration::from_millis(200);
@@ -56,8 +56,12 @@ impl Terminal {
             return Ok(None);
         };
         let is_needed = match cue {
-            Cue::Failure(failure) => return self.plan_resume(failure),
-            Cue::Stop => state.level() > Level::Off || state.open_watch().is_some(),
+            Cue::Failure(failure) => return self.plan_resume(&state, failure),
+            Cue::Stop => {
+                state.level() > Level::Off
+                    || state.task.queued_marker.is_some()
+                    || state.open_watch().is_some()
+            }
             Cue::Handover => self.stays_idle()?,
         };
         if !is_needed {
@@ -136,12 +140,16 @@ impl Terminal {
             let followed = match (state.resume_at, state.open_watch()) {
                 (None, None) if began.elapsed() >= HEAD_START => break,
                 (None, None) => continue,
-                _ if self.is_mid_turn(&record) => continue,
+                _ if self.has_unseen_turn(&record, &state) => continue,
                 (Some(time), _) if Timestamp::now() < time => continue,
+                (Some(_), _) if self.has_moved_past_error(&record) => {
+                    self.update(|state| state.resume_at = None)?;
+                    continue;
+                }
                 (Some(_), _) => self.resume(&state)?,
                 (None, Some(watch)) => self.follow(&record, watch, dir)?,
             };
-            if cancel.is_cancelled() || self.is_mid_turn(&record) {
+            if cancel.is_cancelled() || self.has_unseen_turn(&record, &state) {
                 continue;
             }
             let followed = match followed {
@@ -181,7 +189,11 @@ impl Terminal {
                 state.watch.as_mut()?.is_over = true;
                 return None;
             };
-            let (offer, wakeup, work_tree) = *news;
+            let Handover {
+                offer,
+                wakeup,
+                work_tree,
+            } = *news;
             state.offer = Some(offer);
             if let Some(work_tree) = &work_tree {
                 remember_owners(record, work_tree);
@@ -199,19 +211,35 @@ impl Terminal {
             needs_person: false,
         };
         let offer = Offer::new(line, Vec::new(), Effect::Resume);
-        Ok(Followed::News(Box::new((offer, wakeup, None))))
+        Ok(Followed::News(Box::new(Handover {
+            offer,
+            wakeup,
+            work_tree: None,
+        })))
     }
 
     /// Some turns begin without a prompt event, such as one for a prompt that was queued.
-    fn is_mid_turn(&self, record: &SessionRecord) -> bool {
-        let announced = self.session.transcript.as_deref();
-        let Some(path) = announced.or(record.transcript()) else {
+    fn has_unseen_turn(&self, record: &SessionRecord, state: &TerminalState) -> bool {
+        let Some((Reading::Lagging, timeline)) = self.read_transcript(record) else {
             return false;
         };
-        let mut log = Log::new(&self.session.options.env, self.session.id.as_deref(), path);
         let is_recent = |time| Timestamp::now().duration_since(time) < SILENCE;
-        log.read_on(None) == Reading::Lagging
-            && log.into_timeline().last_activity().is_some_and(is_recent)
+        let is_new = |call: &Call| Some(call.began) > state.idle_since;
+        timeline.last_activity().is_some_and(is_recent) || timeline.calls().iter().any(is_new)
+    }
+
+    /// Such a turn may also have come and been interrupted, and then nothing is left to resume.
+    fn has_moved_past_error(&self, record: &SessionRecord) -> bool {
+        let read = self.read_transcript(record);
+        read.is_some_and(|(reading, timeline)| {
+            reading == Reading::Lagging && !timeline.ends_in_error()
+        })
+    }
+
+    fn read_transcript(&self, record: &SessionRecord) -> Option<(Reading, Timeline)> {
+        let path = self.session.transcript.as_deref().or(record.transcript())?;
+        let mut log = Log::new(&self.session.options.env, self.session.id.as_deref(), path);
+        Some((log.read_on(None), log.into_timeline()))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::vars;
 use crate::gate::switch;
-use crate::gate::terminal::ApiFailure;
+use crate::gate::terminal::{ApiFailure, Prompt};
 use crate::hosts::folder::read_settings;
 use crate::hosts::payload::{self, Payload};
 use crate::hosts::{EventKind, HookEvent, Mode, PayloadError, Turn, api_error};
@@ -52,9 +52,13 @@ fn prompt(payload: &Payload) -> EventKind {
         return EventKind::Notice(payload.turn_name());
     }
     if text.starts_with(LIMIT_HAS_RESET) {
-        return EventKind::Notice(payload.turn_name());
+        // It is the turn that was cut short, whatever its name now.
+        return EventKind::Notice(None);
     }
-    EventKind::Prompt(payload.typed_prompt())
+    EventKind::Prompt(Prompt {
+        may_be_queued: true,
+        ..payload.typed_prompt()
+    })
 }
 
 /// A plan's limit is a `rate_limit` too. Claude Code waits that one out by itself.

@@ -1,6 +1,7 @@
 //! A person's set-up, and one agent open in their terminal.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
@@ -80,12 +81,17 @@ impl Desk {
     fn answer_polls(&self, state: impl Fn(&str, usize) -> &'static str + Send + 'static) {
         let log = job_log(&fs::read_to_string(fixture("ci-logs/cargo-test.txt")).unwrap());
         let mut polled: Vec<String> = Vec::new();
+        let mut jobs = HashMap::new();
         self.github.hub().on_poll = Some(Box::new(move |hub, sha| {
             let earlier = polled.iter().filter(|known| *known == sha).count();
             polled.push(sha.to_owned());
-            let test = job("test-suite", state(sha, earlier));
-            hub.logs.insert(id_of(&test), log.clone());
-            *hub.reports_on(REPOSITORY, sha) = vec![test];
+            let state = state(sha, earlier);
+            // A job with a new id would be a new run.
+            let test = jobs
+                .entry((sha.to_owned(), state))
+                .or_insert_with(|| job("test-suite", state));
+            hub.logs.insert(id_of(test), log.clone());
+            *hub.reports_on(REPOSITORY, sha) = vec![test.clone()];
         }));
     }
 

@@ -16,5 +16,6 @@ macro_rules! for_agents {
 mod desk;
 mod levels;
 mod markers;
+mod queueing;
 mod resuming;
 mod waking;

@@ -131,7 +131,7 @@ fn news_goes_to_the_person_if_there_are_drafts(agent: Agent) {
     let seat = push_and_rest(&desk);
     seat.task("draft something", [desk.shell("echo x > draft")]);
     desk.set_ci(&["FAILURE"]);
-    seat.wait_for_line("The agent is not woken: the session has work that is not pushed.");
+    seat.wait_for_line("The agent is not woken: the session has uncommitted or unpushed work.");
     assert!(seat.shows("Maestro: on topic, CI is failing: test-suite"));
     assert_eq!((desk.blocks(), desk.logged("wake")), (vec![], vec![]));
     wait_until("the bell", || seat.terminal.has_rung());

@@ -158,7 +158,10 @@ pub struct StepRecord {
 pub enum StepState {
     Complete,
     Failed,
+    /// It does not apply, for this reason.
     Skipped(String),
+    /// It applies, but the level does not ask for it. So the work is not proved to be done.
+    Omitted,
 }
 
 impl TreeFacts {
