@@ -160,6 +160,19 @@ fn codexs_approval_is_followed_from_the_persons_yes_to_its_loss() {
         "installing again keeps it"
     );
 
+    // After an upgrade, only the new hook lacks it.
+    let config = sandbox.read("home/.codex/config.toml");
+    sandbox.write(
+        "home/.codex/config.toml",
+        config.replace("user_prompt_submit", "pre_compact"),
+    );
+    assert!(
+        approval().contains("the gate works, but markers"),
+        "{}",
+        approval()
+    );
+    sandbox.write("home/.codex/config.toml", config);
+
     let hooks = sandbox.read("home/.codex/hooks.json");
     sandbox.write(
         "home/.codex/hooks.json",
