@@ -177,7 +177,7 @@ mod tests {
     }
 
     #[test]
-    fn two_hours_of_waiting_for_reviews_make_under_fifty_requests() {
+    fn two_hours_of_waiting_for_reviews_make_fifty_requests() {
         let schedule = Schedule::new(2 * HOUR, 24 * HOUR);
         let polls = times(schedule, &[poll(Ok(&Pending::Review))]);
         assert_eq!(polls[..4], [0, 15, 35, 65]);

@@ -134,31 +134,30 @@ fn why_not_wake(
     // A clone need not know its remote's default branch.
     let is_default = change.status.default_branch.as_ref() == Some(&watch.branch);
     let is_only_ci = news.items.iter().all(|item| is_failure(&item.id));
-    Some(
-        if is_default || push.is_some_and(|push| push.is_to_default) {
-            "that is the default branch"
-        } else if facts.has_drafts() {
-            "the session has uncommitted or unpushed work"
-        } else if !push.is_some_and(|push| push.is_head) {
-            "HEAD has moved since the push"
-        } else if facts
-            .trees
-            .iter()
-            .any(|tree| tree.local.operation.is_some())
-        {
-            "a merge or rebase is open"
-        } else if now.settled_log.is_none() && facts.evidence.quiet_since.is_some() {
-            "not all of its work trees could be checked"
-        } else if watch.continuations >= now.settings.max_continuations {
-            "the task has used up its continuations"
-        } else if watch.has_woken_for_ci && is_only_ci {
-            "it was woken for this commit, and pushed no fix"
-        } else if Timestamp::now() >= watch.until {
-            "the push is too old"
-        } else {
-            return None;
-        },
-    )
+    let is_mid_operation = facts
+        .trees
+        .iter()
+        .any(|tree| tree.local.operation.is_some());
+    let why = if is_default || push.is_some_and(|push| push.is_to_default) {
+        "that is the default branch"
+    } else if facts.has_drafts() {
+        "the session has uncommitted or unpushed work"
+    } else if !push.is_some_and(|push| push.is_head) {
+        "HEAD has moved since the push"
+    } else if is_mid_operation {
+        "a merge or rebase is open"
+    } else if now.settled_log.is_none() && facts.evidence.quiet_since.is_some() {
+        "not all of its work trees could be checked"
+    } else if watch.continuations >= now.settings.max_continuations {
+        "the task has used up its continuations"
+    } else if watch.has_woken_for_ci && is_only_ci {
+        "it was woken for this commit, and pushed no fix"
+    } else if Timestamp::now() >= watch.until {
+        "the push is too old"
+    } else {
+        return None;
+    };
+    Some(why)
 }
 
 /// `found` has what the forge said, and `now` the work tree as it is.

@@ -140,8 +140,8 @@ impl Terminal {
             let followed = match (state.resume_at, state.open_watch()) {
                 (None, None) if began.elapsed() >= HEAD_START => break,
                 (None, None) => continue,
-                _ if self.has_unseen_turn(&record, &state) => continue,
                 (Some(time), _) if Timestamp::now() < time => continue,
+                _ if self.has_unseen_turn(&record, &state) => continue,
                 (Some(_), _) if self.has_moved_past_error(&record) => {
                     self.update(|state| state.resume_at = None)?;
                     continue;

@@ -13,7 +13,7 @@ struct PiFields {
     /// How Pi was started.
     mode: Option<String>,
     pid: Option<i32>,
-    /// Whether a prompt was typed while the agent was at work.
+    /// Whether a prompt steers the running task, which a follow-up does not.
     #[serde(default)]
     is_mid_turn: bool,
     /// The `Retry-After` header of a request that failed.
