@@ -1,0 +1,102 @@
+//! A step that the agent says it is taking now.
+
+use super::hard_to_undo;
+use super::markdown::Kind;
+use super::phrases::{FILLERS, announcement as list};
+use super::sentences::Sentence;
+use super::words::{Span, Words};
+
+/// How many earlier sentences may make the step depend on someone or something else.
+const CONTEXT_SENTENCES: usize = 2;
+
+/// The index of the last sentence, or of the lead-in of a closing list, if it announces a step.
+pub(super) fn closing(sentences: &[Sentence]) -> Option<usize> {
+    let at = sentences.iter().rposition(|s| s.kind != Kind::Item)?;
+    let (before, [sentence, items @ ..]) = sentences.split_at(at) else {
+        return None;
+    };
+    let words = Words::of(sentence.text);
+    let words = words.span();
+    let announces = if items.is_empty() {
+        !sentence.ends_with('?') && names_step(words, sentence.ends_with(':'))
+    } else {
+        sentence.ends_with(':') && leads_into_steps(words)
+    };
+    if !announces || is_deferred(words) {
+        return None;
+    }
+    let handed_over = before.iter().rev().take(CONTEXT_SENTENCES).any(hands_over);
+    // A halt just before a step that is hard to undo may be meant, so nothing urges it on.
+    let risky = sentences[at..].iter().any(|step| {
+        hard_to_undo::is_action(Words::of(step.text).span()) || hard_to_undo::has_command(step.text)
+    });
+    (!handed_over && !risky).then_some(at)
+}
+
+/// `dangling` says that the message ends on a colon, so whatever it led up to never came.
+fn names_step(words: Span, dangling: bool) -> bool {
+    if words.starts(list::NEXT_UP) || (dangling && words.starts(list::NOW)) {
+        return !words.has(list::ADVICE);
+    }
+    let opening = words.skip(FILLERS);
+    if opening.starts(list::MOVING_ON) {
+        return !opening.has(list::STATES_A_FACT);
+    }
+    let at_once = dangling || words.has(list::NOW);
+    words.clauses().any(|clause| {
+        let clause = clause.skip(FILLERS);
+        if let Some(step) = clause.strip(list::I_WILL) {
+            is_work(step.skip(FILLERS).skip(&["also"]))
+        } else if let Some(step) = clause.strip(&["i need to"]) {
+            // Without "now", this as often reports what the agent is not allowed to do.
+            words.starts(list::NOW) && is_work(step)
+        } else if let Some(step) = clause.strip(list::I_AM) {
+            at_once && is_ongoing_work(step.skip(FILLERS))
+        } else {
+            false
+        }
+    }) || (at_once && is_ongoing_work(opening) && ends_abruptly(opening, dangling))
+}
+
+/// "Fixing it now", unlike "Running the script now prints a table".
+fn ends_abruptly(words: Span, dangling: bool) -> bool {
+    let on_now = words.after(&["now"]).is_some_and(Span::is_empty);
+    (on_now || dangling) && !words.has(list::STATES_A_FACT)
+}
+
+/// "Next, I'll:" before a list. With a verb of its own, the list may be the step itself.
+fn leads_into_steps(words: Span) -> bool {
+    let rest = words.skip(FILLERS).strip(list::I_WILL);
+    words.has(list::NOW) && rest.is_some_and(|rest| rest.skip(FILLERS).is_empty())
+}
+
+fn is_work(step: Span) -> bool {
+    step.starts(list::WORK) && !step.starts(list::NOT_WORK)
+}
+
+/// Whether it starts with the -ing form of a verb of work: "fixing", "writing", "running".
+fn is_ongoing_work(words: Span) -> bool {
+    let stem = words
+        .split_first()
+        .and_then(|(verb, _)| verb.strip_suffix("ing"));
+    stem.is_some_and(|stem| {
+        list::WORK.iter().any(|verb| {
+            let doubled = |extra: &str| extra.len() <= 1 && verb.ends_with(extra);
+            verb.strip_suffix('e') == Some(stem) || stem.strip_prefix(verb).is_some_and(doubled)
+        })
+    })
+}
+
+/// Whether the step waits for a condition, a later time or the reader.
+fn is_deferred(words: Span) -> bool {
+    // The "if" of "check if" sets no condition.
+    let condition = words.has(&["if"]) && !words.has(list::IF_AS_WHETHER);
+    condition || words.has(list::LATER) || words.has(list::WAITING)
+}
+
+/// Whether `sentence` gives the turn to the reader, or to something that is still running.
+fn hands_over(sentence: &Sentence) -> bool {
+    let words = Words::of(sentence.text);
+    let words = words.span().skip(FILLERS);
+    sentence.ends_with('?') || words.starts(list::REQUESTS) || words.has(list::WAITING)
+}
