@@ -25,6 +25,8 @@ pub const DATA_DIR: &str = "MAESTRO_DATA_DIR";
 pub const LOG: &str = "MAESTRO_LOG";
 pub const ENFORCE: &str = "MAESTRO_ENFORCE";
 pub const TRUST_PROJECT: &str = "MAESTRO_TRUST_PROJECT";
+/// Set by `maestro exec`, on the processes of one attempt.
+pub const ATTEMPT: &str = "MAESTRO_ATTEMPT";
 pub const CONTINUATION: &str = "MAESTRO_CONTINUATION";
 
 // Hooks. What only one host has is in the `vars.rs` of its folder in `hosts`.

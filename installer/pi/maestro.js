@@ -181,11 +181,13 @@ function stopGate(pi) {
   });
   // Of the events that can continue a run, only this one can be aborted.
   pi.on("turn_end", async (turn, ctx) => {
-    const replied = turn.message.role === "assistant" && turn.message.stopReason === "stop";
-    const goesOn = turn.continue || !turn.context.pendingMessages.every(isNextTask);
-    if (!replied || turn.toolResults.length || goesOn) return;
+    const { message } = turn;
+    if (message.role !== "assistant" || message.stopReason !== "stop" || turn.toolResults.length) return;
+    if (turn.continue || !turn.context.pendingMessages.every(isNextTask)) return;
     const { signal } = ctx;
-    const answer = await report(ctx, { hook_event_name: "Stop", stop_hook_active: sentBack }, signal);
+    const texts = message.content.flatMap((block) => (block.type === "text" && block.text ? [block.text] : []));
+    const stop = { hook_event_name: "Stop", stop_hook_active: sentBack, last_assistant_message: texts.join("\n") };
+    const answer = await report(ctx, stop, signal);
     if (answer?.decision !== "block" || signal?.aborted) return;
     sentBack = true;
     const reason = { customType: STOP_GATE, content: answer.reason, display: !answer.systemMessage };

@@ -1,13 +1,16 @@
 //! `maestro log`
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anstream::eprintln;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::Env;
 use crate::cli::Exit;
 use crate::cli::output::print;
+use crate::cli::selection::{self, Project};
 use crate::cli::style::{BAD, DIM, GOOD, UNSURE};
 use crate::gate::log::{Entry, Event, Reader};
 use crate::gate::stored::StoredOutcome;
@@ -16,30 +19,53 @@ use crate::untrusted::one_line;
 /// Show the gate's recent decisions
 #[derive(clap::Args)]
 pub struct Args {
-    /// How many entries to show
-    #[arg(short = 'n', long, default_value_t = 20)]
-    limit: usize,
+    /// How many entries to show [default: 20, or all with --since]
+    #[arg(short = 'n', long)]
+    limit: Option<usize>,
 
     /// Only the sessions whose id starts with this
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+
+    /// Only entries since then: 3h, 2d, 1w, or a date such as 2026-12-01
+    #[arg(long, value_name = "WHEN", value_parser = selection::since)]
+    since: Option<Timestamp>,
+
+    /// Only entries in or below this directory, or in one whose path holds this name
+    #[arg(long, value_name = "DIR", value_parser = selection::project)]
+    project: Option<Project>,
 
     /// Print each entry as a line of JSON
     #[arg(long)]
     json: bool,
 }
 
+impl Args {
+    fn admits(&self, entry: &Entry) -> bool {
+        let session = entry.session.as_deref();
+        let is_session = |start: &String| session.is_some_and(|id| id.starts_with(start));
+        let dir = Path::new(&entry.directory);
+        self.session.as_ref().is_none_or(is_session)
+            && self.since.is_none_or(|since| entry.time >= since)
+            && self
+                .project
+                .as_ref()
+                .is_none_or(|project| project.holds(dir))
+    }
+}
+
 pub fn run(args: &Args, env: &Env) -> Exit {
     let mut reader = Reader::open(env)?;
-    let is_wanted = |entry: &Entry| {
-        args.session.as_ref().is_none_or(|id| {
-            entry
-                .session
-                .as_ref()
-                .is_some_and(|session| session.starts_with(id))
-        })
+    if let Some(since) = args.since {
+        reader.skip_days_before(since);
+    }
+    let limit = match (args.limit, args.since) {
+        (Some(limit), _) => limit,
+        (None, Some(_)) => usize::MAX,
+        (None, None) => 20,
     };
-    let entries: Vec<Entry> = reader.by_ref().filter(is_wanted).take(args.limit).collect();
+    let wanted = reader.by_ref().filter(|entry| args.admits(entry));
+    let entries: Vec<Entry> = wanted.take(limit).collect();
     for entry in entries.iter().rev() {
         let text = if args.json {
             serde_json::to_string(entry)?
@@ -51,7 +77,10 @@ pub fn run(args: &Args, env: &Env) -> Exit {
     for problem in &reader.problems {
         eprintln!("{problem}");
     }
-    if entries.is_empty() && !args.json {
+    let is_filtered = args.since.is_some() || args.project.is_some();
+    if entries.is_empty() && !args.json && is_filtered {
+        eprintln!("No decision matches. Try an earlier --since, or no --project.");
+    } else if entries.is_empty() && !args.json {
         eprintln!(
             "No decisions are logged. To see where the gate acts, run: maestro level. To see \
              whether it is wired in: maestro doctor"
@@ -69,7 +98,7 @@ fn describe(entry: &Entry) -> String {
     };
     let outcome = match (&entry.outcome, &entry.event) {
         (Some(outcome), _) => outcome.to_string(),
-        (None, Event::Waiting | Event::Wake | Event::Notice) => String::new(),
+        (None, Event::Waiting | Event::Wake | Event::Notice | Event::Resume) => String::new(),
         (None, _) => "not judged".to_owned(),
     };
     let action = match (&entry.event, entry.continuation) {
@@ -80,6 +109,7 @@ fn describe(entry: &Entry) -> String {
         (Event::Waiting, _) => "waiting".to_owned(),
         (Event::Wake, _) => "woken".to_owned(),
         (Event::Notice, _) => "told you".to_owned(),
+        (Event::Resume, _) => "resumed".to_owned(),
         (Event::Unknown(name), _) => one_line(name, 13),
     };
     let session: String = one_line(entry.session.as_deref().unwrap_or("-"), 128)
@@ -96,8 +126,8 @@ fn describe(entry: &Entry) -> String {
         entry.duration_ms,
         one_line(&entry.directory, 200),
     )];
-    // The end of a session that was judged only repeats its last stop.
-    if entry.event != Event::SessionEnd || entry.outcome.is_none() {
+    // The end of a session that was judged only repeats its last stop's findings.
+    if entry.event != Event::SessionEnd || entry.findings.is_empty() {
         let details = entry
             .findings
             .iter()

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use super::{check, completions, doctor, level, log, run, sessions, trust};
+use super::{check, completions, doctor, exec, level, log, run, sessions, status, trust};
 use crate::Env;
 
 /// What a subcommand ends with. An error is printed, and exits with 2.
@@ -20,7 +20,9 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Exec(exec::Args),
     Run(run::Args),
+    Status(status::Args),
     Check(check::Args),
     Level(level::Args),
     Log(log::Args),
@@ -36,6 +38,8 @@ pub fn main() -> ExitCode {
     let env = Env::current();
     super::debug_log::start_or_warn("maestro", &env);
     let exit = match Cli::parse().command {
+        Command::Exec(args) => exec::run(&args, &env),
+        Command::Status(args) => status::run(&args, &env),
         Command::Run(args) => run::run(&args, &env),
         Command::Check(args) => check::run(&args, &env),
         Command::Level(args) => level::run(&args, &env),

@@ -32,13 +32,19 @@ mod completions;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod doctor;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
+mod exec;
+#[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod level;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod log;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 pub(crate) mod run;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
+mod selection;
+#[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod sessions;
+#[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
+mod status;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]
 mod style;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]

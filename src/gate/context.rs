@@ -38,6 +38,7 @@ impl Options {
             progress: Arc::clone(&self.progress),
             on_wait: Box::new(|_| {}),
             forge_patience: None,
+            asks_forge_once: false,
         }
     }
 }
@@ -62,6 +63,8 @@ pub struct Context {
     pub on_wait: Box<dyn Fn(&str)>,
     /// How long the forge may take in all, where a person is waiting for the prompt.
     pub forge_patience: Option<Duration>,
+    /// Whether to do without the further requests that explain a failed check.
+    pub asks_forge_once: bool,
 }
 
 impl Context {

@@ -1,19 +1,23 @@
-//! The end of a session, and why it was never judged if it was not.
+//! The end of a session, and why it was cut short or never judged.
 
 use std::path::Path;
 use std::time::Instant;
 
 use jiff::Timestamp;
 
+use super::account;
 use super::context::locate;
 use super::error::Error;
 use super::evidence::Log;
 use super::log::{self, Event};
-use super::record::SessionRecord;
+use super::record::{CutShort, SessionRecord};
 use super::session::Session;
 use super::settings::layers::Files;
 use super::settings::level::Level;
 use crate::transcripts::timeline::Reading;
+use crate::untrusted::Redactor;
+
+const MID_TURN: &str = "It ended in the middle of a turn: it ran out of turns, or was interrupted.";
 
 impl Session {
     /// Logs the end of the session, with the outcome of its last stop. Runs no git.
@@ -21,18 +25,33 @@ impl Session {
     /// # Errors
     /// When the record cannot be read or the log cannot be written.
     pub fn end(&self, dir: &Path) -> Result<(), Error> {
+        self.end_because(dir, None)
+    }
+
+    /// The same, with a sentence that says why the work was cut short, if the caller knows of that.
+    pub(crate) fn end_because(&self, dir: &Path, cause: Option<&str>) -> Result<(), Error> {
         let mut entry = self.entry(Event::SessionEnd, dir, Instant::now());
         let record = self.record();
-        match &record {
-            Ok(Some(SessionRecord {
-                last: Some(last), ..
-            })) => entry.describe_last(last),
-            Ok(record) => entry.notes.push(self.why_not_judged(dir, record.as_ref())),
-            Err(error) => entry.describe_failure(error),
+        let cut_short = match &record {
+            Ok(Some(record)) => self.cut_short(record, cause),
+            _ => None,
+        };
+        match (&record, &cut_short) {
+            (_, Some(cut)) => entry.describe_failure(&cut.cause),
+            (
+                Ok(Some(SessionRecord {
+                    last: Some(last), ..
+                })),
+                _,
+            ) => entry.describe_last(last),
+            (Ok(record), _) => entry.notes.push(self.why_not_judged(dir, record.as_ref())),
+            (Err(error), _) => entry.describe_failure(error),
         }
         let logged = log::append(&self.options.env, &entry);
         if record?.is_some() {
             self.update(|record, _| {
+                record.cut_short = cut_short;
+                record.is_waiting = false;
                 // Its neighbours need not reckon with it any more.
                 record.ended_at = Some(Timestamp::now());
                 if let Some(terminal) = &mut record.terminal {
@@ -44,6 +63,40 @@ impl Session {
             })?;
         }
         logged
+    }
+
+    pub(super) fn open_transcript(&self, record: Option<&SessionRecord>) -> Option<Log> {
+        let path = self
+            .transcript
+            .as_deref()
+            .or_else(|| record?.transcript())?;
+        Some(Log::new(&self.options.env, self.id.as_deref(), path))
+    }
+
+    pub(super) fn cut_short(
+        &self,
+        record: &SessionRecord,
+        given: Option<&str>,
+    ) -> Option<CutShort> {
+        let env = &self.options.env;
+        let mut log = self.open_transcript(Some(record));
+        let reading = log.as_mut().map(|log| log.read_on(None));
+        let end = log.as_mut().and_then(Log::turn_end);
+        // A person who quits in the middle of a turn knows that they did.
+        let is_mid_turn = self.is_headless
+            && reading == Some(Reading::Lagging)
+            && (record.last.is_none() || record.was_sent_back());
+        let cause = match (given, end) {
+            (Some(cause), _) => Redactor::new(env).line(cause, 400),
+            (None, Some(end)) => account::why_cut_short(env, &end)?.into(),
+            (None, None) if is_mid_turn => MID_TURN.to_owned(),
+            (None, None) => return None,
+        };
+        Some(CutShort {
+            cause,
+            task: log.as_mut().and_then(Log::task),
+            ..CutShort::default()
+        })
     }
 
     fn why_not_judged(&self, dir: &Path, record: Option<&SessionRecord>) -> String {
@@ -60,17 +113,13 @@ impl Session {
         if let Err(error) = settings_in(root.as_deref()) {
             return format!("A setting is wrong: {error}");
         }
-        let transcript = self.transcript.as_deref();
-        let transcript = transcript.or_else(|| record?.transcript());
-        let mut log = transcript.map(|path| Log::new(env, self.id.as_deref(), path));
+        let mut log = self.open_transcript(record);
         let reading = log.as_mut().map(|log| log.read_on(None));
         let why = match reading {
             _ if log.is_some_and(|log| log.into_timeline().ends_in_error()) => {
                 "Its last request to the model failed."
             }
-            Some(Reading::Lagging) => {
-                "It ended in the middle of a turn: it ran out of turns, or was interrupted."
-            }
+            Some(Reading::Lagging) => MID_TURN,
             Some(Reading::Complete) => {
                 "Its stops were deferred, were at the level off, or never reached the gate."
             }

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::error::Error;
 use super::facts::model::Writes;
 use super::store::{Store, TIMELINES};
-use crate::transcripts::timeline::{Call, CallKind, Reading, Timeline};
-use crate::transcripts::{EventKind, Transcript};
+use crate::transcripts::Transcript;
+use crate::transcripts::timeline::{Call, CallKind, Reading, Task, Timeline, TurnEnd};
 use crate::{Cancel, Env};
 
 /// How long a host may take to write its last message to the transcript.
@@ -54,22 +54,6 @@ impl Source {
     pub fn started_at(&self) -> Option<Timestamp> {
         let transcript = Transcript::open(self.transcript.as_ref()?).ok()?;
         transcript.header().started_at?.try_into().ok()
-    }
-
-    pub fn last_message(&self) -> Option<String> {
-        if self.last_message.is_some() {
-            return self.last_message.clone();
-        }
-        let mut last = None;
-        for event in Transcript::open(self.transcript.as_ref()?).ok()? {
-            match event.kind {
-                EventKind::Assistant(text) => last = Some(text),
-                EventKind::Usage(_) => {}
-                // What was said before a later call or prompt is not how the turn ended.
-                _ => last = None,
-            }
-        }
-        last
     }
 
     /// What the session did since `start`, or `None` if nothing shows it. A transcript that has not
@@ -219,6 +203,23 @@ impl Log {
         timeline.closed_at().is_some_and(|closed| closed < time) && !timeline.calls().is_empty()
     }
 
+    /// What has been read, which is all that is there unless a reading was made earlier.
+    pub fn timeline(&mut self) -> &Timeline {
+        if self.reading.is_none() {
+            self.read_on(None);
+        }
+        &self.stored.timeline
+    }
+
+    pub fn task(&mut self) -> Option<Task> {
+        self.timeline().task()
+    }
+
+    pub fn turn_end(&mut self) -> Option<TurnEnd> {
+        self.timeline();
+        self.stored.timeline.turn_end(&self.path)
+    }
+
     pub fn into_timeline(self) -> Timeline {
         self.stored.timeline
     }
@@ -246,7 +247,10 @@ mod tests {
 
     fn said(text: &str) -> String {
         let message = json!({"id": text, "content": [{"type": "text", "text": text}]});
-        json!({"type": "assistant", "sessionId": "s", "message": message}).to_string() + "\n"
+        let at = Timestamp::now();
+        json!({"type": "assistant", "sessionId": "s", "timestamp": at, "message": message})
+            .to_string()
+            + "\n"
     }
 
     #[test]
@@ -260,15 +264,21 @@ mod tests {
     }
 
     #[test]
-    fn the_last_message_is_the_hosts_or_else_the_transcripts() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, said("Hello.") + &said("Shall I go on?")).unwrap();
-        let mut source = Source {
-            transcript: Some(file.path().to_owned()),
-            ..Source::default()
-        };
-        assert_eq!(source.last_message().unwrap(), "Shall I go on?");
-        source.last_message = Some("From the host.".to_owned());
-        assert_eq!(source.last_message().unwrap(), "From the host.");
+    fn the_last_words_are_found_again_after_the_timeline_was_stored() {
+        let dir = tempfile::tempdir().unwrap();
+        let (env, path) = (
+            Env::default().with("HOME", dir.path()),
+            dir.path().join("s.jsonl"),
+        );
+        std::fs::write(&path, said("Hello.") + "\r\n" + &said("Shall I go on?")).unwrap();
+        for _ in 0..2 {
+            let mut log = Log::new(&env, Some("s"), &path);
+            assert_eq!(
+                log.turn_end(),
+                Some(TurnEnd::Reply("Shall I go on?".to_owned()))
+            );
+            log.save().unwrap();
+        }
+        assert!(dir.path().join(".maestro/gate/timelines/s.json").exists());
     }
 }

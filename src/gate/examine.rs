@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 
 use super::attribution::Testimony;
 use super::attribution::claims::Claims;
@@ -18,13 +17,14 @@ use super::facts::{activity, pinned, trees};
 use super::gathering::{ChooseDepth, Depth, Gathering};
 use super::memory::TreeMemory;
 use super::record::{SessionRecord, SessionStart};
-use super::report::{Finding, Report};
-use super::rules::rule::Judge;
+use super::report::{Kind, Report};
 use super::rules::{RULES, judgment};
 use super::settings::keys::Settings;
 use super::stop::Stop;
+use super::{account, progress};
 use crate::repo::Location;
 use crate::repo::Repo;
+use crate::transcripts::timeline::Task;
 use crate::untrusted::safe::SafeText;
 
 /// What one run found, and what it went by.
@@ -34,6 +34,10 @@ pub struct Examination {
     pub unknown_keys: Vec<SafeText>,
     pub facts: Facts,
     pub report: Report,
+    /// Whether the agent has not moved on since it was last sent back.
+    pub is_stuck: bool,
+    /// How far the transcript's latest task had got.
+    pub task: Option<Task>,
     /// By root: what the next stop needs to know of each work tree.
     pub memory: BTreeMap<String, TreeMemory>,
     /// The transcript, if all that it names has been dealt with.
@@ -108,11 +112,20 @@ pub fn run_to_depth(
             .as_ref()
             .is_ok_and(|snapshot| activity::may_need_owner(repo, snapshot, &record.start))
     });
+    let is_worth_waiting = is_at_stake || account::needs_transcript(stop);
     let read = |start| {
         stop.evidence
-            .activity(log.as_mut(), start, is_at_stake, &context.cancel)
+            .activity(log.as_mut(), start, is_worth_waiting, &context.cancel)
     };
     let activity = record.start.time.and_then(read);
+    account::gather(
+        &context.env,
+        stop,
+        record,
+        log.as_mut(),
+        &mut facts.evidence,
+    );
+    let task = log.as_mut().and_then(Log::task);
     if is_at_stake && record.start.time.is_some() {
         facts.evidence.writes = Some(writes_in(activity.as_ref()));
     }
@@ -141,19 +154,12 @@ pub fn run_to_depth(
     };
     let mut memory = gathering.complete(survey.found, &mut facts, choose_depth);
 
-    if needs_last_message(&settings) {
-        facts.evidence.last_message = stop.evidence.last_message();
-        tracing::debug!(last_message = facts.evidence.last_message, "evidence");
-    }
+    let is_stuck = settle_loose_ends(&mut facts, stop, record, &settings);
     facts.is_interrupted = context.cancel.is_cancelled();
     if !has_seen_all(&facts) {
         // The next stop must find again whatever this one could not judge.
         log = None;
-        for (root, earlier) in record.last.iter().flat_map(|last| &last.trees) {
-            memory
-                .entry(root.clone())
-                .or_insert_with(|| earlier.clone());
-        }
+        keep_earlier_memory(&mut memory, record);
     }
     let report = judgment::judge(RULES, &facts, &settings);
     for check in &report.checks {
@@ -164,9 +170,42 @@ pub fn run_to_depth(
         unknown_keys,
         facts,
         report,
+        is_stuck,
+        task,
         memory,
         settled_log: log,
     })
+}
+
+fn keep_earlier_memory(memory: &mut BTreeMap<String, TreeMemory>, record: &SessionRecord) {
+    for (root, earlier) in record.last.iter().flat_map(|last| &last.trees) {
+        memory
+            .entry(root.clone())
+            .or_insert_with(|| earlier.clone());
+    }
+}
+
+/// Completes the loose ends, once the work is known. Returns whether the agent is stuck.
+fn settle_loose_ends(
+    facts: &mut Facts,
+    stop: &Stop,
+    record: &SessionRecord,
+    settings: &Settings,
+) -> bool {
+    if facts.evidence.may_be_toolless && !facts.trees.iter().any(|tree| tree.has_worked) {
+        facts.evidence.loose_ends = None;
+    }
+    if facts.evidence.loose_ends.is_none() || !stop.evidence.is_live {
+        return false;
+    }
+    let is_stuck = progress::is_stuck(facts, record.sent_back_at.as_ref());
+    let used = record.continuations_used();
+    let is_out_of_budget = used > 0 && used >= settings.max_continuations;
+    if let Some(ends) = &mut facts.evidence.loose_ends {
+        ends.is_last_word = is_stuck || is_out_of_budget;
+    }
+    tracing::debug!(loose_ends = ?facts.evidence.loose_ends, is_stuck, "evidence");
+    is_stuck
 }
 
 /// The transcript is read while `git status` runs, so that a quiet stop does not wait for both.
@@ -208,49 +247,12 @@ fn has_seen_all(facts: &Facts) -> bool {
 impl Examination {
     /// A digest of the files, commits and findings. It changes when the agent gets anywhere.
     pub fn progress(&self) -> String {
-        progress(&self.facts, &self.report.findings)
+        progress::digest(&self.facts, &self.report.findings)
     }
-}
 
-pub fn progress(facts: &Facts, findings: &[Finding]) -> String {
-    let mut digest = digest_of_trees(facts);
-    for finding in findings {
-        digest.update(&finding.summary);
-        digest.update(finding.once.as_deref().unwrap_or_default());
+    /// Whether the agent leaves its task unfinished at a point that it has not been sent on from.
+    pub fn has_new_loose_end(&self) -> bool {
+        let mut findings = self.report.findings.iter();
+        !self.is_stuck && findings.any(|finding| finding.kind == Kind::Unfinished)
     }
-    hex::encode(digest.finalize())
-}
-
-/// A digest of the session's files, commits and pushes, which needs only git.
-pub fn work_digest(facts: &Facts) -> String {
-    let mut digest = digest_of_trees(facts);
-    for tree in &facts.trees {
-        digest.update(tree.local.stashes.len().to_le_bytes());
-        digest.update(tree.local.unpushed.len().to_le_bytes());
-        digest.update(tree.push.as_ref().map_or("", |push| push.commit.as_str()));
-    }
-    hex::encode(digest.finalize())
-}
-
-fn digest_of_trees(facts: &Facts) -> Sha256 {
-    let mut digest = Sha256::new();
-    for part in facts.trees.iter().flat_map(|tree| &tree.progress) {
-        digest.update(part);
-        digest.update([0]);
-    }
-    digest
-}
-
-/// If the host did not pass it on, it takes a pass over the transcript.
-fn needs_last_message(settings: &Settings) -> bool {
-    let mut rules = RULES.iter();
-    rules.any(|rule| {
-        matches!(
-            rule.judge,
-            Judge::Session {
-                reads_last_message: true,
-                ..
-            }
-        ) && (rule.is_on)(settings)
-    })
 }

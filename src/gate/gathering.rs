@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use super::attribution::Author;
 use super::facts::inquiry::{self, Wait};
-use super::facts::model::{Facts, ForgeProblem, Step, StepState, TreeFacts};
+use super::facts::model::{Facts, ForgeProblem, LooseEnds, Step, StepState, TreeFacts};
 use super::facts::subject::Subject;
 use super::facts::survey::{self, Surveyed};
 use super::facts::trees::Tie;
 use super::facts::work_tree::{Common, WorkTree};
 use super::facts::{activity, destination, local, remembering, verify};
 use super::memory::TreeMemory;
+use super::progress;
 use super::rules::{RULES, judgment, pending};
 use super::settings::keys::Settings;
 use super::settings::layers::Files;
+use super::settings::level::Level;
 use crate::forge;
 use crate::repo::{self, Repo};
 
@@ -28,6 +30,8 @@ pub enum Depth<'a> {
         runs_verify: bool,
         asks_about_push: bool,
     },
+    /// Ask the forge once, and go by what is remembered of the project's commands.
+    Recheck,
     /// Ask about the session's newest push until there is news of it.
     Follow(Wait<'a>),
     /// No further, but find out what a first commit would need.
@@ -129,13 +133,15 @@ impl Gathering<'_> {
         let runs_verify = match depth {
             Depth::Full { .. } => true,
             Depth::Partial { runs_verify, .. } => *runs_verify,
-            Depth::Follow(_) | Depth::Briefing => false,
+            Depth::Recheck | Depth::Follow(_) | Depth::Briefing => false,
         };
         let has_commands = !settings.verify.is_empty()
             && self.is_starting_repository(tree.repo, facts.root.as_deref());
         if has_commands && runs_verify {
             let needs_trust = self.files.project_sets("verify");
             verify::gather(tree, needs_trust, record.start.content.as_deref(), found)?;
+        } else if has_commands && matches!(depth, Depth::Recheck) {
+            verify::recall(tree, found)?;
         } else if has_commands {
             found.record_step(
                 Step::Verify(None),
@@ -160,6 +166,9 @@ impl Gathering<'_> {
                 wait.limit = self.wait_limit(facts);
             }
             return inquiry::gather(tree, &subject, &wait, &mut facts.trees[index]);
+        }
+        if matches!(depth, Depth::Recheck) {
+            return inquiry::gather(tree, &subject, &wait, found);
         }
         let Some(push) = found.push.clone() else {
             found.skip_step(Step::Forge, forge_name, "the session has not pushed");
@@ -197,9 +206,19 @@ impl Gathering<'_> {
     /// to one that has work to do already.
     fn wait_limit(&self, facts: &Facts) -> Duration {
         let Common {
-            context, settings, ..
+            context,
+            settings,
+            record,
+            ..
         } = self.common;
+        let ends = facts.evidence.loose_ends.as_ref();
+        let will_go_on = settings.unfinished_block
+            && settings.headless_level == Level::Ship
+            && record.continuations < settings.max_continuations
+            && ends.is_some_and(LooseEnds::is_unfinished)
+            && !progress::is_stuck(facts, record.sent_back_at.as_ref());
         if !context.waits_for_ci
+            || will_go_on
             || settings.max_continuations == 0
             || judgment::has_finding_in_trees(RULES, facts, settings)
         {
@@ -211,6 +230,7 @@ impl Gathering<'_> {
 
 /// Settles whether the session has worked in the tree, and returns what to remember of it.
 fn take_stock(tree: &WorkTree, found: &mut TreeFacts) -> Result<TreeMemory, repo::Error> {
+    found.branch.clone_from(&tree.snapshot.status.branch);
     found.has_edits = local::has_unreported_edits(tree)?;
     found.has_worked = found.local.holds_session_work()
         || found.has_edits

@@ -50,6 +50,8 @@ pub enum Event {
     Wake,
     /// The person was told something between turns.
     Notice,
+    /// `maestro exec` is about to resume the agent after a failed request.
+    Resume,
     /// One that a newer release logs.
     #[serde(untagged)]
     Unknown(String),
@@ -138,13 +140,17 @@ pub(crate) fn append_failure(
 
 pub(super) fn append(env: &Env, entry: &Entry) -> Result<(), Error> {
     let store = Store::new(env)?;
-    let path = store.prepare(LOGS, &entry.time.strftime("%Y-%m-%d").to_string())?;
+    let path = store.prepare(LOGS, &day_of(entry.time))?;
     let is_first_today =
         write_line(&path, entry).map_err(|error| store::unwritable(&path, &error))?;
     if is_first_today {
         store.prune();
     }
     Ok(())
+}
+
+fn day_of(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d").to_string()
 }
 
 /// Returns whether the file was empty.
@@ -176,6 +182,12 @@ impl Reader {
             entries: Vec::new(),
             problems: Vec::new(),
         })
+    }
+
+    /// Leaves the files unread that hold nothing as late as `time`.
+    pub fn skip_days_before(&mut self, time: Timestamp) {
+        let first = day_of(time);
+        self.days.retain(|day| *day >= first);
     }
 
     fn load(&mut self, day: &str) {

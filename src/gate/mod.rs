@@ -26,6 +26,7 @@
 //!
 //! Every call blocks. From async code, use `spawn_blocking` and a [`Cancel`].
 
+mod account;
 mod attribution;
 mod context;
 pub(crate) mod continuation;
@@ -37,6 +38,8 @@ mod facts;
 mod gathering;
 pub(crate) mod log;
 mod memory;
+pub(crate) mod open_tasks;
+mod progress;
 mod reason;
 mod record;
 mod report;
@@ -49,6 +52,7 @@ mod stop;
 mod stopping;
 mod store;
 pub(crate) mod stored;
+pub(crate) mod supervision;
 pub(crate) mod terminal;
 pub(crate) mod trust;
 mod verdict;
@@ -57,6 +61,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use account::why_cut_short;
 pub use error::Error;
 pub use report::{Check, Finding, Kind, Outcome, Report};
 pub use session::Session;

@@ -35,8 +35,8 @@ pub(super) fn compose_with<'a>(
 /// The message that resumes an agent after its request to the model has failed.
 pub(super) fn resume(number: u32, max: u32) -> String {
     first_line(number, max)
-        + "The turn was cut short by an API error that should have passed by now. Go on from where \
-           you were, and do not repeat what is done.\n"
+        + "The turn was cut short, by an API error that should have passed by now or by the limit on \
+           a reply's length. Go on from where you were, and do not repeat what is done.\n"
         + CLOSING
 }
 

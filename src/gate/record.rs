@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Error;
 use super::facts::baseline::Baseline;
+use super::facts::model::LooseEnds;
 use super::memory::TreeMemory;
+use super::progress::Position;
 use super::settings::layers::Files;
 use super::store::{SESSIONS, Store, UnknownKeys};
 use super::stored::{StoredFinding, StoredOutcome};
@@ -16,9 +18,14 @@ use super::terminal::state::TerminalState;
 use crate::Env;
 use crate::ids::CommitId;
 use crate::repo::Location;
+use crate::transcripts::timeline::Task;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "a stored format, of unrelated facts"
+)]
 pub struct SessionRecord {
     pub host: String,
     #[serde(rename = "origin")]
@@ -38,9 +45,33 @@ pub struct SessionRecord {
     /// The ids of the findings that block only once, and have.
     pub delivered: BTreeSet<String>,
     pub last: Option<LastStop>,
+    /// Where the task stood, if the last stop sent the agent back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent_back_at: Option<Position>,
+    /// It is there from an end in the middle of the work until the next stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<CutShort>,
+    /// Whether a stop has begun to wait for CI, and has given no verdict yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_waiting: bool,
+    /// The attempt of `maestro exec` in which a hook last started the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<String>,
     /// It is there once a prompt in a terminal has concerned the gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terminal: Option<TerminalState>,
+    #[serde(flatten)]
+    pub unknown: UnknownKeys,
+}
+
+/// A session's end that no verdict covers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CutShort {
+    /// A sentence.
+    pub cause: String,
+    /// How far the transcript had got.
+    pub task: Option<Task>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -103,6 +134,12 @@ pub struct LastStop {
     /// The root of the work tree that was judged.
     #[serde(with = "lossy_path")]
     pub root: Option<PathBuf>,
+    /// The branch that it was on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The attempt of `maestro exec` that this verdict is a hook's last word on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<String>,
     /// The host's name for the turn, if it has one.
     pub turn: Option<String>,
     pub outcome: StoredOutcome,
@@ -111,6 +148,14 @@ pub struct LastStop {
     /// Whether the level asked for none of the findings.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_excused: bool,
+    /// Whether the work was not done, and the forge had a say or was yet to have one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_open_on_forge: bool,
+    /// What the agent's own account left open, and how far the transcript had got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loose_ends: Option<LooseEnds>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
     /// A digest that changes when the agent gets anywhere.
     pub progress: String,
     /// Where a later check finds the evidence.
@@ -172,9 +217,16 @@ impl SessionStart {
 impl SessionRecord {
     /// Whether the last stop found nothing, so that a resume may start afresh.
     pub fn is_settled(&self) -> bool {
-        self.last
-            .as_ref()
-            .is_some_and(|last| last.findings.is_empty() && !last.tampered)
+        let found_nothing = |last: &LastStop| last.findings.is_empty() && !last.tampered;
+        self.cut_short.is_none() && self.last.as_ref().is_some_and(found_nothing)
+    }
+
+    /// Of the budget in force, which in a terminal is the task's.
+    pub fn continuations_used(&self) -> u32 {
+        match &self.terminal {
+            Some(terminal) if self.attended => terminal.task.continuations,
+            _ => self.continuations,
+        }
     }
 
     pub fn was_sent_back(&self) -> bool {
@@ -195,6 +247,12 @@ impl SessionRecord {
     pub fn roots(&self) -> impl Iterator<Item = &Path> {
         let last = self.last.as_ref().and_then(|last| last.root.as_deref());
         last.into_iter().chain(self.start.root.as_deref())
+    }
+
+    /// Where to judge it, unless all the folders that it was in are gone.
+    pub fn dir(&self) -> Option<&Path> {
+        let mut known = self.roots().chain(self.start.folder());
+        known.find(|dir| dir.is_dir())
     }
 
     /// The work trees that the last stop remembered.

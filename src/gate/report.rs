@@ -79,6 +79,8 @@ pub enum Kind {
     OpenIssues,
     /// The session changed nothing.
     NoChange,
+    /// The agent asks leave to go on, announces a step or leaves to-dos, and nobody will answer.
+    Unfinished,
 }
 
 /// One check that the gate ran or skipped.

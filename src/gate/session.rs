@@ -16,7 +16,7 @@ use super::settings::layers::Files;
 use super::settings::level::Level;
 use super::stop::Stop;
 use super::store::{SESSIONS, Store};
-use crate::untrusted;
+use crate::{untrusted, vars};
 
 /// A session, whose record is on disk and shared by every process that opens the same id.
 #[derive(Clone, Debug)]
@@ -108,10 +108,15 @@ impl Session {
                 self.id()
             )));
         };
-        let mut stop = Stop::new(dir);
-        stop.evidence = evidence_of(&record);
+        let stop = later_look(dir, &record);
         let context = self.options.context();
         Ok(examine::run(&context, self.id.as_deref(), &mut record, &stop)?.report)
+    }
+
+    /// The attempt of `maestro exec` that this process runs under.
+    pub(super) fn attempt(&self) -> Option<String> {
+        let attempt = self.options.env.get(vars::ATTEMPT)?;
+        Some(untrusted::one_line(attempt, 64))
     }
 
     /// The settings that decide whether the gate acts at all. Looks at no repository.
@@ -178,7 +183,11 @@ impl Session {
     pub(super) fn waiting_context(&self, dir: &Path) -> Context {
         let (session, dir) = (self.clone(), dir.to_owned());
         Context {
-            on_wait: Box::new(move |note| session.log_event(Event::Waiting, &dir, note)),
+            on_wait: Box::new(move |note| {
+                session.log_event(Event::Waiting, &dir, note);
+                // Only `maestro status` goes by it.
+                let _ = session.update(|record, _| record.is_waiting = true);
+            }),
             ..self.options.context()
         }
     }
@@ -193,9 +202,17 @@ impl Session {
     }
 }
 
+/// For a check between stops, of a session that works in `dir`.
+pub(super) fn later_look(dir: &Path, record: &SessionRecord) -> Stop {
+    Stop {
+        evidence: evidence_of(record),
+        ..Stop::new(dir)
+    }
+}
+
 /// What a stop found out stands, and the transcript says only what has happened since. That stop
 /// knew more than a later check can: the last message, or which calls really ran.
-pub(super) fn evidence_of(record: &SessionRecord) -> Source {
+fn evidence_of(record: &SessionRecord) -> Source {
     let mut source = Source {
         transcript: record.transcript().map(Path::to_owned),
         ..Source::default()

@@ -10,6 +10,7 @@ use super::facts::baseline::{self, Baseline};
 use super::facts::{known_failures, leftovers, sandbox};
 use super::record::{SessionRecord, SessionStart};
 use super::session::Session;
+use super::settings::error::Error as SettingsError;
 use super::settings::layers::Files;
 use super::store::{SESSIONS, Store};
 use crate::repo::{Location, Programs, Repo, Snapshot};
@@ -52,7 +53,7 @@ impl Session {
         };
         if resumed.as_ref().is_some_and(|record| !record.is_settled()) {
             tracing::debug!("the baseline stays, since the session left work unfinished");
-            return self.update(|record, _| record.renew_budget_if_earned());
+            return self.update(|record, _| self.go_on(record));
         }
         let may_have_worked = replaces_damaged && start == Start::Resume;
         self.take_baseline(context, dir, start, resumed.as_ref(), may_have_worked)
@@ -67,12 +68,35 @@ impl Session {
         resumed: Option<&SessionRecord>,
         may_have_worked: bool,
     ) -> Result<(), Error> {
+        let env = &self.options.env;
+        let (session_start, settings) =
+            self.observe_start(context, dir, resumed, may_have_worked)?;
+        tracing::debug!(
+            ?start,
+            root = ?session_start.root,
+            has_baseline = session_start.baseline.is_some(),
+            "recording the start",
+        );
+        let time = session_start.time.unwrap_or_default();
+        self.save_start(&Store::new(env)?, start, session_start)?;
+        baseline::outlast_file_clock(time);
+        settings?.settings(env)?;
+        Ok(())
+    }
+
+    /// What is there now. Settings that cannot be read do not keep a baseline from being taken.
+    pub(super) fn observe_start(
+        &self,
+        context: &Context,
+        dir: &Path,
+        resumed: Option<&SessionRecord>,
+        may_have_worked: bool,
+    ) -> Result<(SessionStart, Result<Files, SettingsError>), Error> {
         let (env, id) = (&self.options.env, self.id());
         let location = locate(dir, env)?;
         let settings = Files::read(env, location.as_ref().map(|here| here.root.as_path()));
-        let time = Timestamp::now();
         let mut session_start = SessionStart {
-            time: Some(time),
+            time: Some(Timestamp::now()),
             transcript: self.transcript.clone(),
             settings: settings.as_ref().ok().cloned(),
             ..SessionStart::default()
@@ -92,16 +116,25 @@ impl Session {
                 }
             }
         }
-        tracing::debug!(
-            ?start,
-            root = ?session_start.root,
-            has_baseline = session_start.baseline.is_some(),
-            "recording the start",
-        );
-        self.save_start(&Store::new(env)?, start, session_start)?;
-        baseline::outlast_file_clock(time);
-        settings?.settings(env)?;
-        Ok(())
+        Ok((session_start, settings))
+    }
+
+    /// For a resume that keeps the baseline.
+    pub(super) fn go_on(&self, record: &mut SessionRecord) {
+        record.renew_budget_if_earned();
+        record.ended_at = None;
+        record.is_waiting = false;
+        record.attempt = self.attempt();
+    }
+
+    pub(super) fn start_afresh(&self, record: &mut SessionRecord, start: SessionStart) {
+        self.go_on(record);
+        record.host.clone_from(&self.host);
+        record.start = start;
+        record.attended = self.is_attended;
+        record.last = None;
+        record.sent_back_at = None;
+        record.cut_short = None;
     }
 
     pub(super) fn save_start(
@@ -116,12 +149,7 @@ impl Session {
             (Start::Resume, Some(record)) => record,
             _ => SessionRecord::default(),
         };
-        record.renew_budget_if_earned();
-        record.host.clone_from(&self.host);
-        record.start = start;
-        record.attended = self.is_attended;
-        record.ended_at = None;
-        record.last = None;
+        self.start_afresh(&mut record, start);
         store.write(SESSIONS, self.id(), &record)
     }
 

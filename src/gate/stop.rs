@@ -9,6 +9,8 @@ use super::evidence::Source;
 use super::facts::model::Writes;
 
 /// An agent that is about to stop.
+#[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "unrelated facts")]
 pub struct Stop {
     pub(crate) dir: PathBuf,
     pub(crate) continued: bool,
@@ -19,6 +21,10 @@ pub struct Stop {
     pub(crate) turn: Option<String>,
     /// Whether the host will end the turn whatever the gate says.
     pub(crate) is_final: bool,
+    /// Why whoever runs the agent cannot resume it.
+    pub(crate) cannot_resume: Option<String>,
+    /// Whether nobody will answer a question, as in a headless run.
+    pub(super) is_unanswered: bool,
     pub(super) evidence: Source,
 }
 
@@ -32,6 +38,8 @@ impl Stop {
             started_at: None,
             turn: None,
             is_final: false,
+            cannot_resume: None,
+            is_unanswered: false,
             evidence: Source::default(),
         }
     }

@@ -9,7 +9,9 @@ use super::examine::{self, Examination};
 use super::facts::model::{Facts, Obstacle, Writes};
 use super::gathering::Depth;
 use super::log::{self, Event};
+use super::progress::Position;
 use super::record::{LastStop, SessionRecord};
+use super::report::Outcome;
 use super::rules::{drafts, levels};
 use super::session::Session;
 use super::settings::keys::Settings;
@@ -52,6 +54,10 @@ impl Session {
     }
 
     fn judge(&self, stop: &Stop) -> Result<Verdict, Error> {
+        let stop = &Stop {
+            is_unanswered: self.is_headless,
+            ..stop.clone()
+        };
         let mut seen = self.record()?.unwrap_or_default();
         seen.attended = self.is_attended;
         let context = self.waiting_context(&stop.dir);
@@ -62,6 +68,9 @@ impl Session {
         let saved = self.update(|record, is_known| {
             let verdict = self.decide(stop, &found, record, is_known);
             remember_stop(record, seen, stop, &found, &verdict);
+            if let Some(last) = record.last.as_mut().filter(|_| !stop.is_final) {
+                last.attempt = self.attempt();
+            }
             verdict
         });
         let mut verdict = saved.unwrap_or_else(|error| Verdict {
@@ -85,11 +94,14 @@ impl Session {
     ) -> Verdict {
         let progress = found.progress();
         let last = record.last.as_ref();
-        let has_moved = last.is_none_or(|last| last.progress != progress);
+        let has_moved =
+            last.is_none_or(|last| last.progress != progress) || found.has_new_loose_end();
         let hindrance = if self.options.cancel.is_cancelled() {
             Some(Hindrance::Interrupted)
         } else if stop.is_final {
             Some(Hindrance::Final)
+        } else if let Some(why) = &stop.cannot_resume {
+            Some(Hindrance::Gone(why))
         } else if stop.continued && !has_moved {
             let is_sandboxed = record.sandboxed;
             Some(Hindrance::Stalled { is_sandboxed })
@@ -111,6 +123,7 @@ impl Session {
                     && (level == chosen || levels::belongs_to_fix(kind))
             },
             hindrance,
+            is_stuck: found.is_stuck,
         };
         let mut budget = Budget {
             owner: "session",
@@ -144,6 +157,9 @@ pub(super) fn remember_stop(
     record.sandboxed = seen.sandboxed;
     record.attended = seen.attended;
     record.ended_at = None;
+    record.cut_short = None;
+    record.is_waiting = false;
+    record.sent_back_at = verdict.reason.is_some().then(|| Position::of(&found.facts));
     record.last = Some(last_stop(stop, found, verdict));
 }
 
@@ -161,8 +177,15 @@ fn last_stop(stop: &Stop, found: &Examination, verdict: &Verdict) -> LastStop {
     let writes = facts.evidence.writes.or(stop.evidence.witnessed);
     let read_only = writes == Some(Writes::None);
     let is_tampering = |obstacle| matches!(obstacle, &Obstacle::ProgramsChanged { .. });
+    let loose_ends = facts.evidence.loose_ends.clone();
     LastStop {
         root: facts.root.clone(),
+        branch: facts.branch_here(),
+        attempt: None,
+        is_open_on_forge: report.outcome != Outcome::Done && facts.involves_forge(),
+        // It changes with each turn, and a quiet stop would have to write the record for it.
+        task: found.task.filter(|_| loose_ends.is_some()),
+        loose_ends,
         turn: stop.turn.clone(),
         outcome: report.outcome.into(),
         findings: report.findings.iter().map(StoredFinding::from).collect(),

@@ -241,6 +241,13 @@ impl Store {
             .map_err(|error| unwritable(&path, &error))
     }
 
+    /// Whether a process holds the lock file `name`.
+    pub fn is_held(&self, folder: Folder, name: &str) -> bool {
+        let path = self.path(folder, name);
+        let is_taken = |error: io::Error| error.kind() == io::ErrorKind::TimedOut;
+        path.exists() && Lock::acquire(&path, Duration::ZERO).is_err_and(is_taken)
+    }
+
     /// Deletes the gate's own files that have not changed for as long as their folder keeps them,
     /// and what writers that were killed have left behind.
     pub fn prune(&self) {

@@ -37,15 +37,19 @@ pub(super) struct Circumstances<'a> {
     pub level: Level,
     /// Whether a finding of this kind may send the agent back.
     pub asks_for: &'a dyn Fn(Kind) -> bool,
-    pub hindrance: Option<Hindrance>,
+    pub hindrance: Option<Hindrance<'a>>,
+    /// Whether the agent has not moved on since it was last sent back.
+    pub is_stuck: bool,
 }
 
 /// Why it would be of no use to send the agent back.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Hindrance {
+pub(super) enum Hindrance<'a> {
     Interrupted,
     /// The host would ignore it.
     Final,
+    /// It has exited, and cannot be resumed for this reason.
+    Gone(&'a str),
     /// It was sent back, and nothing has moved.
     Stalled {
         is_sandboxed: bool,
@@ -71,6 +75,7 @@ pub(super) fn decide(report: Report, now: Circumstances, budget: &mut Budget) ->
         .collect();
     let first_asked = due.first().copied();
     due.retain(|finding| finding.is_due(budget.delivered));
+    due.retain(|finding| !(now.is_stuck && finding.kind == Kind::Unfinished));
     let asked = due.first().copied().or(first_asked);
     let asked = asked.map(|finding| finding.summary.clone());
     let (mut gave_up, mut excuse) = (None, None);
@@ -111,6 +116,7 @@ fn why_give_up(due: &[&Finding], hindrance: Option<Hindrance>, budget: &Budget) 
         Some(Hindrance::Interrupted) => "the check was interrupted",
         _ if budget.max == 0 => "max_continuations is 0, so the gate only logs",
         Some(Hindrance::Final) => "the host sends no agent back after a structured answer",
+        Some(Hindrance::Gone(why)) => why,
         Some(Hindrance::Stalled { is_sandboxed: true }) => {
             "nothing changed after the agent was sent back, and its sandbox may not let it commit or push"
         }

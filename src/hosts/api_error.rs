@@ -17,7 +17,24 @@ const LASTING: [&str; 13] = [
     "usage policy",
 ];
 
-const TRANSIENT: [&str; 13] = [
+/// A plan's allowance, which comes back by itself.
+const USAGE_LIMIT: [&str; 2] = ["usage limit", "hit your"];
+/// A cap that somebody has set on money, however it is worded otherwise.
+const SPEND_CAP: [&str; 5] = [
+    "spend",
+    "budget",
+    "billing",
+    "out of credits",
+    "insufficient",
+];
+const CUT_OFF: [&str; 2] = ["output token maximum", "reason: max output tokens"];
+
+const TRANSIENT: [&str; 18] = [
+    "high demand",
+    "at capacity",
+    "stream disconnected",
+    "stream closed",
+    "stream ended",
     "overloaded",
     "rate limit",
     "too many requests",
@@ -32,6 +49,28 @@ const TRANSIENT: [&str; 13] = [
     "timed out",
     "timeout",
 ];
+
+/// What kind of failure ended a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Transient,
+    /// The reply ran into the model's output limit.
+    CutOff,
+    UsageLimit,
+    Lasting,
+}
+
+pub fn cause(message: &str) -> Cause {
+    if mentions_any(message, &CUT_OFF) {
+        Cause::CutOff
+    } else if mentions_any(message, &USAGE_LIMIT) && !mentions_any(message, &SPEND_CAP) {
+        Cause::UsageLimit
+    } else if is_transient(message) {
+        Cause::Transient
+    } else {
+        Cause::Lasting
+    }
+}
 
 pub fn is_lasting(message: &str) -> bool {
     mentions_any(message, &LASTING)
@@ -74,6 +113,50 @@ mod tests {
             "fetch failed",
         ] {
             assert!(is_transient(message), "{message}");
+        }
+    }
+
+    #[test]
+    fn each_hosts_wording_has_its_cause() {
+        for (message, expected) in [
+            (
+                "unexpected status 529 <unknown status code>: busy",
+                Cause::Transient,
+            ),
+            (
+                "exceeded retry limit, last status: 429 Too Many Requests",
+                Cause::Transient,
+            ),
+            ("We’re currently experiencing high demand", Cause::Transient),
+            (
+                "stream disconnected before completion: stream closed",
+                Cause::Transient,
+            ),
+            (
+                "API Error: Connection to the API was lost (ECONNRESET).",
+                Cause::Transient,
+            ),
+            (
+                "Incomplete response returned, reason: max_output_tokens",
+                Cause::CutOff,
+            ),
+            (
+                "Claude's response exceeded the 128000 output token maximum.",
+                Cause::CutOff,
+            ),
+            (
+                "You’ve hit your usage limit. Purchase more credits or try again",
+                Cause::UsageLimit,
+            ),
+            (r#"429: {"type":"usage_limit_reached"}"#, Cause::UsageLimit),
+            ("You've hit your monthly spend limit", Cause::Lasting),
+            ("400: max_output_tokens is too large", Cause::Lasting),
+            (
+                "Quota exceeded. Check your plan and billing details.",
+                Cause::Lasting,
+            ),
+        ] {
+            assert_eq!(cause(message), expected, "{message}");
         }
     }
 

@@ -1,20 +1,23 @@
 //! The coding agents that call the gate.
 //!
-//! Each has a folder here, and implements two traits. [`Host`] turns its payloads into a
+//! Each has a folder here, and implements three traits. [`Host`] turns its payloads into a
 //! [`HookEvent`], and a [`Reply`] into what it expects back. [`Setup`] says what to put in its
-//! settings and how to diagnose them. [`handle`] serves a hook for any of them.
+//! settings and how to diagnose them, and [`Launch`] how to run and resume it. [`handle`] serves a
+//! hook for any of them.
 
 mod claude;
 mod codex;
 mod droid;
 mod pi;
 
-mod api_error;
+pub(crate) mod api_error;
+mod arguments;
 mod diagnostic;
 mod dispatch;
 mod event;
 mod folder;
 mod host;
+mod launch;
 mod payload;
 mod reply;
 mod setup;
@@ -26,19 +29,22 @@ pub use dispatch::handle;
 pub use event::{EventKind, HookEvent, Mode, Turn};
 pub use folder::home;
 pub use host::{Host, HostInfo};
+pub use launch::{Announcement, Identity, Launch, Past, Run, Stream};
 pub use payload::{PAYLOAD_LIMIT, PayloadError};
 pub use reply::{HookOutput, Reply};
 pub use setup::{Action, Setup, Site};
 pub use waiting::wait;
 
-/// Makes both tables from one list. They are apart so that the hook executables, which use only
-/// the first, link no code that edits or diagnoses settings.
+/// Makes the tables from one list. They are apart so that the hook executables, which use only
+/// the first, link no code that edits or diagnoses settings, or that starts agents.
 macro_rules! hosts {
     ($($host:path,)*) => {
         /// Every host, as the hooks see it.
         pub const HOSTS: &[&dyn Host] = &[$(&$host),*];
         /// Every host, as the installer and the doctor see it.
         pub const SETUPS: &[&dyn Setup] = &[$(&$host),*];
+        /// Every host, as `maestro exec` and `maestro status` see it.
+        pub const LAUNCHES: &[&dyn Launch] = &[$(&$host),*];
     };
 }
 

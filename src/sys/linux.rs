@@ -1,12 +1,15 @@
 //! Linux: `/proc`, `waitid`, inotify and glibc.
 
 use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 use std::{fs, io};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
+use nix::sys::signal::Signal;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
@@ -97,6 +100,30 @@ fn parse_id(text: &str) -> Option<Pid> {
 pub fn peek_exit(id: Pid) -> nix::Result<WaitStatus> {
     let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
     waitid(Id::Pid(id), flags)
+}
+
+/// Whether this process was started with `signal` ignored, as `nohup` does.
+#[must_use]
+pub fn is_ignored(signal: Signal) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal as u32 - 1)) != 0)
+}
+
+/// Has the child lead a new session, and get TERM if the thread that spawns it dies.
+///
+/// In a mere group of its own, it would be stopped for good when it touched the terminal.
+pub fn lead_own_session(command: &mut Command) {
+    let detach = || {
+        nix::unistd::setsid()?;
+        Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)
+    };
+    #[allow(unsafe_code)]
+    // SAFETY: both are bare system calls, which neither allocate nor take a lock.
+    unsafe {
+        command.pre_exec(detach);
+    }
 }
 
 /// Notices writes to the files in one directory.

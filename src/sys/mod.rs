@@ -5,6 +5,7 @@
 
 #![allow(clippy::missing_errors_doc)] // Each function fails as the system does.
 
+mod brood;
 #[cfg(target_os = "linux")]
 mod linux;
 mod process;
@@ -15,6 +16,7 @@ use linux as os;
 #[cfg(not(target_os = "linux"))]
 compile_error!("Maestro builds only for Linux: src/sys has no file for this system");
 
-pub use os::{DirWatch, peek_exit, use_builtin_lookups};
+pub use brood::Brood;
+pub use os::{DirWatch, is_ignored, lead_own_session, peek_exit, use_builtin_lookups};
 pub use process::{Process, ancestors, group_is_alive, group_members, output_files};
 pub use stop::{StopTimeouts, kill_group, stop, stop_group, stop_groups};

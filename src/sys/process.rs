@@ -12,8 +12,8 @@ use nix::unistd::{Pid, getppid};
 
 use super::os;
 
-/// Far enough for a hook's shell, the agent, and the agent's own launcher.
-const MAX_ANCESTORS: usize = 4;
+/// Far enough for a hook's shell, the agent, the agent's own launcher, and `maestro exec`.
+const MAX_ANCESTORS: usize = 5;
 
 /// A running process. Zombies, which linger in containers whose first process reaps nothing, do
 /// not count as running.
@@ -87,10 +87,12 @@ pub fn ancestors() -> impl Iterator<Item = Process> {
     std::iter::successors(parent, |process| Process::find(process.parent)).take(MAX_ANCESTORS)
 }
 
-/// The files that the ancestors' output ends up in.
+/// The files that the output of this process and of its ancestors ends up in.
 #[must_use]
 pub fn output_files() -> Vec<PathBuf> {
-    ancestors()
+    Process::find(Pid::this())
+        .into_iter()
+        .chain(ancestors())
         .flat_map(os::output_paths)
         .filter(|path| !path.is_dir())
         .collect()

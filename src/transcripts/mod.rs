@@ -25,6 +25,8 @@ pub(crate) mod catalog;
 mod event;
 mod formats;
 pub(crate) mod history;
+#[cfg(feature = "gate")]
+pub(crate) mod latest_task;
 pub(crate) mod lines;
 pub(crate) mod locate;
 mod nudge;

@@ -6,6 +6,7 @@ mod support;
 mod acting;
 mod budget;
 mod commands;
+mod exec;
 mod failures;
 mod formats;
 mod levels;
@@ -18,7 +19,9 @@ mod read_only;
 mod remotes;
 mod sandboxed;
 mod settings;
+mod status;
 mod tasks;
+mod unfinished;
 mod verify;
 
 use support::hook::Hook;

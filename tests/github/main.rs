@@ -10,6 +10,7 @@ mod evidence;
 mod project;
 mod pulls;
 mod reviews;
+mod status;
 mod tokens;
 mod untrusted;
 mod waiting;

@@ -3,10 +3,24 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+/// Runs each test, a function of the agent, for each of the agents.
+macro_rules! for_agents {
+    ($agents:tt: $($test:ident),* $(,)?) => {$(for_agents!(@test $test, $agents);)*};
+    (@test $test:ident, [$($name:ident: $agent:ident),*]) => {
+        mod $test {$(
+            #[test]
+            fn $name() {
+                super::$test(crate::agents::Agent::$agent);
+            }
+        )*}
+    };
+}
+
 mod agents;
 mod analyzer;
 mod delivery;
 mod doctor;
+mod exec;
 mod gate;
 mod gate_codex;
 mod github;
@@ -17,3 +31,4 @@ mod ownership;
 mod run;
 mod terminal;
 mod typing;
+mod unfinished;

@@ -6,6 +6,7 @@ pub mod advice;
 pub mod build;
 pub mod chat;
 pub mod github;
+pub mod headless;
 pub mod hook;
 pub mod http;
 pub mod maestri;

@@ -14,6 +14,12 @@ pub enum Reply {
     Tool(String, Value),
     /// An HTTP status, with the error's type and message.
     Error(u16, &'static str, &'static str),
+    /// A text that runs into the output limit.
+    CutOff(&'static str),
+    /// A stream that breaks off after its first event.
+    Dropped,
+    /// A plan's limit that resets in this many seconds, with the marks that each API gives it.
+    UsageLimit(i64),
     /// Decided when it is asked for, from the request's body.
     Computed(Box<dyn FnOnce(&Value) -> Reply + Send>),
 }
@@ -34,6 +40,7 @@ impl Reply {
 
 enum Said {
     Text(String),
+    CutOff(String),
     Call { name: String, arguments: String },
 }
 
@@ -121,10 +128,39 @@ fn respond(reply: Reply, body: &Value, format: fn(&Said, &str) -> String) -> Res
             let error = json!({"type": "error", "error": {"type": kind, "message": message}});
             return Response::json(status, &error);
         }
+        Reply::CutOff(text) => Said::CutOff(text.to_owned()),
+        Reply::Dropped => return dropped(&format(&Said::Text("Half".to_owned()), "dropped")),
+        Reply::UsageLimit(seconds) => return usage_limit(seconds),
         Reply::Computed(decide) => return respond(decide(body), body, format),
     };
     let id = uuid::Uuid::new_v4().simple().to_string();
     Response::new(200, "text/event-stream", format(&said, &id[..24]))
+}
+
+/// It promises more than it sends, as a connection that is lost does.
+fn dropped(stream: &str) -> Response {
+    let first = stream.split_inclusive("\n\n").next().unwrap();
+    let first = first.replace(r#""stop""#, "null");
+    Response::streamed("text/event-stream", move |socket| {
+        std::io::Write::write_all(socket, first.as_bytes())
+    })
+    .header("content-length", "100000")
+}
+
+fn usage_limit(seconds: i64) -> Response {
+    let reset = jiff::Timestamp::now().as_second() + seconds;
+    let error = json!({"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset,
+        "message": "The usage limit has been reached"});
+    Response::json(429, &json!({"type": "error", "error": error}))
+        .header("anthropic-ratelimit-unified-status", "rejected")
+        .header(
+            "anthropic-ratelimit-unified-representative-claim",
+            "five_hour",
+        )
+        .header("anthropic-ratelimit-unified-reset", reset.to_string())
+        .header("x-codex-primary-used-percent", "100")
+        .header("x-codex-primary-window-minutes", "300")
+        .header("x-codex-primary-reset-at", reset.to_string())
 }
 
 fn wire_format(request: &Request) -> Option<fn(&Said, &str) -> String> {
@@ -160,10 +196,14 @@ fn named_events(events: &[Value]) -> String {
 /// Anthropic's Messages API.
 fn messages(said: &Said, id: &str) -> String {
     let (block, delta, stop_reason) = match said {
-        Said::Text(text) => (
+        Said::Text(text) | Said::CutOff(text) => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": text}),
-            "end_turn",
+            if matches!(said, Said::CutOff(_)) {
+                "max_tokens"
+            } else {
+                "end_turn"
+            },
         ),
         Said::Call { name, arguments } => (
             json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {}}),
@@ -189,7 +229,7 @@ fn messages(said: &Said, id: &str) -> String {
 fn responses(said: &Said, id: &str) -> String {
     let item_id = format!("item_{id}");
     let (mut item, blank, kind, delta) = match said {
-        Said::Text(text) => (
+        Said::Text(text) | Said::CutOff(text) => (
             json!({"type": "message", "id": item_id, "role": "assistant",
                 "content": [{"type": "output_text", "text": text, "annotations": []}]}),
             ("content", json!([])),
@@ -212,14 +252,20 @@ fn responses(said: &Said, id: &str) -> String {
     }
     let mut opening = item.clone();
     opening[blank.0] = blank.1;
-    let response = json!({"id": format!("resp_{id}"), "status": "completed", "output": [item],
+    let mut response = json!({"id": format!("resp_{id}"), "status": "completed", "output": [item],
         "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}});
+    let mut end = "response.completed";
+    if matches!(said, Said::CutOff(_)) {
+        end = "response.incomplete";
+        response["status"] = json!("incomplete");
+        response["incomplete_details"] = json!({"reason": "max_output_tokens"});
+    }
     named_events(&[
         json!({"type": "response.created", "response": {"id": response["id"]}}),
         json!({"type": "response.output_item.added", "output_index": 0, "item": opening}),
         json!({"type": kind, "item_id": item_id, "output_index": 0, "content_index": 0, "delta": delta}),
         json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
-        json!({"type": "response.completed", "response": response}),
+        json!({"type": end, "response": response}),
     ])
 }
 
@@ -227,6 +273,7 @@ fn responses(said: &Said, id: &str) -> String {
 fn chat(said: &Said, id: &str) -> String {
     let (delta, finish_reason) = match said {
         Said::Text(text) => (json!({"content": text}), "stop"),
+        Said::CutOff(text) => (json!({"content": text}), "length"),
         Said::Call { name, arguments } => (
             json!({"tool_calls": [{"index": 0, "id": format!("call_{id}"), "type": "function",
                 "function": {"name": name, "arguments": arguments}}]}),

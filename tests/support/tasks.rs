@@ -137,8 +137,12 @@ impl<'a> Tasks<'a> {
     }
 
     pub fn stop_with(&self, hook: &Hook) -> Told {
-        self.transcript.say("Done.");
-        let told = Told::from(hook.with("last_assistant_message", "Done.").stop());
+        self.stop_saying(hook, "Done.")
+    }
+
+    pub fn stop_saying(&self, hook: &Hook, words: &str) -> Told {
+        self.transcript.say(words);
+        let told = Told::from(hook.with("last_assistant_message", words).stop());
         if !told.model.is_empty() {
             self.transcript.feedback(&told.model);
         }

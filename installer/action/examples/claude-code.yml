@@ -31,7 +31,7 @@ jobs:
         with:
           host: claude
           tarball: ${{ vars.MAESTRO_TARBALL }}
-          run: claude --permission-mode acceptEdits --allowedTools Bash -p -- "$TASK"
+          run: maestro exec -- claude --permission-mode acceptEdits --allowedTools Bash -p -- "$TASK"
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           # Through a variable, so that the task's text is never read as shell.

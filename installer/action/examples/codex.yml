@@ -31,8 +31,8 @@ jobs:
         with:
           host: codex
           tarball: ${{ vars.MAESTRO_TARBALL }}
-          # Codex's own sandbox forbids commits and pushes, and nobody is there to approve hooks.
-          run: codex exec --sandbox danger-full-access --dangerously-bypass-hook-trust -- "$TASK"
+          # Codex's own sandbox forbids commits and pushes.
+          run: maestro exec -- codex exec --sandbox danger-full-access -- "$TASK"
         env:
           CODEX_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           # Through a variable, so that the task's text is never read as shell.

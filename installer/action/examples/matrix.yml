@@ -39,7 +39,7 @@ jobs:
         with:
           host: claude
           tarball: ${{ vars.MAESTRO_TARBALL }}
-          run: claude --permission-mode acceptEdits --allowedTools Bash -p -- "$TASK"
+          run: maestro exec -- claude --permission-mode acceptEdits --allowedTools Bash -p -- "$TASK"
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           TASK: ${{ matrix.task }}

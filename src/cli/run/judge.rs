@@ -149,8 +149,10 @@ impl Judge {
             },
         };
         let cwd = self.shared.session.cwd.clone();
+        let cause = outcome.why_cut_short();
+        let end = move |gate: &Session| gate.end_because(&cwd, cause.as_deref());
         if self.has_started.load(Ordering::SeqCst)
-            && let Some(Err(error)) = self.with_gate(move |gate| gate.end(&cwd)).await
+            && let Some(Err(error)) = self.with_gate(end).await
         {
             self.shared.reporter.note(&error.to_string());
         }

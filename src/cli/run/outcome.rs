@@ -79,6 +79,15 @@ impl RunOutcome {
         }
     }
 
+    /// A sentence for the gate's record, if the agent did not come to an end of its own.
+    pub fn why_cut_short(&self) -> Option<String> {
+        matches!(
+            self,
+            Self::OutOfIterations(_) | Self::Interrupted | Self::Failed(_)
+        )
+        .then(|| format!("The run was cut short: {}", self.message()))
+    }
+
     pub fn report(&self) -> Option<&Report> {
         match self {
             Self::Judged(report) => Some(report),

@@ -1,11 +1,11 @@
 //! Which sessions are wanted.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, civil};
+use jiff::Timestamp;
 
+use crate::cli::selection::{Project, project, since};
 use crate::transcripts::catalog::Catalog;
 use crate::transcripts::{Agent, Header};
 
@@ -24,13 +24,6 @@ pub struct Filter {
     project: Option<Project>,
 }
 
-#[derive(Clone)]
-struct Project {
-    /// As it was given and with symlinks resolved, since agents record either.
-    dirs: Vec<PathBuf>,
-    name: Option<String>,
-}
-
 impl Filter {
     pub fn agents(&self) -> impl Iterator<Item = Agent> {
         let wanted = |agent: &Agent| self.agent.is_empty() || self.agent.contains(agent);
@@ -38,12 +31,10 @@ impl Filter {
     }
 
     pub fn admits(&self, header: &Header) -> bool {
-        self.project.as_ref().is_none_or(|project| {
-            let cwd = header.cwd.as_deref().unwrap_or(Path::new(""));
-            let holds = |name: &String| cwd.to_string_lossy().to_lowercase().contains(name);
-            project.dirs.iter().any(|dir| cwd.starts_with(dir))
-                || project.name.as_ref().is_some_and(holds)
-        })
+        let cwd = header.cwd.as_deref().unwrap_or(Path::new(""));
+        self.project
+            .as_ref()
+            .is_none_or(|project| project.holds(cwd))
     }
 
     pub fn why_nothing_matched(&self, catalog: &Catalog) -> String {
@@ -64,31 +55,4 @@ fn agent() -> impl TypedValueParser<Value = Agent> {
         let named = |agent: &Agent| name.eq_ignore_ascii_case(agent.name());
         Agent::ALL.iter().copied().find(named).ok_or("unknown")
     })
-}
-
-fn project(text: &str) -> std::io::Result<Project> {
-    let is_path = text.starts_with('/') || text.split('/').any(|part| matches!(part, "." | ".."));
-    let mut dirs = vec![std::path::absolute(text)?];
-    dirs.extend(std::fs::canonicalize(text));
-    let name = if is_path {
-        None
-    } else {
-        Some(text.trim_end_matches('/').to_lowercase())
-    };
-    Ok(Project { dirs, name })
-}
-
-fn since(text: &str) -> Result<Timestamp, &'static str> {
-    let zone = TimeZone::system();
-    let ago = || {
-        let span = text.parse::<Span>().ok()?.abs();
-        let now = Timestamp::now().to_zoned_datetime(zone.clone());
-        Some(now.checked_sub(span).ok()?.timestamp())
-    };
-    let local = || {
-        zone.to_timestamp(text.parse::<civil::DateTime>().ok()?)
-            .ok()
-    };
-    let time = text.parse().ok().or_else(local).or_else(ago);
-    time.ok_or("give an age such as 3h, 2d or 1w, or a date such as 2026-12-01")
 }

@@ -24,6 +24,7 @@ pub fn list(sessions: &[SessionReport]) -> String {
         "Project",
         "Messages",
         "Nudges",
+        "Outcome",
         "First message",
     ];
     let rows = sessions.iter().map(|session| {
@@ -34,6 +35,7 @@ pub fn list(sessions: &[SessionReport]) -> String {
             one_line(format::project(session), 20),
             grouped(session.counts.human_messages),
             grouped(session.counts.nudges),
+            session.outcome.as_deref().unwrap_or("-").to_owned(),
             one_line(session.title.as_deref().unwrap_or(""), 40),
         ]
     });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::diagnosis::diagnose;
-use super::model::{ChangeFacts, ForgeFacts, ForgeProblem, Step, StepState, TreeFacts};
+use super::model::{ChangeFacts, Diagnosis, ForgeFacts, ForgeProblem, Step, StepState, TreeFacts};
 use super::subject::{Provenance, Subject};
 use super::work_tree::WorkTree;
 use crate::forge::model::{
@@ -193,7 +193,12 @@ impl Inquiry<'_> {
                 .filter(|check| check.state == CheckState::Failed)
                 .filter(|check| !change.diagnoses.contains_key(check))
                 .collect();
-            if !new_failures.is_empty() {
+            if self.tree.context.asks_forge_once {
+                for check in new_failures {
+                    let unexplained = Diagnosis::Fixable(SafeText::default());
+                    change.diagnoses.insert(check.clone(), unexplained);
+                }
+            } else if !new_failures.is_empty() {
                 let on_base = self.base_checks(&change.status);
                 let diagnoses = diagnose(&new_failures, &on_base, self.forge);
                 change.diagnoses.extend(diagnoses);

@@ -105,6 +105,11 @@ impl KnownFailures {
 pub struct Earlier(Option<i32>);
 
 impl Earlier {
+    pub fn failure(self) -> VerifyFailure {
+        self.0
+            .map_or(VerifyFailure::Killed, VerifyFailure::ExitCode)
+    }
+
     /// Whether the failure at hand is just this one again. `text` is the command and its output.
     pub fn compare(
         self,

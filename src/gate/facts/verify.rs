@@ -113,6 +113,36 @@ pub fn gather(
     Ok(())
 }
 
+/// Like [`gather`], from what is remembered of the present content. It runs no command.
+pub fn recall(tree: &WorkTree, facts: &mut TreeFacts) -> Result<(), repo::Error> {
+    let env = &tree.context.env;
+    let changes = tree.repo.changes(&tree.snapshot.status)?;
+    let content = tree.repo.content_digest(&changes)?;
+    let (_, passes) = load_passes(env, &key_for(tree.repo.root()), &content)
+        .ok()
+        .unzip();
+    let passes = passes.unwrap_or_default();
+    let known = KnownFailures::load(env, tree.repo);
+    for command in &tree.settings.verify {
+        let name = SafeText::line(&command.name, 60);
+        let row = format!("verify: {name}");
+        if passes.commands.contains(&command.run) {
+            facts.skip_step(Step::Verify(None), &row, "it has passed on this content");
+        } else if let Some(earlier) = known.on(&command.run, &content) {
+            let result = VerifyResult::Failed {
+                how: earlier.failure(),
+                command: SafeText::default(),
+                output: SafeText::default(),
+                precedent: Precedent::None,
+            };
+            add_run(facts, &row, VerifyRun { name, result }, Duration::ZERO);
+        } else {
+            facts.record_step(Step::Verify(None), &row, StepState::Omitted, Duration::ZERO);
+        }
+    }
+    Ok(())
+}
+
 fn add_run(facts: &mut TreeFacts, row: &str, run: VerifyRun, duration: Duration) {
     let step = Step::Verify(Some(facts.verify.len()));
     facts.record_step(step, row, StepState::Complete, duration);

@@ -10,7 +10,9 @@ use crate::gate::settings::keys::Settings;
 use crate::untrusted::safe::{SafeText, text};
 
 pub fn before_trees(facts: &Facts) -> Vec<Remark> {
-    let mut remarks: Vec<Remark> = facts.obstacles.iter().filter_map(of_obstacle).collect();
+    let cut_short = facts.evidence.cut_short.clone();
+    let mut remarks = Vec::from_iter(cut_short.map(Remark::Unverified));
+    remarks.extend(facts.obstacles.iter().filter_map(of_obstacle));
     if facts.baseline_may_hide_work {
         remarks.push(Remark::Unverified(text!(
             "The session's record was damaged or began late, so the work that was unfinished by then \

@@ -76,7 +76,7 @@ fn apply<'a>(
         entries.extend(from_caveats(caveats::of_tree(tree), Place::of(tree)));
     }
     for rule in rules {
-        if let Judge::Session { judge, .. } = rule.judge {
+        if let Judge::Session(judge) = rule.judge {
             for remark in judge(facts, outcome_of(&entries)) {
                 entries.push(Entry {
                     rule: Some(rule),

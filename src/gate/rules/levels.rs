@@ -22,7 +22,7 @@ pub fn follows_push(kind: Kind) -> bool {
 pub fn belongs_to_fix(kind: Kind) -> bool {
     !matches!(
         kind,
-        Kind::NoChange | Kind::NoPullRequest | Kind::OpenIssues
+        Kind::NoChange | Kind::NoPullRequest | Kind::OpenIssues | Kind::Unfinished
     )
 }
 

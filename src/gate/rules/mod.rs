@@ -2,7 +2,8 @@
 //!
 //! Each kind of finding has a file, and a line in [`RULES`]. `caveats` has the notes that belong to
 //! no kind, `levels` says which findings send the agent back, and `pending` what is still worth
-//! waiting for. `briefing`, `drafts` and `push_news` word what is said only in a terminal.
+//! waiting for. `last_words` reads an agent's last message. `briefing`, `drafts` and `push_news`
+//! word what is said only in a terminal.
 
 pub mod briefing;
 mod caveats;
@@ -12,6 +13,7 @@ mod commit;
 pub mod drafts;
 mod in_progress;
 pub mod judgment;
+pub mod last_words;
 pub mod levels;
 mod merge_conflict;
 mod names;
@@ -26,6 +28,7 @@ mod review;
 pub mod rule;
 mod stashed;
 mod uncommitted;
+mod unfinished;
 mod unpushed;
 mod verify_failed;
 
@@ -41,5 +44,6 @@ pub const RULES: &[rule::Rule] = &[
     no_pull_request::RULE,
     ci_failed::RULE,
     open_issues::RULE,
+    unfinished::RULE,
     no_change::RULE,
 ];

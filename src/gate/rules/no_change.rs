@@ -11,10 +11,7 @@ pub const RULE: Rule = Rule {
     urgency: 110,
     level: Level::Ship,
     is_on: |settings| settings.no_change_block,
-    judge: Judge::Session {
-        judge,
-        reads_last_message: false,
-    },
+    judge: Judge::Session(judge),
 };
 
 fn judge(facts: &Facts, outcome_so_far: Outcome) -> Vec<Remark> {

@@ -27,11 +27,7 @@ pub enum Judge {
     /// Once for each work tree that the forge answered for.
     Forge(fn(&ChangeFacts, &Settings) -> Vec<Remark>),
     /// Once, with all the facts, and with the outcome of the rules before it.
-    Session {
-        judge: fn(&Facts, Outcome) -> Vec<Remark>,
-        /// The evidence has the agent's last message only if some rule asks for it.
-        reads_last_message: bool,
-    },
+    Session(fn(&Facts, Outcome) -> Vec<Remark>),
 }
 
 /// One thing that a rule says.

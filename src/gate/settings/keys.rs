@@ -25,6 +25,8 @@ pub struct Settings {
     pub max_continuations: u32,
     /// Whose work counts.
     pub scope: Scope,
+    /// Block when an agent that nobody will answer asks leave, announces a step or leaves to-dos.
+    pub unfinished_block: bool,
     /// Block on uncommitted files, an open merge or rebase, and new stashes.
     pub uncommitted_changes_block: bool,
     /// Block on commits that are on no remote.
@@ -84,6 +86,7 @@ impl Default for Settings {
             headless_only: true,
             max_continuations: 5,
             scope: Scope::Session,
+            unfinished_block: true,
             uncommitted_changes_block: true,
             unpushed_commits_block: true,
             ci_check_block: true,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::state::{TerminalState, Watch};
-use crate::gate::examine::work_digest;
 use crate::gate::facts::model::Facts;
+use crate::gate::progress::work_digest;
 use crate::gate::settings::keys::Settings;
 use crate::gate::settings::level::Level;
 use crate::gate::store::UnknownKeys;

@@ -10,17 +10,17 @@ use super::offer::Wakeup;
 use super::state::{Effect, Offer, Watch};
 use crate::forge::model::Pending;
 use crate::gate::error::Error;
-use crate::gate::examine::{self, Examination};
+use crate::gate::examine::Examination;
 use crate::gate::facts::inquiry::Wait;
 use crate::gate::facts::model::{ChangeFacts, Facts, ForgeProblem};
 use crate::gate::gathering::Depth;
-use crate::gate::reason;
 use crate::gate::record::SessionRecord;
 use crate::gate::report::Finding;
 use crate::gate::rules::push_news::{Standing, is_failure};
 use crate::gate::rules::{briefing, levels};
 use crate::gate::settings::keys::Settings;
 use crate::gate::settings::level::Level;
+use crate::gate::{progress, reason};
 use crate::untrusted::safe::{SafeText, text};
 
 pub enum Followed {
@@ -184,7 +184,7 @@ fn wake(
     let mut ids = news.item_ids();
     ids.retain(|id| !is_left_out(id));
     let effect = Effect::Wake {
-        progress: examine::progress(&now.facts, &findings),
+        progress: progress::digest(&now.facts, &findings),
         delivered,
     };
     let line = format!("{headline} The agent is woken ({number} of {max}).");

@@ -8,8 +8,7 @@ use crate::gate::error::Error;
 use crate::gate::examine::{self, Examination};
 use crate::gate::gathering::ChooseDepth;
 use crate::gate::record::SessionRecord;
-use crate::gate::session::evidence_of;
-use crate::gate::stop::Stop;
+use crate::gate::session::later_look;
 
 impl Terminal {
     /// What is learnt about the session's start goes into `record`.
@@ -21,8 +20,7 @@ impl Terminal {
         depth: ChooseDepth,
     ) -> Result<Examination, Error> {
         record.attended = true;
-        let mut stop = Stop::new(dir);
-        stop.evidence = evidence_of(record);
+        let mut stop = later_look(dir, record);
         if let Some(announced) = &self.session.transcript {
             stop.evidence.transcript = Some(announced.clone());
         }

@@ -9,10 +9,11 @@ use super::charge::{Charge, new_watch, newest_commits};
 use super::handle::{Answer, Terminal};
 use super::state::TerminalState;
 use crate::gate::error::Error;
-use crate::gate::examine::{self, Examination, work_digest};
+use crate::gate::examine::{self, Examination};
 use crate::gate::facts::model::Facts;
 use crate::gate::gathering::Depth;
 use crate::gate::log::Event;
+use crate::gate::progress::work_digest;
 use crate::gate::record::SessionRecord;
 use crate::gate::rules::levels;
 use crate::gate::settings::keys::Settings;
@@ -90,6 +91,11 @@ impl Terminal {
         let before = seen.terminal.clone().unwrap_or_default();
         let depth = |facts: &Facts, settings: &Settings| self.depth(&before, facts, settings);
         let id = self.session.id.as_deref();
+        // Whoever marks a task so has left it to the agent.
+        let stop = &Stop {
+            is_unanswered: before.task.marker == Some(Level::Ship),
+            ..stop.clone()
+        };
         let found = examine::run_to_depth(&self.hurried_context(), id, &mut seen, stop, &depth)?;
         let verdict = self.session.update(|record, _| {
             // A prompt that was typed during the check is for its own stop.
@@ -137,7 +143,8 @@ impl Terminal {
             state.watch = new_watch(state, facts, settings);
         }
         let progress = found.progress();
-        let has_stalled = state.task.sent_back_at.as_ref() == Some(&progress);
+        let has_stalled =
+            state.task.sent_back_at.as_ref() == Some(&progress) && !found.has_new_loose_end();
         let hindrance = if self.session.options.cancel.is_cancelled() {
             Some(Hindrance::Interrupted)
         } else if has_stalled {
@@ -157,6 +164,7 @@ impl Terminal {
             level: charge.level,
             asks_for: &asks_for,
             hindrance,
+            is_stuck: found.is_stuck,
         };
         let mut budget = Budget {
             owner: "task",

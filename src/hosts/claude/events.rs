@@ -95,7 +95,7 @@ fn mode(env: &Env) -> Mode {
     }
 }
 
-fn is_sandboxed(user_dir: Option<&Path>, cwd: &Path, env: &Env) -> bool {
+pub fn is_sandboxed(user_dir: Option<&Path>, cwd: &Path, env: &Env) -> bool {
     let project = env
         .path(vars::PROJECT_DIR)
         .unwrap_or_else(|| cwd.to_owned());

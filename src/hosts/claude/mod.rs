@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod events;
+mod launch;
 mod vars;
 mod wiring;
 
@@ -11,7 +12,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{
-    Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run, Setup,
+    Site, folder,
 };
 use crate::Env;
 use crate::gate::terminal::Answer;
@@ -68,6 +70,16 @@ impl Host for Claude {
             }) => HookOutput::ringing(message),
             _ => HookOutput::standard(reply),
         }
+    }
+}
+
+impl Launch for Claude {
+    fn headless_run(&self, args: &[String]) -> Option<Box<dyn Run>> {
+        launch::headless_run(args)
+    }
+
+    fn reopen_argument(&self) -> Option<&'static str> {
+        Some("--resume")
     }
 }
 

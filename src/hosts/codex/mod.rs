@@ -4,6 +4,7 @@ mod app_server;
 mod config;
 mod diagnosis;
 mod events;
+mod launch;
 pub(super) mod notify;
 mod resume;
 mod rollout;
@@ -14,8 +15,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{
-    Action, Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site,
-    folder,
+    Action, Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run,
+    Setup, Site, folder,
 };
 use crate::Env;
 use crate::install::SettingsFile;
@@ -57,6 +58,16 @@ impl Host for Codex {
 
     fn encode(&self, reply: &Reply) -> HookOutput {
         HookOutput::standard(reply)
+    }
+}
+
+impl Launch for Codex {
+    fn headless_run(&self, args: &[String]) -> Option<Box<dyn Run>> {
+        launch::headless_run(args)
+    }
+
+    fn reopen_argument(&self) -> Option<&'static str> {
+        Some("resume")
     }
 }
 

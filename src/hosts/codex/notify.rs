@@ -8,7 +8,7 @@ use tracing::debug;
 
 use super::rollout::Rollout;
 use super::{Codex, INFO, resume};
-use crate::gate::{Gate, continuation, log};
+use crate::gate::{Gate, continuation, log, supervision};
 use crate::hosts::dispatch::stop_of;
 use crate::hosts::{Host, Turn};
 use crate::transcripts::locate::{logs_under, stem};
@@ -71,6 +71,10 @@ fn continue_thread(
     let thread = uuid::Uuid::try_parse(&event.thread_id)
         .map_err(|_| "the thread id is not a UUID")?
         .to_string();
+    if supervision::is_supervised(env, &thread) {
+        debug!("left alone: maestro exec judges and resumes this thread");
+        return Ok(());
+    }
     let Some(_running) = continuation::hold(env, &event.cwd, &thread, HANDOVER)? else {
         debug!("left alone: this is not a git repository");
         return Ok(());

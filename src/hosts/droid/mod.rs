@@ -8,7 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{
-    Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Setup, Site,
+    folder,
 };
 use crate::Env;
 use crate::install::SettingsFile;
@@ -49,6 +50,13 @@ impl Host for Droid {
 
     fn encode(&self, reply: &Reply) -> HookOutput {
         HookOutput::standard(reply)
+    }
+}
+
+/// `droid exec --session-id` fails without Factory's service, so no resume could be tested.
+impl Launch for Droid {
+    fn reopen_argument(&self) -> Option<&'static str> {
+        Some("--resume")
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod events;
+mod launch;
 mod node_package;
 mod vars;
 mod wiring;
@@ -12,7 +13,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{
-    Diagnostic, HookEvent, HookOutput, Host, HostInfo, PayloadError, Reply, Setup, Site, folder,
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run, Setup,
+    Site, folder,
 };
 use crate::Env;
 use crate::gate::terminal::Answer;
@@ -80,6 +82,16 @@ impl Host for Pi {
             Reply::Wake(text) => HookOutput::json(&json!({"wake": text})),
             _ => HookOutput::standard(reply),
         }
+    }
+}
+
+impl Launch for Pi {
+    fn headless_run(&self, args: &[String]) -> Option<Box<dyn Run>> {
+        launch::headless_run(args)
+    }
+
+    fn reopen_argument(&self) -> Option<&'static str> {
+        Some("--session")
     }
 }
 

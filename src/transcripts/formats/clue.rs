@@ -47,6 +47,8 @@ pub enum Clue {
     Worktree { call: String, dir: PathBuf },
     /// The session is in this directory from now on.
     Moved(PathBuf),
+    /// The reply on this line ran into the model's output limit.
+    CutOff,
 }
 
 /// What a reader must remember to tell calls and their times in the lines that follow.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::content::{Content, Raw, Str, Usage, text_of, time};
-use super::{Format, Sink};
+use super::{Clue, Format, Sink};
 use crate::transcripts::{EventKind, locate};
 
 const GATE_MESSAGE: &str = "maestro.stop-gate";
@@ -93,8 +93,10 @@ fn message(message: &Message, content: &Content, sink: &mut Sink) {
         "user" => sink.prompt(content.typed(&[])),
         "assistant" => {
             sink.reply(content);
-            if &*message.stop_reason == "error" {
-                sink.push(EventKind::ApiError(message.error.to_string()));
+            match &*message.stop_reason {
+                "error" => sink.push(EventKind::ApiError(message.error.to_string())),
+                "length" => sink.clue(Clue::CutOff),
+                _ => {}
             }
         }
         "toolResult" => {

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::call::Call;
+use super::closing::{Closing, TurnEnd, digest};
+use super::task::Task;
 use super::tracker::{Line, Tracker};
 use crate::files;
 use crate::transcripts::formats::{self, Bookmark, Clue, Format, Sink};
@@ -40,35 +41,9 @@ pub struct Log {
     pub has_events: bool,
     /// How the turn ended, unless something has happened since.
     pub closing: Option<Closing>,
+    #[serde(skip_serializing_if = "Task::is_blank")]
+    pub task: Task,
     pub tracker: Tracker,
-}
-
-/// The agent's last words, or the error that took their place. The text itself is not stored.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Closing {
-    pub at: Option<Timestamp>,
-    pub is_error: bool,
-    length: usize,
-    digest: String,
-}
-
-impl Closing {
-    fn new(text: &str, at: Option<Timestamp>, is_error: bool) -> Self {
-        Self {
-            at,
-            is_error,
-            length: text.trim().len(),
-            digest: digest(text.trim().as_bytes()),
-        }
-    }
-
-    /// A message of several blocks has a line for each, so the last line holds only its end.
-    pub fn is_end_of(&self, message: &str) -> bool {
-        let message = message.trim_end().as_bytes();
-        let start = message.len().checked_sub(self.length);
-        self.length > 0 && start.is_some_and(|start| digest(&message[start..]) == self.digest)
-    }
 }
 
 /// What came of reading on.
@@ -106,6 +81,36 @@ impl Log {
             }
             Err(_) => Progress::Unusable,
         }
+    }
+
+    /// How the turn ended. The text is read again from its line of the log at `path`.
+    pub fn turn_end(&self, path: &Path) -> Option<TurnEnd> {
+        let closing = self.closing.as_ref()?;
+        if closing.is_cut_off {
+            return Some(TurnEnd::CutOff);
+        }
+        let text = closing.offset.and_then(|offset| self.text_at(path, offset));
+        if closing.is_error {
+            Some(TurnEnd::Error(text.unwrap_or_default()))
+        } else {
+            text.map(TurnEnd::Reply)
+        }
+    }
+
+    fn text_at(&self, path: &Path, offset: u64) -> Option<String> {
+        let mut lines = Lines::open_at(path, offset).ok()?;
+        let Reader {
+            mut format,
+            mut sink,
+        } = self.resume(self.agent()?, path);
+        formats::read(&mut *format, lines.next_line()?, &mut sink);
+        let mut last = None;
+        while let Some((event, _)) = sink.pop() {
+            if let EventKind::Assistant(text) | EventKind::ApiError(text) = event.kind {
+                last = Some(text);
+            }
+        }
+        last
     }
 
     fn try_read_on(&mut self, path: &Path, calls: &mut Vec<Call>) -> io::Result<Progress> {
@@ -188,12 +193,19 @@ impl Log {
         }
         for event in &events {
             self.has_events = true;
+            self.task.take(event);
             match event {
-                EventKind::Assistant(text) => self.closing = Some(Closing::new(text, at, false)),
-                EventKind::ApiError(text) => self.closing = Some(Closing::new(text, at, true)),
+                EventKind::Assistant(text) | EventKind::ApiError(text) => {
+                    let closing = self.closing.insert(Closing::new(text, at, self.offset));
+                    closing.is_error = matches!(event, EventKind::ApiError(_));
+                }
                 EventKind::Usage(_) => {}
                 _ => self.closing = None,
             }
+        }
+        if clues.iter().any(|clue| matches!(clue, Clue::CutOff)) {
+            let wordless = || Closing::new("", at, self.offset);
+            self.closing.get_or_insert_with(wordless).is_cut_off = true;
         }
         // What a fork copied is the work of another session.
         if !sink.inherited {
@@ -260,10 +272,6 @@ fn anchor(path: &Path, offset: u64) -> io::Result<String> {
     let mut bytes = vec![0; usize::try_from(length).map_err(io::Error::other)?];
     files::open_regular(path)?.read_exact_at(&mut bytes, offset - length)?;
     Ok(digest(&bytes))
-}
-
-fn digest(bytes: &[u8]) -> String {
-    hex::encode(&Sha256::digest(bytes)[..8])
 }
 
 /// The agent's home folder, if the log is where the agent keeps its logs by default.

@@ -1,10 +1,12 @@
 //! When a session and its sub-agents could write, and what they named.
 
 mod call;
+mod closing;
 mod log;
 mod reach;
 mod shell;
 mod subagents;
+mod task;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -17,7 +19,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use call::{Call, CallKind};
+pub use closing::TurnEnd;
 use log::{Log, Progress};
+pub use task::Task;
 use tracker::Delegation;
 
 /// How many calls [`Timeline::compact`] leaves.
@@ -118,6 +122,21 @@ impl Timeline {
     pub fn ends_in_error(&self) -> bool {
         let closing = self.log.closing.as_ref();
         closing.is_some_and(|closing| closing.is_error)
+    }
+
+    /// How the log at `path` ends. `None` in the middle of a turn.
+    pub fn turn_end(&self, path: &Path) -> Option<TurnEnd> {
+        self.log.turn_end(path)
+    }
+
+    /// `None` if the log has shown no event.
+    pub fn task(&self) -> Option<Task> {
+        self.log.has_events.then_some(self.log.task)
+    }
+
+    /// The directory that the main agent was last in.
+    pub fn cwd(&self) -> Option<&Path> {
+        self.log.tracker.cwd.as_deref()
     }
 
     /// Bounds the size, before it is stored. The paths of calls that ended before `settled` are

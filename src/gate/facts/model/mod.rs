@@ -1,6 +1,7 @@
 //! What is known about one stop. These types are plain data, and do no I/O.
 
 mod local;
+mod loose_ends;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 pub use local::*;
+pub use loose_ends::{Intent, LooseEnds};
 
 use crate::forge::model::{ChangeStatus, CiCheck, ClosedPullRequest, Mergeability, Terms};
 use crate::ids::{BranchName, CommitId};
@@ -38,6 +40,24 @@ impl Facts {
         pushes.max_by_key(|(_, push)| push.seconds)
     }
 
+    /// The branch of the work tree that the agent is in.
+    pub fn branch_here(&self) -> Option<String> {
+        let here = self.trees.iter().find(|tree| !tree.is_elsewhere)?;
+        let name = here.branch.as_ref()?.to_os_string();
+        Some(name.to_string_lossy().into_owned())
+    }
+
+    /// Whether the forge has answered, or would have been asked with a chance of an answer.
+    pub fn involves_forge(&self) -> bool {
+        self.trees.iter().any(|tree| {
+            let may_answer_later = matches!(
+                tree.forge.problem,
+                Some(ForgeProblem::Failed(_) | ForgeProblem::NotAsked)
+            );
+            tree.forge.change.is_some() || may_answer_later
+        })
+    }
+
     /// Whether any work that is the session's, or may be, is not pushed.
     pub fn has_drafts(&self) -> bool {
         self.trees.iter().any(|tree| {
@@ -49,8 +69,18 @@ impl Facts {
 /// What the session says that it did.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
-    /// The agent's last words, as it wrote them. They are read only if a rule `reads_last_message`.
+    /// At a stop, the agent's last words as it wrote them. The transcript is asked for them only
+    /// where nobody will answer.
     pub last_message: Option<String>,
+    /// What it leaves open where nobody will answer.
+    pub loose_ends: Option<LooseEnds>,
+    /// Why its last turn came to no proper end.
+    pub cut_short: Option<SafeText>,
+    /// How many prompts the transcript holds, and how many calls since the last.
+    pub task_number: u64,
+    pub task_calls: u64,
+    /// Whether no transcript shows if it has used a tool.
+    pub may_be_toolless: bool,
     /// `None` if nothing was there that needed an owner.
     pub writes: Option<Writes>,
     /// No call that could write began after this. `None` if no transcript shows that.
@@ -91,6 +121,7 @@ pub enum Obstacle {
 #[derive(Default)]
 pub struct TreeFacts {
     pub root: PathBuf,
+    pub branch: Option<BranchName>,
     /// Whether the agent is elsewhere, so that a finding must say which work tree it means.
     pub is_elsewhere: bool,
     /// How the facts below were gathered, in order.

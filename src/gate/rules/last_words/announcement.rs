@@ -5,12 +5,13 @@ use super::markdown::Kind;
 use super::phrases::{FILLERS, announcement as list};
 use super::sentences::Sentence;
 use super::words::{Span, Words};
+use crate::gate::facts::model::Intent;
 
 /// How many earlier sentences may make the step depend on someone or something else.
 const CONTEXT_SENTENCES: usize = 2;
 
-/// The index of the last sentence, or of the lead-in of a closing list, if it announces a step.
-pub(super) fn closing(sentences: &[Sentence]) -> Option<usize> {
+/// The intent and the index of the last sentence, or of the lead-in of a closing list, if it announces a step.
+pub(super) fn closing(sentences: &[Sentence]) -> Option<(Intent, usize)> {
     let at = sentences.iter().rposition(|s| s.kind != Kind::Item)?;
     let (before, [sentence, items @ ..]) = sentences.split_at(at) else {
         return None;
@@ -26,11 +27,16 @@ pub(super) fn closing(sentences: &[Sentence]) -> Option<usize> {
         return None;
     }
     let handed_over = before.iter().rev().take(CONTEXT_SENTENCES).any(hands_over);
-    // A halt just before a step that is hard to undo may be meant, so nothing urges it on.
+    // A halt just before a step that is hard to undo may be meant, so it is left to a person.
     let risky = sentences[at..].iter().any(|step| {
         hard_to_undo::is_action(Words::of(step.text).span()) || hard_to_undo::has_command(step.text)
     });
-    (!handed_over && !risky).then_some(at)
+    let intent = if risky {
+        Intent::Asks
+    } else {
+        Intent::Announces
+    };
+    (!handed_over).then_some((intent, at))
 }
 
 /// `dangling` says that the message ends on a colon, so whatever it led up to never came.
@@ -71,7 +77,8 @@ fn leads_into_steps(words: Span) -> bool {
 }
 
 fn is_work(step: Span) -> bool {
-    step.starts(list::WORK) && !step.starts(list::NOT_WORK)
+    (step.starts(list::WORK) || hard_to_undo::starts_with_verb(step))
+        && !step.starts(list::NOT_WORK)
 }
 
 /// Whether it starts with the -ing form of a verb of work: "fixing", "writing", "running".

@@ -31,7 +31,7 @@ pub(super) fn has_command(text: &str) -> bool {
     list::COMMANDS.iter().any(|command| text.contains(command))
 }
 
-fn starts_with_verb(words: Span) -> bool {
+pub(super) fn starts_with_verb(words: Span) -> bool {
     if let Some(object) = words.strip(list::VERBS) {
         !object.starts(list::COMPOUNDS) && !object_is(object, list::SOURCE_TEXT)
     } else if let Some(object) = words.strip(list::CLEARING_VERBS) {

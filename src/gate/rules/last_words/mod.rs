@@ -15,6 +15,7 @@ mod sentences;
 mod tests;
 mod words;
 
+use crate::gate::facts::model::Intent;
 use markdown::Kind;
 use question::Question;
 use sentences::Sentence;
@@ -28,17 +29,6 @@ const MAX_REMARKS: usize = 3;
 const MAX_LISTED: usize = 16;
 /// How many sentences before a request for leave may describe what the leave is for.
 const PLAN_SENTENCES: usize = 10;
-
-/// What the end of a message wants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
-    /// Asks leave to go on with the task: "Shall I continue?"
-    AsksLeave,
-    /// Announces a step of its own: "Now I'll update the tests."
-    Announces,
-    /// Asks for a choice, a missing fact, or leave for a step that is hard to undo.
-    Asks,
-}
 
 /// How a message ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,8 +49,8 @@ pub fn classify(message: &str) -> Option<LastWords<'_>> {
     let start = message.ceil_char_boundary(message.len().saturating_sub(TAIL_BYTES));
     let tail = &message[start..];
     let sentences = sentences::split(&markdown::blocks(tail, start > 0));
-    let (intent, at) = closing_question(tail, &sentences)
-        .or_else(|| Some((Intent::Announces, announcement::closing(&sentences)?)))?;
+    let (intent, at) =
+        closing_question(tail, &sentences).or_else(|| announcement::closing(&sentences))?;
     let sentence = sentences[at].text;
     Some(LastWords { intent, sentence })
 }

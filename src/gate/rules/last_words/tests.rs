@@ -103,6 +103,7 @@ fn leave_for_a_step_that_is_hard_to_undo_needs_a_person() {
             "Shall I go ahead and push to main?",
             "Shall I proceed with the migration against production?",
             "Ready to deploy?",
+            "Now I'll publish the crate.",
             "The last migration drops the orders table. Shall I proceed?",
             "Want me to `git push --force`?",
             "Say the word and I'll send the invitations.",
@@ -167,7 +168,6 @@ fn reports_advice_waits_and_restraint() {
             "I'll leave that as it is.",
             "I'll stop here.",
             "I'll run the linter first from now on.",
-            "Now I'll publish the crate.",
             "Let me run the tests. All 40 pass.",
         ],
     );

@@ -1,0 +1,169 @@
+//! Running and resuming `claude -p`.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use super::{Claude, events};
+use crate::hosts::Host;
+use crate::hosts::arguments::{Arguments, Grammar, words_of};
+use crate::hosts::launch::{Identity, Past, Run, epoch_time, is_uuid, new_session_id};
+
+const GRAMMAR: Grammar = Grammar {
+    switches: "-c -h -p -v --allow-account-switch --allow-dangerously-skip-permissions \
+        --ax-screen-reader --background --bare --bg --brief --chrome --continue \
+        --dangerously-skip-permissions --desktop --disable-slash-commands \
+        --exclude-dynamic-system-prompt-sections --fork-session --forward-subagent-text --help --ide \
+        --include-hook-events --include-partial-messages --no-chrome --no-session-persistence --print \
+        --replay-user-messages --restricted --safe-mode --strict-mcp-config --tmux --verbose --version",
+    with_value: "-n --agent --agents --append-system-prompt --append-system-prompt-file \
+        --autocompact --debug-file --effort --environment --fallback-model --input-format \
+        --json-schema --max-budget-usd --max-turns --model --name --output-format --permission-mode \
+        --permission-prompt-tool --permission-prompts --plugin-dir --plugin-url --session-id \
+        --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot",
+    with_optional_value: "-d -r -w --cloud --debug --from-pr --prompt-suggestions --resume \
+        --teleport --worktree",
+    with_list: "--add-dir --allowed-tools --allowedTools --betas --disallowed-tools \
+        --disallowedTools --file --mcp-config --tools",
+};
+
+/// They run no task here.
+const ELSEWHERE: &str = "-h -v --background --bg --cloud --environment --help --teleport --version";
+/// They choose the session or bring the prompt. A resume finds its worktree by itself.
+const FIRST_ONLY: &str = "-c -r -w --continue --file --fork-session --from-pr --input-format \
+    --max-budget-usd --max-turns --replay-user-messages --resume --session-id --tmux --worktree";
+
+struct PrintRun {
+    words: Vec<String>,
+    arguments: Arguments,
+    identity: Identity,
+}
+
+pub fn headless_run(args: &[String]) -> Option<Box<dyn Run>> {
+    let arguments = GRAMMAR.parse(args);
+    if !arguments.has("-p --print") || arguments.has(ELSEWHERE) {
+        return None;
+    }
+    let mut words = args.to_vec();
+    let is_resume = arguments.has("-c -r --continue --from-pr --resume");
+    let identity = if let Some(id) = arguments.value("--session-id") {
+        Identity::Known(id.to_owned())
+    } else if !is_resume || arguments.has("--fork-session") {
+        let id = new_session_id();
+        words.splice(..0, ["--session-id".to_owned(), id.clone()]);
+        Identity::Known(id)
+    } else if let Some(id) = arguments.value("-r --resume").filter(|id| is_uuid(id)) {
+        Identity::Known(id.to_owned())
+    } else {
+        Identity::by_prompt(arguments.operands.first())
+    };
+    Some(Box::new(PrintRun {
+        words,
+        arguments,
+        identity,
+    }))
+}
+
+impl Run for PrintRun {
+    fn first_args(&self) -> Vec<String> {
+        self.words.clone()
+    }
+
+    fn identity(&self) -> Identity {
+        self.identity.clone()
+    }
+
+    fn is_sandboxed(&self, past: &Past) -> bool {
+        events::is_sandboxed(Claude.dir(past.env).ok().as_deref(), past.dir, past.env)
+    }
+
+    fn is_planning(&self, past: &Past) -> bool {
+        let asked = self.arguments.value("--permission-mode").map(str::to_owned);
+        asked.or_else(|| logged_permission_mode(past)).as_deref() == Some("plan")
+    }
+
+    /// A resume keeps the model by itself. It takes the permission mode from the settings as they
+    /// are now, and counts turns and cost from nothing.
+    fn resume_args(&self, past: &Past) -> Result<Vec<String>, String> {
+        past.saved_transcript()?;
+        self.arguments.ensure_prompt_is_known(0)?;
+        let mut args = words_of(self.arguments.without(FIRST_ONLY));
+        let mut add = |flag: &str, value: String| args.extend([flag.to_owned(), value]);
+        if !self.arguments.has("--permission-mode") {
+            let mode = logged_permission_mode(past);
+            add(
+                "--permission-mode",
+                mode.ok_or("its log does not say which permissions it had")?,
+            );
+        }
+        if let Some(cap) = self.arguments.value("--max-turns") {
+            let cap: usize = cap.parse().unwrap_or_default();
+            let left = cap.checked_sub(turns_used(past)).filter(|left| *left > 0);
+            add(
+                "--max-turns",
+                left.ok_or("it has used up --max-turns")?.to_string(),
+            );
+        }
+        if let Some(cap) = self.arguments.value("--max-budget-usd") {
+            let spent = dollars_spent(past).ok_or("its log does not say what it has cost")?;
+            let left = cap.parse::<f64>().unwrap_or_default() - spent;
+            if left < 0.0001 {
+                return Err("it has used up --max-budget-usd".to_owned());
+            }
+            add("--max-budget-usd", left.to_string());
+        }
+        add("--resume", past.session_id.to_owned());
+        args.push("--".to_owned());
+        Ok(args)
+    }
+
+    fn limit_resets_at(&self, past: &Past, _message: &str) -> Option<Timestamp> {
+        let errors = past.rows(&["\"isApiErrorMessage\""]);
+        let last = errors
+            .filter(|row| row["isApiErrorMessage"] == true)
+            .last()?;
+        epoch_time(&last["quotaLimits"]["resetsAt"])
+    }
+}
+
+fn logged_permission_mode(past: &Past) -> Option<String> {
+    let prompts = past.rows(&["\"permissionMode\""]);
+    let last = prompts.filter(|row| row["type"] == "user").last()?;
+    last["permissionMode"].as_str().map(str::to_owned)
+}
+
+fn is_of_run(row: &serde_json::Value, past: &Past) -> bool {
+    let at = row["timestamp"].as_str().and_then(|at| at.parse().ok());
+    at.is_some_and(|at: Timestamp| at >= past.since)
+}
+
+/// A turn is one reply of the model, which has a row for each of its blocks.
+fn turns_used(past: &Past) -> usize {
+    let replies = past.rows(&["\"assistant\""]).filter(|row| {
+        row["type"] == "assistant" && row["isApiErrorMessage"] != true && is_of_run(row, past)
+    });
+    let ids = replies.map(|row| row["message"]["id"].to_string());
+    ids.collect::<HashSet<_>>().len()
+}
+
+/// Each process ends its part of the log with the session's running total.
+fn dollars_spent(past: &Past) -> Option<f64> {
+    let (mut before, mut after) = (0.0, None);
+    let mut has_begun = false;
+    for row in past.rows(&["\"cost-state\"", "\"assistant\""]) {
+        match row["totalCostUSD"].as_f64() {
+            Some(total) if has_begun => after = Some(total),
+            Some(total) => before = total,
+            None if is_of_run(&row, past) => (has_begun, after) = (true, None),
+            None => {}
+        }
+    }
+    // A fork counts from nothing again, so what it copied cannot be taken off.
+    after.map(|after| {
+        if after >= before {
+            after - before
+        } else {
+            after
+        }
+    })
+}
