@@ -22,6 +22,7 @@ declare -A targets=(
     [droid]='droid/*.jsonl:src/transcripts/formats/droid.rs'
     [pi]='pi/sessions/*:src/transcripts/formats/pi.rs'
     [maestro]=':src/transcripts/formats/maestro.rs'
+    [last-words]=':src/gate/rules/last_words/phrases'
     [nudge]='nudges/development.tsv:src/transcripts/nudge.rs'
     [readiness]='maestri-screens/*.txt pi/screens/*.txt:src/maestri/readiness.rs tests/maestri/screens.rs'
     [envelope]='maestri-screens/reply-*:src/maestri/asks/envelope.rs'

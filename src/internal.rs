@@ -18,6 +18,9 @@ pub mod untrusted {
 
 #[cfg(feature = "gate")]
 pub mod gate {
+    pub use crate::gate::facts::model::Intent;
+    pub use crate::gate::rules::last_words::classify as classify_last_words;
+
     pub mod settings {
         pub use crate::gate::settings::{Files, Level, PROJECT_FILE, Scope, Settings};
     }

@@ -34,7 +34,7 @@ mod ending;
 mod error;
 mod evidence;
 mod examine;
-mod facts;
+pub(crate) mod facts;
 mod gathering;
 pub(crate) mod log;
 mod memory;
@@ -43,7 +43,7 @@ mod progress;
 mod reason;
 mod record;
 mod report;
-mod rules;
+pub(crate) mod rules;
 mod session;
 #[allow(missing_docs)] // Public only through `internal`.
 pub(crate) mod settings;

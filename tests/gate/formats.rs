@@ -89,6 +89,32 @@ fn a_terminals_memory_keeps_its_task_and_its_news() {
 }
 
 #[test]
+fn what_an_agents_words_left_open_is_kept() {
+    let sandbox = Sandbox::new().with_repo();
+    let path = format!("{GATE}/sessions/s1.json");
+    let text = sample(&sandbox, "gate-session-v1-unfinished.json");
+    sandbox.write(&path, &text);
+    let report = maestro(&sandbox, &["check", "--session", "s1"]).stdout;
+    for words in [
+        "Port the upload handler",
+        "publish the release?",
+        "529 Overloaded",
+    ] {
+        assert!(report.contains(words), "{report}");
+    }
+
+    Hook::new(&sandbox).with("source", "resume").start();
+    let mut expected: Value = serde_json::from_str(&text).unwrap();
+    for key in ["ended_at", "is_waiting", "attempt"] {
+        expected.as_object_mut().unwrap().remove(key);
+    }
+    assert_eq!(
+        serde_json::from_str::<Value>(&sandbox.read(&path)).unwrap(),
+        expected
+    );
+}
+
+#[test]
 fn the_log_opens_whole_beside_lines_that_it_cannot_read() {
     let sandbox = Sandbox::new();
     let text = sample(&sandbox, "gate-log-v1.jsonl");

@@ -116,6 +116,32 @@ fn a_model_that_will_not_commit_exits_1() {
 }
 
 #[test]
+fn a_model_that_asks_leave_is_sent_on_and_one_that_needs_an_answer_exits_3() {
+    let job = Job::new([
+        bash("cat README"),
+        Turn::text("I have read it. Shall I continue?"),
+        bash(&format!("{EDIT} && {DELIVER}")),
+        Turn::text("Shall I publish the release?"),
+    ]);
+    assert_has(&job.exits(3, &["go"]).stderr, "for a person to decide");
+    assert_has(&job.told(), "Nobody is here to answer");
+    assert_eq!(outcomes(&job.sandbox), ["work_remains", "needs_human"]);
+    assert_has(
+        &maestro(&job.sandbox, &["status"]).stdout,
+        "maestro run --resume",
+    );
+}
+
+#[test]
+fn a_run_that_is_cut_short_is_not_done_afterwards() {
+    let job = Job::new([bash(&format!("{EDIT} && {DELIVER}")), Turn::text("So far.")]);
+    job.exits(5, &["--max-iterations", "1", "go"]);
+    let check = maestro(&job.sandbox, &["check", "--session", "last"]);
+    assert_eq!(check.code, Some(4));
+    assert_has(&check.stdout, "--max-iterations");
+}
+
+#[test]
 fn red_ci_sends_it_back() {
     let (job, _github) = with_ci(&["FAILURE", "SUCCESS"], |_| {
         let deliver = |edit| bash(&format!("{edit} && {DELIVER}"));

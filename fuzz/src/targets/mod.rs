@@ -31,6 +31,7 @@ pub fn named(name: &str) -> Option<Target> {
         "shell" => shell::read_only,
         "claude" | "codex" | "droid" | "pi" | "maestro" => transcripts::log,
         "nudge" => transcripts::nudge,
+        "last-words" => transcripts::last_words,
         "readiness" => maestri::readiness,
         "envelope" => maestri::envelope,
         "receipt" => maestri::receipt,

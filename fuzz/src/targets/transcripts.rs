@@ -1,5 +1,6 @@
-//! Session logs in every format, and the nudge classifier.
+//! Session logs in every format, and the classifiers of nudges and last words.
 
+use maestro::internal::gate::classify_last_words;
 use maestro::transcripts::{Event, EventKind, Header, Nudge, Todo, Transcript};
 
 use super::{as_windows_saves, write};
@@ -44,4 +45,11 @@ pub fn nudge(input: &[u8]) {
     }
     let task = format!("{message}\nrename the invoice table to ledger");
     assert_eq!(Nudge::of(&task), None, "{task:?}");
+}
+
+pub fn last_words(input: &[u8]) {
+    let message = String::from_utf8_lossy(input);
+    let words = classify_last_words(&message);
+    assert!(words.is_none_or(|words| message.contains(words.sentence)));
+    assert_eq!(classify_last_words(&format!("\n{message}\r\n")), words);
 }
