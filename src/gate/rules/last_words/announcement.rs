@@ -1,14 +1,16 @@
 //! A step that the agent says it is taking now.
 
-use super::hard_to_undo;
 use super::markdown::Kind;
 use super::phrases::{FILLERS, announcement as list};
 use super::sentences::Sentence;
 use super::words::{Span, Words};
+use super::{hard_to_undo, progress};
 use crate::gate::facts::model::Intent;
 
 /// How many earlier sentences may make the step depend on someone or something else.
 const CONTEXT_SENTENCES: usize = 2;
+/// How many words may name the step in "Now for the tests."
+const NAME_WORDS: usize = 3;
 
 /// The intent and the index of the last sentence, or of the lead-in of a closing list, if it announces a step.
 pub(super) fn closing(sentences: &[Sentence]) -> Option<(Intent, usize)> {
@@ -23,7 +25,9 @@ pub(super) fn closing(sentences: &[Sentence]) -> Option<(Intent, usize)> {
     } else {
         sentence.ends_with(':') && leads_into_steps(words)
     };
-    if !announces || is_deferred(words) {
+    let at_once = words.has(list::NOW) || words.has(&["let me"]);
+    // After "All done.", only a step that is taken at once is more than a parting remark.
+    if !announces || is_deferred(words, at_once) || (!at_once && progress::is_complete(before)) {
         return None;
     }
     let handed_over = before.iter().rev().take(CONTEXT_SENTENCES).any(hands_over);
@@ -44,6 +48,9 @@ fn names_step(words: Span, dangling: bool) -> bool {
     if words.starts(list::NEXT_UP) || (dangling && words.starts(list::NOW)) {
         return !words.has(list::ADVICE);
     }
+    if let Some(name) = words.strip(&["now for the"]) {
+        return name.suffixes().nth(NAME_WORDS + 1).is_none();
+    }
     let opening = words.skip(FILLERS);
     if opening.starts(list::MOVING_ON) {
         return !opening.has(list::STATES_A_FACT);
@@ -57,7 +64,8 @@ fn names_step(words: Span, dangling: bool) -> bool {
             // Without "now", this as often reports what the agent is not allowed to do.
             words.starts(list::NOW) && is_work(step)
         } else if let Some(step) = clause.strip(list::I_AM) {
-            at_once && is_ongoing_work(step.skip(FILLERS))
+            let step = step.skip(FILLERS);
+            step.starts(list::MOVING_ON) || (at_once && is_ongoing_work(step))
         } else {
             false
         }
@@ -95,15 +103,25 @@ fn is_ongoing_work(words: Span) -> bool {
 }
 
 /// Whether the step waits for a condition, a later time or the reader.
-fn is_deferred(words: Span) -> bool {
+fn is_deferred(words: Span, at_once: bool) -> bool {
     // The "if" of "check if" sets no condition.
     let condition = words.has(&["if"]) && !words.has(list::IF_AS_WHETHER);
-    condition || words.has(list::LATER) || words.has(list::WAITING)
+    condition
+        || words.has(list::LATER)
+        || (!at_once && words.has(list::PERHAPS_LATER))
+        || waits(words)
+}
+
+fn waits(words: Span) -> bool {
+    words
+        .suffixes()
+        .filter_map(|rest| rest.strip(list::WAITING))
+        .any(|rest| !rest.starts(list::WELL))
 }
 
 /// Whether `sentence` gives the turn to the reader, or to something that is still running.
 fn hands_over(sentence: &Sentence) -> bool {
     let words = Words::of(sentence.text);
     let words = words.span().skip(FILLERS);
-    sentence.ends_with('?') || words.starts(list::REQUESTS) || words.has(list::WAITING)
+    sentence.ends_with('?') || words.starts(list::REQUESTS) || waits(words)
 }

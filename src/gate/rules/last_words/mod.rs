@@ -9,7 +9,9 @@ mod markdown;
 // The formatter would give each phrase a line of its own.
 #[rustfmt::skip]
 mod phrases;
+mod progress;
 mod question;
+mod request;
 mod sentences;
 #[cfg(test)]
 mod tests;
@@ -58,7 +60,7 @@ pub fn classify(message: &str) -> Option<LastWords<'_>> {
 /// The weightiest of the questions that the message ends on, and its index. One that needs a
 /// person outranks a request for leave beside it, since going on would mean guessing the answer.
 fn closing_question(tail: &str, sentences: &[Sentence]) -> Option<(Intent, usize)> {
-    let mut leave = None;
+    let (mut leave, mut opinion) = (None, None);
     let (mut remarks, mut listed) = (0, 0);
     for (at, sentence) in sentences.iter().enumerate().rev() {
         if sentence.kind == Kind::Other || remarks > MAX_REMARKS || listed > MAX_LISTED {
@@ -67,6 +69,7 @@ fn closing_question(tail: &str, sentences: &[Sentence]) -> Option<(Intent, usize
         match question::read(sentences, at) {
             Some(Question::ForAPerson) => return Some((Intent::Asks, at)),
             Some(Question::Leave) => leave = leave.or(Some(at)),
+            Some(Question::Opinion) => opinion = opinion.or(Some(at)),
             Some(Question::Optional) | None => {}
         }
         if sentence.kind == Kind::Item {
@@ -75,12 +78,17 @@ fn closing_question(tail: &str, sentences: &[Sentence]) -> Option<(Intent, usize
             remarks += 1;
         }
     }
-    let at = leave?;
+    let Some(at) = leave else {
+        let at = opinion.filter(|_| progress::only_proposes(sentences))?;
+        return Some((Intent::Asks, at));
+    };
     if plan_is_hard_to_undo(tail, sentences, at) {
-        Some((Intent::Asks, at))
-    } else {
-        Some((Intent::AsksLeave, at))
+        return Some((Intent::Asks, at));
     }
+    let before = &sentences[..at];
+    let is_extra = (progress::is_complete(before) || progress::looks_beyond(before))
+        && !question::resumes(Words::of(sentences[at].text).span());
+    (!is_extra).then_some((Intent::AsksLeave, at))
 }
 
 /// "Proceed?" does not name its step, so the sentences around it decide.

@@ -1,10 +1,10 @@
-//! What a question, or a request worded as a statement, wants from the reader.
+//! What a question wants from the reader.
 
-use super::hard_to_undo;
 use super::markdown::Kind;
-use super::phrases::{FILLERS, question as list};
+use super::phrases::{FILLERS, question as list, request::INVITES_A_WORD};
 use super::sentences::Sentence;
 use super::words::{Span, Words};
+use super::{hard_to_undo, progress, request};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {
@@ -12,6 +12,8 @@ pub(super) enum Question {
     Leave,
     /// A choice, a fact, or leave for a step that is hard to undo.
     ForAPerson,
+    /// What the reader thinks, which matters only if the work waits for it.
+    Opinion,
     /// An offer or a courtesy: the work is whole without an answer.
     Optional,
 }
@@ -22,10 +24,9 @@ pub(super) fn read(sentences: &[Sentence], at: usize) -> Option<Question> {
         return None;
     };
     if !sentence.ends_with('?') {
-        return match sentence.kind {
-            Kind::Prose => request(sentence.text),
-            Kind::Item | Kind::Other => None,
-        };
+        // In a list, a request for leave is one option among others.
+        return request::read(sentence.text)
+            .filter(|asked| sentence.kind == Kind::Prose || *asked == Question::ForAPerson);
     }
     let words = Words::of(sentence.text);
     let words = words.span().skip(FILLERS);
@@ -33,8 +34,9 @@ pub(super) fn read(sentences: &[Sentence], at: usize) -> Option<Question> {
     if words.starts(&["or"]) && before.last().is_some_and(|first| first.ends_with('?')) {
         return Some(Question::Optional);
     }
-    let thinks_aloud = words.starts(&["let me"]) && !words.starts(list::INVITES_A_WORD);
+    let thinks_aloud = words.starts(&["let me"]) && !words.starts(INVITES_A_WORD);
     if thinks_aloud
+        || before.last().is_some_and(leads_into_a_quote)
         || is_answered(sentence, words, after)
         || (sentence.kind == Kind::Item && !list_asks(before, words))
     {
@@ -45,7 +47,14 @@ pub(super) fn read(sentences: &[Sentence], at: usize) -> Option<Question> {
     let alternative = words
         .after(&["or"])
         .or_else(|| next.as_ref()?.span().strip(&["or"]));
-    question(sentence.text, words, alternative)
+    question(sentence.text, words, alternative, before)
+}
+
+/// "The prompt now reads:"
+fn leads_into_a_quote(sentence: &Sentence) -> bool {
+    let words = Words::of(sentence.text);
+    let rest = words.span().after(list::QUOTES);
+    sentence.ends_with(':') && rest.is_some_and(|rest| rest.skip(FILLERS).is_empty())
 }
 
 /// A rhetorical question is followed by its answer, and seldom speaks to the reader.
@@ -73,49 +82,78 @@ fn list_asks(before: &[Sentence], item: Span) -> bool {
         && (lead_in.has(list::INTRODUCES_QUESTIONS) || item.has(list::TO_THE_READER))
 }
 
-fn question(text: &str, words: Span, alternative: Option<Span>) -> Option<Question> {
+fn question(
+    text: &str,
+    words: Span,
+    alternative: Option<Span>,
+    before: &[Sentence],
+) -> Option<Question> {
     if words.starts(&["does"]) && alternative.is_none() && words.has(list::UNDERSTOOD) {
         return Some(Question::Optional);
     }
+    let opinion = alternative.is_none() && words.has(list::OPINIONS);
     for clause in words.clauses().map(|clause| clause.skip(FILLERS)) {
         if clause.starts(list::COURTESIES) {
             return Some(Question::Optional);
         }
-        if clause.starts(list::OPEN_QUESTIONS) {
-            let for_more_work = clause.has(list::MORE_WORK);
-            return Some(optional_if(for_more_work));
+        if clause.starts(list::OPEN_QUESTIONS) && !opinion {
+            let choice = alternative.is_some() && clause.has(list::SHOULD_I);
+            return Some(optional_if(clause.has(list::MORE_WORK) && !choice));
         }
         if let Some(step) = clause.strip(list::OFFERS) {
-            return Some(proposal(text, step, alternative));
-        }
-        if let Some(step) = clause.strip(list::SHOULD_I) {
-            // Unlike "Want me to A or B?", this wording owns up to not knowing what is right.
-            let choice = alternative.is_some_and(|other| !other.has(list::DOING_NOTHING));
             return Some(match proposal(text, step, alternative) {
-                Question::Optional if !step.has(list::EXTRA) => {
-                    optional_if(!choice && !step.starts(list::CHOOSES))
+                // Once all is done, even a merge is only offered.
+                Question::ForAPerson
+                    if !is_choice(alternative) && !hard_to_undo::has_command(text) =>
+                {
+                    optional_if(progress::is_complete(before))
                 }
                 asked => asked,
             });
+        }
+        if let Some(step) = clause.strip(list::SHOULD_I) {
+            return Some(doubt(text, step, alternative));
         }
         if clause.starts(list::GO_ON) {
             return Some(proposal(text, clause, alternative));
         }
     }
+    if opinion {
+        return Some(Question::Opinion);
+    }
     (words.has(list::ENGLISH) || hard_to_undo::is_action(words)).then_some(Question::ForAPerson)
 }
 
-/// A step that the agent proposes to take: the words after "Shall I" or "Want me to".
-fn proposal(text: &str, step: Span, alternative: Option<Span>) -> Question {
+/// Unlike "Want me to…?", "Should I…?" owns up to not knowing what is right or allowed.
+fn doubt(text: &str, step: Span, alternative: Option<Span>) -> Question {
     let step = step.skip(FILLERS);
-    if step.has(list::EXTRA) {
+    match proposal(text, step, alternative) {
+        Question::Optional if hard_to_undo::is_action(step.skip(&["also"])) => Question::ForAPerson,
+        Question::Optional if !step.has(list::EXTRA) => optional_if(match alternative {
+            Some(_) => !is_choice(alternative) && !step.starts(list::CHOOSES),
+            None => step.skip(&["go ahead and"]).starts(list::ADDS) || goes_on(step),
+        }),
+        asked => asked,
+    }
+}
+
+/// Whether what follows "or" is a second course, and not just doing nothing.
+fn is_choice(alternative: Option<Span>) -> bool {
+    alternative.is_some_and(|other| !other.has(list::DOING_NOTHING))
+}
+
+/// A step that the agent proposes to take: the words after "Shall I" or "Want me to".
+pub(super) fn proposal(text: &str, step: Span, alternative: Option<Span>) -> Question {
+    let step = step.skip(FILLERS);
+    if step.has(list::EXTRA) && !(step.starts(list::CARRY_ON) && alternative.is_none()) {
         return Question::Optional;
     }
     if hard_to_undo::is_action(step) || hard_to_undo::has_command(text) {
         return Question::ForAPerson;
     }
     if !goes_on(step) {
-        return optional_if(alternative.is_none() || !step.starts(list::CHOOSES));
+        let picks = |other: Span| step.starts(list::CHOOSES) || other.starts(list::PLACES);
+        return optional_if(!alternative.is_some_and(picks));
     }
     // Work that may as well be left was never part of the task.
     if step.has(list::SHIPPING) || alternative.is_some_and(|other| other.has(&["leave"])) {
@@ -147,28 +185,22 @@ fn goes_on(step: Span) -> bool {
 /// "the remaining files", "the rest" or "step 2", but not "the REST client" or "the step size".
 fn is_rest_of_task(object: Span) -> bool {
     let object = object.skip(&["on", "with", "the"]);
-    let number = object.strip(list::PARTS).and_then(Span::split_first);
     object.starts(list::REST_OF_TASK)
         || object.strip(&["rest"]).is_some_and(Span::is_empty)
-        || number.is_some_and(|(word, _)| word.starts_with(|c: char| c.is_ascii_digit()))
+        || is_numbered_part(object)
 }
 
-/// "Let me know if you'd like me to continue", and other questions without a question mark.
-fn request(text: &str) -> Option<Question> {
-    let words = Words::of(text);
-    let words = words.span().skip(FILLERS);
-    if words.starts(list::ASKS_OUTRIGHT) {
-        return Some(optional_if(words.has(list::MORE_WORK)));
-    }
-    let rest = words.strip(list::INVITES_A_WORD)?;
-    let step = rest.after(list::BEFORE_THE_STEP)?;
-    // "Let me know if it fails and I'll continue" waits for news, not for leave.
-    let for_leave = rest.skip(&[","]).starts(&["and", "to"])
-        || (rest.starts(&["if", "when", "once", "whether"]) && rest.has(list::WISHES));
-    for_leave.then(|| proposal(text, step, rest.after(&["or"])))
+/// Whether `words` ask to "continue" or name "step 2", so that "Done." meant only a part.
+pub(super) fn resumes(words: Span) -> bool {
+    words.has(list::CARRY_ON) || words.suffixes().any(is_numbered_part)
 }
 
-fn optional_if(optional: bool) -> Question {
+fn is_numbered_part(words: Span) -> bool {
+    let number = words.strip(list::PARTS).and_then(Span::split_first);
+    number.is_some_and(|(word, _)| word.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+pub(super) fn optional_if(optional: bool) -> Question {
     if optional {
         Question::Optional
     } else {

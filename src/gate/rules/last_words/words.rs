@@ -100,6 +100,12 @@ impl<'a> Span<'a> {
         self.suffixes().find_map(|rest| rest.strip(phrases))
     }
 
+    /// What comes before the first place where one of `phrases` stands, or else all of it.
+    pub fn before(self, phrases: &[&str]) -> Self {
+        let rest = self.suffixes().find(|rest| rest.starts(phrases));
+        Self(&self.0[..self.0.len() - rest.map_or(0, |rest| rest.0.len())])
+    }
+
     pub fn has(self, phrases: &[&str]) -> bool {
         self.after(phrases).is_some()
     }

@@ -3,7 +3,7 @@
 /// Come before the verb of an announced step.
 pub const I_WILL: &[&str] = &[
     "i'll", "i will", "i'm going to", "i am going to", "i'm now going to", "i'm about to", "let me",
-    "let's", "time to",
+    "let's",
 ];
 
 /// Come before a step that is said to be under way.
@@ -48,9 +48,10 @@ pub const WORK: &[&str] = &[
 
 /// Idioms that start with a verb of work.
 pub const NOT_WORK: &[&str] = &[
-    "check back", "check in", "get back", "make sure to", "make a note", "see you",
-    "see how it goes", "do nothing", "do no", "do better", "do my best", "make no",
-    "try to remember", "try not", "continue to", "look forward", "look out",
+    "check back", "check in", "get back", "make sure to", "make a note", "see you", "do nothing",
+    "do no", "do better", "do my best", "make no", "try to remember", "try not", "continue to",
+    "look forward", "look out", "finish here", "finish there", "finish up here", "see how it goes",
+    "mark it as", "mark it done", "mark this as", "mark the task as",
 ];
 
 /// Here "if" means "whether".
@@ -58,17 +59,21 @@ pub const IF_AS_WHETHER: &[&str] = &["check if", "see if", "verify if", "test if
 
 /// Put a step off, or make it depend on the reader.
 pub const LATER: &[&str] = &[
-    "you", "your", "you're", "you'd", "you've", "once", "when", "whenever", "after", "afterwards",
-    "until", "unless", "as soon as", "later", "tomorrow", "next time", "next session", "next turn",
-    "in future", "in the future", "going forward", "from now on", "follow-up", "separately",
-    "otherwise", "pending",
+    "you", "you're", "you'd", "you've", "once", "whenever", "afterwards", "until", "unless",
+    "as soon as", "later", "tomorrow", "next time", "next session", "next turn", "going forward",
+    "from now on", "follow-up", "separately", "otherwise", "pending", "future", "roadmap",
+    "out of scope", "ci says", "when ci", "after ci", "when it's", "when that's", "finishes",
+    "completes", "is done", "lands", "your review", "your answer", "your reply", "your feedback",
+    "your input", "your decision", "your confirmation", "your ok",
 ];
 
 /// Report a wait or an obstacle.
 pub const WAITING: &[&str] = &[
-    "wait", "waiting", "awaiting", "background", "still running", "is running", "are running",
-    "in progress", "report back", "notified", "blocked", "i can't", "i cannot", "let me know",
-    "tell me", "say the word", "approval", "approve", "go-ahead",
+    "waiting", "awaiting", "still running", "is running", "are running", "in progress",
+    "report back", "notified", "blocked", "i can't", "i cannot", "let me know", "tell me",
+    "say the word", "approval", "approve", "go-ahead", "i'll wait", "will wait", "to wait",
+    "me wait", "and wait", "then wait", "please wait", "in the background", "in background",
+    "background task", "background job", "background agent", "background agents",
 ];
 
 /// Start a sentence that gives the reader something to do first.
@@ -76,3 +81,9 @@ pub const REQUESTS: &[&str] = &[
     "if you", "once", "when", "send", "paste", "share", "provide", "give me", "run", "try",
     "restart", "log in", "unlock", "reply", "confirm", "pick", "choose", "ping",
 ];
+
+/// Do the same, unless the step is said to be taken at once.
+pub const PERHAPS_LATER: &[&str] = &["when", "after", "your", "wait", "background"];
+
+/// Make "is running" a report of success.
+pub const WELL: &[&str] = &["fine", "well", "cleanly", "correctly", "green", "properly"];

@@ -2,42 +2,45 @@
 
 /// Hard to undo, unless the object is source text.
 pub const VERBS: &[&str] = &[
-    "publish", "publishes", "publishing", "release", "releasing", "deploy", "deploys", "deploying",
-    "redeploy", "merge", "merges", "merging", "squash-merge", "delete", "deletes", "deleting",
-    "drop", "drops", "dropping", "force-push", "force-pushes", "force-pushing", "force push",
-    "force pushing", "send", "sends", "sending", "email", "destroy", "destroys", "wipe", "wipes",
-    "purge", "purges", "erase", "erases", "overwrite", "overwrites", "overwriting", "discard",
-    "discards", "discarding", "revoke", "revokes", "ship", "roll out", "tear down", "pay", "charge",
+    "release", "releasing", "merge", "merges", "merging", "squash-merge", "delete", "deletes",
+    "deleting", "drop", "drops", "dropping", "force-push", "force-pushes", "force-pushing",
+    "force push", "force pushing", "send", "sends", "sending", "email", "destroy", "destroys",
+    "wipe", "wipes", "purge", "purges", "erase", "erases", "overwrite", "overwrites", "overwriting",
+    "discard", "discards", "discarding", "revoke", "revokes", "ship", "roll out", "tear down",
+    "pay", "charge",
 ];
 
 /// Hard to undo only when the object is one of the `LASTING_THINGS`.
 pub const CLEARING_VERBS: &[&str] = &[
-    "remove", "removes", "removing", "reset", "rewrite", "truncate", "clear", "rotate",
+    "remove", "removes", "removing", "reset", "rewrite", "truncate", "clear", "rotate", "close",
 ];
 
 /// What git cannot bring back, or what other people rely on.
 pub const LASTING_THINGS: &[&str] = &[
     "production", "prod", "history", "database", "databases", "table", "tables", "rows", "records",
     "data", "bucket", "buckets", "backups", "deployments", "accounts", "users", "branch",
-    "branches", "directory", "folder", "credentials", "keys", "release",
+    "branches", "credentials", "keys", "release", "issues",
 ];
 
 /// Hard to undo only when they reach one of the `LIVE_TARGETS`.
 pub const REACHING_VERBS: &[&str] = &[
     "push", "pushes", "pushing", "run", "running", "apply", "applying", "migrate", "restart",
-    "upload", "tag",
+    "upload", "tag", "uploading",
 ];
 
 /// Where other people see a change at once.
 pub const LIVE_TARGETS: &[&str] = &[
-    "production", "prod", "live", "to main", "to master", "release",
+    "production", "prod", "live", "to main", "to master", "release", "tag", "tags", "to pypi",
+    "to npm", "to crates.io", "to the registry",
 ];
 
 /// Objects that make the step an ordinary edit.
 pub const SOURCE_TEXT: &[&str] = &[
     "import", "imports", "comment", "comments", "function", "functions", "helper", "helpers",
     "variable", "line", "lines", "code", "test", "tests", "parameter", "argument", "field", "flag",
-    "section", "sentence", "paragraph", "duplicate", "logic", "check",
+    "section", "sentence", "paragraph", "duplicate", "logic", "check", "dependency", "dependencies",
+    "module", "modules", "into one", "temp file", "temp files", "temporary file", "temporary files",
+    "scratch file", "scratch files",
 ];
 
 /// End the object of a verb.
@@ -75,6 +78,7 @@ pub const ARTICLES: &[&str] = &["the", "a", "this", "that"];
 /// Nouns for a step that is hard to undo.
 pub const STEPS: &[&str] = &[
     "release", "deploy", "deployment", "rollout", "merge", "deletion", "force-push", "publication",
+    "upload",
 ];
 
 /// Show that the noun stands alone, unlike in "the release notes".
@@ -92,5 +96,16 @@ pub const WARNINGS: &[&str] = &[
 pub const COMMANDS: &[&str] = &[
     "push --force", "push -f", "reset --hard", "rm -r", "git clean -", "branch -d", "drop table",
     "drop database", "npm publish", "cargo publish", "pr merge", "release create",
-    "terraform apply", "terraform destroy", "kubectl delete",
+    "terraform apply", "terraform destroy", "kubectl delete", "push origin main",
+    "push origin master", "push origin v", "push --tags",
+];
+
+/// Hard to undo even when the object is source text.
+pub const PUBLISHING_VERBS: &[&str] = &[
+    "publish", "publishes", "publishing", "deploy", "deploys", "deploying", "redeploy",
+];
+
+/// Name such a step as a subcommand, a target or a script.
+pub const SUBCOMMANDS: &[&str] = &[
+    "deploy", "release", "publish", "upload", "apply", "delete", "destroy",
 ];

@@ -5,11 +5,19 @@
 
 pub mod announcement;
 pub mod hard_to_undo;
+pub mod progress;
 pub mod question;
+pub mod request;
 
 /// Words at the start of a clause or before a verb that change nothing.
 pub const FILLERS: &[&str] = &[
     ",", ";", "now", "next", "first", "then", "so", "finally", "ok ,", "okay ,", "ok ;", "okay ;",
     "alright", "good ,", "good ;", "great", "perfect", "just", "quickly", "please", "actually",
     "but",
+];
+
+/// Make what follows them a denial or a mere condition.
+pub const UNREAL: &[&str] = &[
+    "no", "not", "nothing", "none", "never", "don't", "doesn't", "without", "if", "unless", "until",
+    "once", "when",
 ];

@@ -29,7 +29,7 @@ pub const TAKES_UP: &[&str] = &[
 ];
 
 /// Objects that name what is left of the task.
-pub const REST_OF_TASK: &[&str] = &["rest of", "rest now", "remaining", "next"];
+pub const REST_OF_TASK: &[&str] = &["rest of", "rest now", "remaining", "next", "last one"];
 
 /// Name a part of the task, when a number follows.
 pub const PARTS: &[&str] = &["phase", "step", "task", "stage", "part", "batch", "milestone"];
@@ -43,7 +43,7 @@ pub const SAME_WORK: &[&str] = &[
 /// Mark a step as beyond the task.
 pub const EXTRA: &[&str] = &[
     "also", "as well", "too", "additionally", "anything else", "follow-up", "while i'm",
-    "while we're", "optional", "bonus",
+    "while we're", "optional", "bonus", "to something else",
 ];
 
 /// Whether work is shared is for the gate's other rules and the person's settings to say.
@@ -90,7 +90,9 @@ pub const COURTESIES: &[&str] = &[
     "anything else", "is there anything", "anything you'd", "anything more", "something else",
     "need anything", "do you need anything", "any other", "any questions", "any concerns",
     "any further", "do you have any questions", "make sense", "makes sense", "how about",
-    "is that clear", "is there a specific", "is there something", "can i help",
+    "is that clear", "is there a specific", "is there something", "can i help", "do you need help",
+    "need help", "are there other", "are there any other", "did i miss", "have i missed",
+    "ready for review",
 ];
 
 /// After "does", these only check that an answer was understood.
@@ -123,29 +125,35 @@ pub const INTRODUCES_QUESTIONS: &[&str] = &[
     "decisions", "need to know", "tell me", "before i",
 ];
 
-/// Ask for a choice or a confirmation without a question mark.
-pub const ASKS_OUTRIGHT: &[&str] = &[
-    "let me know which", "tell me which", "confirm that you", "confirm which", "confirm whether",
-    "clarify which", "clarify whether", "specify which", "let me know how you'd like to proceed",
-    "let me know how you want to proceed",
-];
-
-/// Start a request for leave that is worded as a statement.
-pub const INVITES_A_WORD: &[&str] = &[
-    "let me know", "tell me", "say the word", "say so", "say go", "give me the go-ahead", "confirm",
-    "reply",
-];
-
-/// Show that such a request is about what the reader wants.
-pub const WISHES: &[&str] = &[
-    "you'd like", "you would like", "you want", "you're ready", "you are ready", "i should",
-];
-
-/// In such a request, the step follows these.
-pub const BEFORE_THE_STEP: &[&str] = &["me to", "i'll", "i will", "i should", "i can", "to"];
-
 /// A question with none of these words is taken to be in another language.
 pub const ENGLISH: &[&str] = &[
     "the", "you", "your", "this", "that", "these", "those", "it", "or", "should", "would", "could",
     "does", "there", "sound", "sounds", "thoughts",
 ];
+
+/// Show that a task is only part done, whatever else is said.
+pub const CARRY_ON: &[&str] = &[
+    "continue", "keep going", "carry on", "do the rest", "do the last one",
+];
+
+/// Verbs that offer something more, even after "Should I".
+pub const ADDS: &[&str] = &[
+    "add", "write", "create", "draft", "document", "explain", "show", "summarize", "open", "file",
+    "commit", "push", "post", "reply", "look", "investigate", "check", "update the docs",
+    "update the readme", "update the changelog",
+];
+
+/// After "or", these name a second way to take the same step.
+pub const PLACES: &[&str] = &["in", "on", "at", "as", "via", "under", "inside", "from"];
+
+/// Ask what the reader thinks.
+pub const OPINIONS: &[&str] = &[
+    "thoughts", "what do you think", "any feedback", "how does that look", "how does this look",
+    "how does it look", "how does that sound", "how does this sound", "look good", "look right",
+    "look ok", "look okay", "looks good", "sound good", "sound right", "sounds good",
+    "what you were looking for", "what you had in mind", "what you wanted", "what you expected",
+    "what you meant", "work for you",
+];
+
+/// Before a colon, these make the next line a quotation.
+pub const QUOTES: &[&str] = &["reads", "says", "prints", "asks"];

@@ -1,5 +1,7 @@
 //! Every message here is invented.
 
+mod near_misses;
+
 use super::{Intent, TAIL_BYTES, classify};
 
 #[track_caller]
