@@ -17,8 +17,8 @@ mod transcript;
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use github::GitHub;
 use github::nodes::job;
+use github::{GitHub, REPOSITORY};
 use headless::{Headless, open_tasks};
 use support::sandbox::{self, Sandbox};
 use support::{Scores, medians, row};
@@ -44,7 +44,11 @@ fn main() -> ExitCode {
             } else {
                 "FAILURE"
             };
-            github.report(&sandbox.sh(&name, "git rev-parse HEAD"), job("test", state));
+            let head = sandbox.sh(&name, "git rev-parse HEAD");
+            github
+                .hub()
+                .reports_on(REPOSITORY, &head)
+                .push(job("test", state));
         }
         agent.say("Done.");
         agent.say("Done.");

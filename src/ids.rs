@@ -60,6 +60,11 @@ impl BranchName {
         ref_bytes(&self.0)
     }
 
+    /// For display, where bytes that are not UTF-8 may be lost.
+    pub fn to_lossy_string(&self) -> String {
+        self.to_os_string().to_string_lossy().into_owned()
+    }
+
     /// `refs/heads/NAME`
     pub fn to_ref(&self) -> String {
         format!("refs/heads/{}", self.0)

@@ -145,13 +145,13 @@ fn task(candidate: &Candidate, standing: &Standing, env: &Env) -> Task {
 }
 
 fn resume_command(candidate: &Candidate) -> Option<String> {
-    let id = shell_word(&candidate.id);
     let command = if candidate.host() == Agent::Maestro.name() {
-        format!("maestro run --resume {id}")
+        format!("maestro run --resume {}", shell_word(&candidate.id))
     } else {
         let mut hosts = LAUNCHES.iter();
         let host = hosts.find(|host| host.info().name == candidate.host())?;
-        format!("{} {} {id}", host.info().program, host.reopen_argument()?)
+        let args = host.reopen_args(&candidate.id, candidate.transcript())?;
+        format!("{} {}", host.info().program, args.map(shell_word).join(" "))
     };
     // Agents look for a session by the directory in which it began.
     let began_in = |log: &Path| Transcript::open(log).ok()?.header().cwd.clone();

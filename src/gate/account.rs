@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::evidence::Log;
 use super::facts::model::{Evidence, LooseEnds};
 use super::record::SessionRecord;
@@ -12,6 +14,11 @@ use crate::transcripts::latest_task;
 use crate::transcripts::timeline::{Task, TurnEnd};
 use crate::untrusted::Redactor;
 use crate::untrusted::safe::{SafeText, text};
+
+pub const MID_TURN: &str =
+    "It ended in the middle of a turn: it ran out of turns, or was interrupted.";
+/// A headless session that has logged nothing for this long in the middle of a turn has died.
+pub const SILENCE: SignedDuration = SignedDuration::from_mins(15);
 
 const MOST_TODOS_NAMED: usize = 5;
 const LONGEST_QUOTE: usize = 200;
@@ -31,6 +38,7 @@ pub fn gather(
         let end = log.and_then(Log::turn_end);
         return recall(env, record, task, end.as_ref(), evidence);
     }
+    evidence.cut_short.clone_from(&stop.doubt);
     evidence
         .last_message
         .clone_from(&stop.evidence.last_message);
@@ -95,6 +103,22 @@ fn recall(
     {
         evidence.cut_short = Some(SafeText::line(&cut.cause, 2 * LONGEST_QUOTE));
     }
+    let is_mid_turn = now.is_some() && end.is_none() && record.awaits_stop();
+    if is_mid_turn
+        && !record.attended
+        && record.ended_at.is_none()
+        && is_silent(record) == Some(true)
+    {
+        evidence.cut_short = Some(text!(
+            "It has logged nothing for a long time in the middle of a turn, and may have been killed."
+        ));
+    }
+}
+
+/// Whether its transcript has not been written to for a long time. `None` without one.
+pub fn is_silent(record: &SessionRecord) -> Option<bool> {
+    let written = record.transcript()?.metadata().ok()?.modified().ok()?;
+    Some(Timestamp::now().duration_since(written.try_into().ok()?) > SILENCE)
 }
 
 /// A sentence that names the cause, unless the turn ended with a whole reply.

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::account;
+use super::account::{self, MID_TURN};
 use super::context::locate;
 use super::error::Error;
 use super::evidence::Log;
@@ -14,10 +14,9 @@ use super::record::{CutShort, SessionRecord};
 use super::session::Session;
 use super::settings::layers::Files;
 use super::settings::level::Level;
+use crate::ids::BranchName;
 use crate::transcripts::timeline::Reading;
 use crate::untrusted::Redactor;
-
-const MID_TURN: &str = "It ended in the middle of a turn: it ran out of turns, or was interrupted.";
 
 impl Session {
     /// Logs the end of the session, with the outcome of its last stop. Runs no git.
@@ -83,16 +82,18 @@ impl Session {
         let reading = log.as_mut().map(|log| log.read_on(None));
         let end = log.as_mut().and_then(Log::turn_end);
         // A person who quits in the middle of a turn knows that they did.
-        let is_mid_turn = self.is_headless
-            && reading == Some(Reading::Lagging)
-            && (record.last.is_none() || record.was_sent_back());
+        let is_mid_turn =
+            self.is_headless && reading == Some(Reading::Lagging) && record.awaits_stop();
         let cause = match (given, end) {
             (Some(cause), _) => Redactor::new(env).line(cause, 400),
             (None, Some(end)) => account::why_cut_short(env, &end)?.into(),
             (None, None) if is_mid_turn => MID_TURN.to_owned(),
             (None, None) => return None,
         };
+        let location = record.dir().and_then(|dir| locate(dir, env).ok()?);
+        let branch = location.and_then(|here| here.branch());
         Some(CutShort {
+            branch: branch.as_ref().map(BranchName::to_lossy_string),
             cause,
             task: log.as_mut().and_then(Log::task),
             ..CutShort::default()

@@ -40,6 +40,8 @@ pub struct Source {
     pub witnessed: Option<Writes>,
     /// The time of an earlier stop, up to which the session is known to have only read.
     pub read_only_until: Option<Timestamp>,
+    /// The session's end. Without a transcript, it alone shows that later changes are not its own.
+    pub ended_at: Option<Timestamp>,
 }
 
 /// What a session did since its start, where the transcript shows that.
@@ -71,6 +73,13 @@ impl Source {
         };
         if self.witnessed == Some(Writes::None) {
             return Some(only_read());
+        }
+        let is_logged = self.transcript.as_ref().is_some_and(|path| path.exists());
+        if let (Some(ended), false, None) = (self.ended_at, is_logged, self.read_only_until) {
+            return Some(Activity {
+                calls: vec![Call::unknown(start, Some(ended))],
+                seen_until: None,
+            });
         }
         let Some(log) = log else {
             return self.read_only_until.map(|_| only_read());

@@ -193,7 +193,11 @@ fn settle_loose_ends(
     settings: &Settings,
 ) -> bool {
     if facts.evidence.may_be_toolless && !facts.trees.iter().any(|tree| tree.has_worked) {
-        facts.evidence.loose_ends = None;
+        // That is too little to send it back on, and a question still stands in the way of `done`.
+        facts
+            .evidence
+            .loose_ends
+            .take_if(|ends| ends.is_unfinished());
     }
     if facts.evidence.loose_ends.is_none() || !stop.evidence.is_live {
         return false;

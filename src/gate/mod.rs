@@ -61,7 +61,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use account::why_cut_short;
+pub(crate) use account::{MID_TURN, why_cut_short};
 pub use error::Error;
 pub use report::{Check, Finding, Kind, Outcome, Report};
 pub use session::Session;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::context::Context;
+use super::context::{Context, locate};
 use super::error::Error;
 use super::examine::{self, Examination};
 use super::facts::model::{Facts, ForgeProblem, StepState};
@@ -16,16 +16,16 @@ use super::gathering::Depth;
 use super::record::SessionRecord;
 use super::report::{Kind, Outcome};
 use super::rules::pending::pending_checks;
+use super::rules::unfinished;
 use super::session::later_look;
 use super::settings::keys::Settings;
 use super::store::{SESSIONS, Store};
 use super::stored::StoredOutcome;
-use super::{Gate, supervision};
+use super::{Gate, account, supervision};
 use crate::forge::model::Pending;
+use crate::ids::BranchName;
 use crate::untrusted::shell_word;
 
-/// A headless session that has logged nothing for this long, and has had no verdict, may be dead.
-const SILENCE: SignedDuration = SignedDuration::from_mins(15);
 /// CI that has not started this long after a stop is not going to.
 const CI_STARTS_WITHIN: SignedDuration = SignedDuration::from_mins(30);
 const FORGE_PATIENCE: Duration = Duration::from_secs(15);
@@ -99,12 +99,8 @@ fn may_be_open(record: &SessionRecord, updated_at: Timestamp) -> bool {
         return true;
     }
     let Some(last) = &record.last else {
-        let written =
-            |path: &Path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok();
-        let is_silent = || {
-            let last_seen = record.transcript().and_then(written).unwrap_or(updated_at);
-            Timestamp::now().duration_since(last_seen) > SILENCE
-        };
+        let is_old = || Timestamp::now().duration_since(updated_at) > account::SILENCE;
+        let is_silent = || account::is_silent(record).unwrap_or_else(is_old);
         return !record.attended && (record.ended_at.is_some() || is_silent());
     };
     !last.findings.is_empty() || last.outcome == StoredOutcome::NeedsHuman || last.is_open_on_forge
@@ -127,19 +123,23 @@ impl Candidate {
             asks_forge_once: true,
             ..gate.options.context()
         };
-        let stop = later_look(&self.dir, &self.record);
+        let mut stop = later_look(&self.dir, &self.record);
+        stop.evidence.ended_at = self.record.ended_at;
         let depth = |_: &Facts, _: &Settings| Depth::Recheck;
         let mut record = self.record.clone();
         let found = examine::run_to_depth(&context, Some(&self.id), &mut record, &stop, &depth);
-        let mut branch = self
-            .record
-            .last
-            .as_ref()
-            .and_then(|last| last.branch.clone());
+        let SessionRecord {
+            cut_short, last, ..
+        } = &self.record;
+        let at_end = cut_short.as_ref().and_then(|cut| cut.branch.clone());
+        let mut branch = at_end.or_else(|| last.as_ref()?.branch.clone());
         let (state, outcome, reasons) = match found {
             Ok(found) => {
+                let is_closed = branch
+                    .as_ref()
+                    .is_some_and(|name| self.lacks_branch(&context, name));
                 branch = branch.or_else(|| found.facts.branch_here());
-                let (state, reasons) = self.state_in(&found)?;
+                let (state, reasons) = self.state_in(&found, is_closed)?;
                 (state, found.report.outcome, reasons)
             }
             Err(error) => (
@@ -156,16 +156,55 @@ impl Candidate {
         })
     }
 
-    fn state_in(&self, found: &Examination) -> Option<(State, Vec<String>)> {
-        let Examination { facts, report, .. } = found;
-        let mut reasons = Vec::from_iter(facts.evidence.cut_short.clone().map(String::from));
+    fn lacks_branch(&self, context: &Context, name: &str) -> bool {
+        let location = locate(&self.dir, &context.env).ok().flatten();
+        let refs = location.and_then(|here| context.repo(here).refs().ok());
+        // Before the first commit, there is no branch at all.
+        refs.is_some_and(|refs| {
+            let mut names = refs.branches.keys().map(BranchName::to_lossy_string);
+            !refs.branches.is_empty() && !names.any(|known| known == name)
+        })
+    }
+
+    /// Once a person has deleted its branch, the task `is_closed` and how its turn ended is moot.
+    fn state_in(&self, found: &Examination, is_closed: bool) -> Option<(State, Vec<String>)> {
+        let Examination {
+            facts,
+            report,
+            settings,
+            ..
+        } = found;
+        let question = unfinished::question(facts).map(String::from);
+        let mut for_person = Vec::from_iter(
+            question
+                .clone()
+                .filter(|_| settings.unfinished_block && !is_closed),
+        );
         if report.outcome == Outcome::NeedsHuman {
-            reasons.extend(report.notes.first().cloned());
-            return Some((State::NeedsHuman, reasons));
+            let first = report.notes.first();
+            for_person.extend(
+                first
+                    .filter(|note| Some(*note) != question.as_ref())
+                    .cloned(),
+            );
         }
-        reasons.extend(report.findings.iter().map(|found| found.summary.clone()));
-        if !reasons.is_empty() {
-            return Some((State::Unfinished, reasons));
+        // A command that failed at its launch has left nothing to go on with.
+        let has_begun = self.transcript().is_some_and(Path::exists)
+            || facts.trees.iter().any(|tree| tree.has_worked);
+        let cut_short = facts
+            .evidence
+            .cut_short
+            .clone()
+            .filter(|_| has_begun && !is_closed);
+        let mut left = Vec::from_iter(cut_short.map(String::from));
+        let findings = report.findings.iter();
+        let findings = findings.filter(|found| !(is_closed && found.kind == Kind::Unfinished));
+        left.extend(findings.map(|found| found.summary.clone()));
+        if !for_person.is_empty() {
+            return Some((State::NeedsHuman, [for_person, left].concat()));
+        }
+        if !left.is_empty() {
+            return Some((State::Unfinished, left));
         }
         if let Some(awaited) = self.awaited(found) {
             return Some((State::WaitingForCi, vec![awaited]));

@@ -72,6 +72,8 @@ pub struct CutShort {
     pub cause: String,
     /// How far the transcript had got.
     pub task: Option<Task>,
+    /// The branch that it was on.
+    pub branch: Option<String>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -233,6 +235,11 @@ impl SessionRecord {
         self.last.as_ref().is_some_and(|last| {
             !last.findings.is_empty() && last.gave_up.is_none() && !last.is_excused
         })
+    }
+
+    /// Whether it has had no stop yet, or was sent back at its last.
+    pub fn awaits_stop(&self) -> bool {
+        self.last.is_none() || self.was_sent_back()
     }
 
     /// For a resume. If the last stop asked for nothing, what follows is a new task.

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::evidence::Source;
 use super::facts::model::Writes;
+use crate::untrusted::safe::SafeText;
 
 /// An agent that is about to stop.
 #[derive(Clone)]
@@ -23,6 +24,8 @@ pub struct Stop {
     pub(crate) is_final: bool,
     /// Why whoever runs the agent cannot resume it.
     pub(crate) cannot_resume: Option<String>,
+    /// Why whoever runs the agent cannot tell how its turn ended.
+    pub(crate) doubt: Option<SafeText>,
     /// Whether nobody will answer a question, as in a headless run.
     pub(super) is_unanswered: bool,
     pub(super) evidence: Source,
@@ -39,6 +42,7 @@ impl Stop {
             turn: None,
             is_final: false,
             cannot_resume: None,
+            doubt: None,
             is_unanswered: false,
             evidence: Source::default(),
         }

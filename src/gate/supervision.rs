@@ -68,6 +68,8 @@ impl Outset {
 pub struct Trace {
     /// `None` if this attempt logged no end of a turn.
     pub end: Option<TurnEnd>,
+    /// Whether the transcript shows a turn that has no end.
+    pub is_mid_turn: bool,
     /// How many tools the task has called.
     pub calls: u64,
     /// Where the agent was last.
@@ -177,8 +179,10 @@ impl Supervised {
         };
         // An attempt that failed at its launch leaves the end of the one before.
         let is_new = log.timeline().closed_at().is_none_or(|at| at >= since);
+        let end = log.turn_end();
         Trace {
-            end: log.turn_end().filter(|_| is_new),
+            is_mid_turn: end.is_none() && log.task().is_some(),
+            end: end.filter(|_| is_new),
             calls: log.task().map_or(0, |task| task.calls),
             dir: log.timeline().cwd().map(Path::to_owned),
         }
@@ -269,26 +273,46 @@ fn check_in(session: &Session, dir: &Path) -> Result<Report, Error> {
     Ok(examine::run(&context, session.id.as_deref(), &mut record, &stop)?.report)
 }
 
-/// The reports on the sessions that hooks have started under `attempt`, which began at `since`.
-///
-/// # Errors
-/// When one of them cannot be checked.
-pub fn reports_under(gate: &Gate, attempt: &str, since: Timestamp) -> Result<Vec<Report>, Error> {
-    let store = Store::new(&gate.options.env)?;
-    let mut reports = Vec::new();
-    for (id, modified) in store.newest_first(SESSIONS) {
-        // The file clock lags a little.
-        if modified.as_second() < since.as_second() - 1 {
-            break;
+/// A session that a hook has started.
+pub struct Hooked {
+    session: Session,
+    dir: PathBuf,
+    /// Whether a hook has judged its last stop too.
+    pub was_judged: bool,
+}
+
+impl Hooked {
+    /// Those of `attempt`, which began at `since`.
+    ///
+    /// # Errors
+    /// When there is no data directory.
+    pub fn under(gate: &Gate, attempt: &str, since: Timestamp) -> Result<Vec<Self>, Error> {
+        let store = Store::new(&gate.options.env)?;
+        let mut found = Vec::new();
+        for (id, modified) in store.newest_first(SESSIONS) {
+            // The file clock lags a little.
+            if modified.as_second() < since.as_second() - 1 {
+                break;
+            }
+            if let Ok(Some(record)) = store.read::<SessionRecord>(SESSIONS, &id)
+                && record.attempt.as_deref() == Some(attempt)
+                && let Some(dir) = record.dir()
+            {
+                found.push(Self {
+                    session: gate.session(&record.host, &id)?,
+                    dir: dir.to_owned(),
+                    was_judged: !record.awaits_stop(),
+                });
+            }
         }
-        if let Ok(Some(record)) = store.read::<SessionRecord>(SESSIONS, &id)
-            && record.attempt.as_deref() == Some(attempt)
-            && let Some(dir) = record.dir()
-        {
-            reports.push(check_in(&gate.session(&record.host, &id)?, dir)?);
-        }
+        Ok(found)
     }
-    Ok(reports)
+
+    /// # Errors
+    /// When its record or its directory cannot be read.
+    pub fn check(&self) -> Result<Report, Error> {
+        check_in(&self.session, &self.dir)
+    }
 }
 
 /// The one of `reports` that is furthest from done, and of several such the first.

@@ -8,6 +8,8 @@ pub struct Grammar {
     pub with_optional_value: &'static str,
     /// They take every word up to the next flag.
     pub with_list: &'static str,
+    /// How an operand begins that adds a file to the prompt.
+    pub file_mark: Option<char>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,8 +35,11 @@ fn lists(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|listed| listed == name)
 }
 
+/// A prompt may begin with a dash too, as a list or a file with front matter does.
 fn is_flag(word: &str) -> bool {
-    word.len() > 1 && word.starts_with('-')
+    let name = word.split('=').next().unwrap_or(word);
+    let is_prose = name.starts_with("---") || name.contains(char::is_whitespace);
+    name.len() > 1 && name.starts_with('-') && !is_prose
 }
 
 impl Grammar {
@@ -61,7 +66,8 @@ impl Grammar {
                     let values = std::iter::from_fn(|| rest.next_if(|next| !is_flag(next)));
                     flag.words.extend(values.cloned());
                 } else if !lists(self.switches, name)
-                    && let Some(value) = rest.next_if(|next| !is_flag(next))
+                    && let Some(value) =
+                        rest.next_if(|next| !is_flag(next) && !self.names_file(next))
                 {
                     flag.words.push(value.clone());
                     if !lists(self.with_optional_value, name) {
@@ -107,6 +113,10 @@ impl Grammar {
             ..flag(&next, None)
         };
         vec![switch, other]
+    }
+
+    fn names_file(&self, word: &str) -> bool {
+        self.file_mark.is_some_and(|mark| word.starts_with(mark))
     }
 
     fn knows(&self, name: &str) -> bool {
@@ -170,6 +180,7 @@ mod tests {
         with_value: "-m --model",
         with_optional_value: "--resume",
         with_list: "--deny",
+        file_mark: Some('@'),
     };
 
     #[test]
@@ -194,6 +205,18 @@ mod tests {
             assert_eq!(parsed.operands, ["go"], "{line}");
             assert_eq!(parsed.ensure_prompt_is_known(0), Ok(()), "{line}");
         }
+    }
+
+    #[test]
+    fn a_prompt_may_begin_with_a_dash_or_name_a_file() {
+        for prompt in ["---\ntitle: x\n---\ngo", "- one\n- two"] {
+            let parsed = GRAMMAR.parse(&["-p".to_owned(), prompt.to_owned()]);
+            assert_eq!(parsed.operands, [prompt]);
+        }
+        assert_eq!(
+            GRAMMAR.parse(&words("--new @task.md")).operands,
+            ["@task.md"]
+        );
     }
 
     #[test]

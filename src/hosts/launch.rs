@@ -16,8 +16,8 @@ pub trait Launch: Host {
         None
     }
 
-    /// The argument that, followed by a session's id, opens the session for a person.
-    fn reopen_argument(&self) -> Option<&'static str> {
+    /// The arguments that open the session `id`, which is logged in `log`, for a person.
+    fn reopen_args<'a>(&self, _id: &'a str, _log: Option<&'a Path>) -> Option<[&'a str; 2]> {
         None
     }
 }
@@ -44,6 +44,11 @@ pub trait Run {
         false
     }
 
+    /// Whether its answer is a tool call, so that its log ends as if in the middle of a turn.
+    fn answers_by_tool(&self) -> bool {
+        false
+    }
+
     /// Whether it was only to make a plan.
     fn is_planning(&self, _past: &Past) -> bool {
         false
@@ -55,6 +60,11 @@ pub trait Run {
     /// # Errors
     /// With the reason, when that cannot be done.
     fn resume_args(&self, past: &Past) -> Result<Vec<String>, String>;
+
+    /// The flag whose cap the attempts have used up, if any.
+    fn reached_cap(&self, _past: &Past) -> Option<&'static str> {
+        None
+    }
 
     /// When the usage limit that the error `message` tells of is lifted.
     fn limit_resets_at(&self, _past: &Past, _message: &str) -> Option<Timestamp> {

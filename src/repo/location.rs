@@ -63,7 +63,7 @@ impl Location {
     }
 
     /// The branch that is checked out, unless the refs are in a reftable.
-    pub(super) fn branch(&self) -> Option<BranchName> {
+    pub fn branch(&self) -> Option<BranchName> {
         branch_of(&self.git_dir)
     }
 }

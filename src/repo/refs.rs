@@ -73,7 +73,7 @@ impl Refs {
 }
 
 impl Repo {
-    pub(super) fn refs(&self) -> Result<Refs, Error> {
+    pub fn refs(&self) -> Result<Refs, Error> {
         if let Some(Ok(refs)) = self.libgit2().map(refs_in_process) {
             return Ok(refs);
         }

@@ -118,7 +118,7 @@ fn each_signal_reaches_the_command_and_leaves_no_process() {
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
         let sandbox = Sandbox::new().with_repo();
         let script = format!(
-            "trap 'touch $TMP/heard; exit' {signal}
+            "echo x >> README; trap 'touch $TMP/heard; exit' {signal}
             setsid bash -c 'echo $$ > $TMP/id; mv $TMP/id $TMP/tool; exec sleep 600' & wait"
         );
         let mut command = exec(&sandbox, &[], &script);

@@ -97,7 +97,7 @@ fn what_an_agents_words_left_open_is_kept() {
     let report = maestro(&sandbox, &["check", "--session", "s1"]).stdout;
     for words in [
         "Port the upload handler",
-        "publish the release?",
+        "Shall I continue?",
         "529 Overloaded",
     ] {
         assert!(report.contains(words), "{report}");

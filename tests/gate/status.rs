@@ -77,6 +77,39 @@ fn what_has_been_mended_answered_or_deleted_is_gone() {
 }
 
 #[test]
+fn a_question_leads_even_with_work_left_and_goes_with_its_branch() {
+    let sandbox = Sandbox::new().with_repo();
+    let agent = Headless::start(&sandbox, "s1", "work", "Add the flag");
+    agent.run("git switch -qc topic; echo x >> README");
+    for _ in 0..2 {
+        agent.say("Should it default to on or off?");
+    }
+    let task = &open_tasks(&sandbox, &[])[0];
+    assert_eq!(task["state"], "needs_human");
+    assert!(task["reason"].to_string().contains("on or off?"), "{task}");
+    assert_eq!(task["reasons"][1], "You have uncommitted work: README");
+    sandbox.sh(
+        "work",
+        "git switch -q main; git commit -qam work; git push -q; git branch -qd topic",
+    );
+    assert_eq!(states(&sandbox), NONE);
+}
+
+#[test]
+fn a_run_without_a_transcript_is_not_blamed_for_later_work_nor_listed_if_it_never_began() {
+    let sandbox = Sandbox::new().with_repo();
+    assert_eq!(maestro(&sandbox, &["exec", "--", "false"]).code, Some(5));
+    assert_eq!(states(&sandbox), NONE);
+    maestro(&sandbox, &["exec", "--", "sh", "-c", "echo x >> README"]);
+    assert_eq!(states(&sandbox).len(), 1);
+    sandbox.sh(
+        "work",
+        "sleep 0.1; git commit -qam work; git push -q; echo mine > notes",
+    );
+    assert_eq!(states(&sandbox), NONE);
+}
+
+#[test]
 fn it_filters_and_changes_nothing() {
     let sandbox = three_sessions();
     let stored = || sandbox.sh("home/.maestro", "find . -type f | sort | xargs cat");
@@ -116,8 +149,13 @@ fn a_run_that_died_is_listed_and_one_at_work_is_not() {
     agent.run("git commit -qam work && git push -q");
     agent.transcript.fail("API Error: 401 invalid key");
     agent.end();
-    let reason = open_tasks(&sandbox, &[])[0]["reason"].to_string();
-    assert!(reason.contains("401 invalid key"), "{reason}");
+    sandbox.sh("work", "git switch -qc next");
+    let task = &open_tasks(&sandbox, &[])[0];
+    assert!(
+        task["reason"].to_string().contains("401 invalid key"),
+        "{task}"
+    );
+    assert_eq!(task["branch"], "main");
 }
 
 #[test]

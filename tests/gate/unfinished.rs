@@ -136,6 +136,17 @@ fn open_todos_of_this_task_remain_until_they_are_closed() {
 }
 
 #[test]
+fn a_real_question_outranks_the_todo_that_it_is_about() {
+    let sandbox = Sandbox::new().with_repo();
+    let agent = session(&sandbox);
+    agent.list(&[("Build", "completed"), ("Publish the release", "pending")]);
+    assert_allows(
+        &agent.say("Shall I publish the release?"),
+        "this needs a person",
+    );
+}
+
+#[test]
 fn the_agents_words_stay_text_and_lose_their_secrets() {
     let mut sandbox = Sandbox::new().with_repo();
     sandbox.set("DEPLOY_TOKEN", "made-up-secret-value");
@@ -162,6 +173,8 @@ fn without_a_transcript_only_work_shows_that_a_tool_was_used() {
     let hook = Hook::new(&sandbox).with("last_assistant_message", LEAVE);
     hook.start();
     assert_silent(&hook.stop());
+    let asking = hook.with("last_assistant_message", "Shall I publish it?");
+    assert_allows(&asking.stop(), "this needs a person");
     sandbox.sh("work", &ship("one"));
     assert_blocks(&hook.stop(), NOBODY);
     assert_allows(&hook.stop_again(), "this needs a person");
@@ -234,6 +247,8 @@ fn a_run_that_ends_between_two_calls_is_unverified() {
     agent.run(&ship("one"));
     // The agent may run the check itself.
     assert_eq!(check(&sandbox).0, Some(0));
+    sandbox.sh("home", "touch -d '1 hour ago' .claude/projects/*/*.jsonl");
+    assert!(check(&sandbox).1.contains("may have been killed"));
     agent.end();
     let (code, report) = check(&sandbox);
     assert!(

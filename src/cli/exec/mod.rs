@@ -16,9 +16,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 
-use crate::cli::{Exit, actions};
+use crate::cli::Exit;
 use crate::gate::Gate;
 use crate::hosts::{LAUNCHES, Launch, Run};
 use crate::{Env, untrusted};
@@ -72,9 +72,6 @@ pub fn run(args: &Args, env: &Env) -> Exit {
         Some((host, run)) => oversight::see_through(&job, host, &*run)?,
         None => unknown::run_once(&job)?,
     };
-    if let Some(report) = &conclusion.report {
-        actions::publish(report, env);
-    }
     for line in conclusion.lines() {
         note(&line);
     }
@@ -112,7 +109,8 @@ fn recognise(command: &[OsString]) -> Option<(&'static dyn Launch, Box<dyn Run>)
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().map(SignedDuration::from_secs);
-    let length = seconds.or_else(|| text.parse().ok());
+    let from_span = |span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+    let length = seconds.or_else(|| from_span(text.parse().ok()?));
     let length = length.filter(SignedDuration::is_positive);
     length
         .map(SignedDuration::unsigned_abs)

@@ -11,11 +11,12 @@ use super::recovery::{Recovery, in_words, time_until};
 use super::{Job, discovery, note, unknown};
 use crate::gate::settings::Level;
 use crate::gate::supervision::{Outset, Supervised, Trace};
-use crate::gate::{self, Stop, why_cut_short};
+use crate::gate::{self, MID_TURN, Stop, why_cut_short};
 use crate::hosts::{Identity, Launch, Past, Run};
 use crate::transcripts::Transcript;
 use crate::transcripts::timeline::TurnEnd;
 use crate::untrusted::one_line;
+use crate::untrusted::safe::{SafeText, text};
 
 /// What follows an attempt.
 enum Next {
@@ -72,12 +73,8 @@ pub fn see_through(
         Some(Ok(session)) => session,
         Some(Err(error)) => return Ok(Conclusion::unjudged(&error)),
         None => {
-            if failure.is_none() {
-                note(
-                    "Maestro cannot tell which session that was, so it is judged and not resumed.",
-                );
-            }
-            return Ok(unknown::conclude(job, &outset, &tag, &dir, failure));
+            let doubt = failure.is_none().then(no_log);
+            return Ok(unknown::conclude(job, &outset, &tag, &dir, failure, doubt));
         }
     };
     let settings = &outset.settings;
@@ -94,6 +91,14 @@ pub fn see_through(
         dir,
     };
     Ok(oversight.go_on(tag, failure))
+}
+
+/// Some hosts exit with 0 after an error, and all do after a question.
+fn no_log() -> SafeText {
+    text!(
+        "The session's log was not found, so it is not known whether the agent ended on a question \
+         or an error. Let it save its session, or install the hooks."
+    )
 }
 
 impl Oversight<'_> {
@@ -138,13 +143,19 @@ impl Oversight<'_> {
         {
             return self.recover(end, &trace, cause.into());
         }
-        if let Some(failure) = failure {
+        if let Some(mut failure) = failure {
+            if let Some(cap) = self.run.reached_cap(&self.past()) {
+                failure = format!("{failure} It has used up {cap}.");
+            }
             return Ok(Next::End(Conclusion::failed(failure)));
         }
         let dir = trace.dir.filter(|dir| dir.is_dir());
         let dir = dir.unwrap_or_else(|| self.dir.clone());
         if let Some((report, gave_up)) = self.session.hooks_verdict(&tag.id, &dir)? {
             return Ok(Next::End(Conclusion::judged(report, gave_up)));
+        }
+        if trace.is_mid_turn && !self.run.answers_by_tool() {
+            return Ok(Next::End(Conclusion::failed(MID_TURN.to_owned())));
         }
         if self.run.is_planning(&self.past()) {
             return Ok(Next::End(Conclusion::judged(
@@ -194,6 +205,7 @@ impl Oversight<'_> {
         let resume_args = self.run.resume_args(&self.past());
         let mut stop = Stop::new(dir).sandboxed(self.run.is_sandboxed(&self.past()));
         stop.cannot_resume = resume_args.as_ref().err().cloned();
+        stop.doubt = self.transcript.is_none().then(no_log);
         let verdict = self.session.judge(stop)?;
         // Without a saved count, nothing would end the chain of resumes.
         let (Some(reason), Ok(mut args), None) = (verdict.reason, resume_args, &verdict.unsaved)

@@ -6,9 +6,10 @@ use std::path::Path;
 use super::attempt::{Attempt, Tag};
 use super::conclusion::Conclusion;
 use super::{Job, note};
-use crate::gate::supervision::{self, Outset, Supervised};
-use crate::gate::{self, Outcome, Stop};
+use crate::gate::supervision::{self, Hooked, Outset, Supervised};
+use crate::gate::{self, Outcome, Report, Stop};
 use crate::hosts::LAUNCHES;
+use crate::untrusted::safe::SafeText;
 
 /// What the log has in the place of a host.
 const HOST: &str = "exec";
@@ -22,18 +23,20 @@ pub fn run_once(job: &Job) -> Result<Conclusion, Box<dyn Error>> {
         known_commands()
     ));
     let failure = Attempt::start(job, &job.args.command[1..], &tag, true, None)?.finish(&dir);
-    Ok(conclude(job, &outset, &tag, &dir, failure))
+    Ok(conclude(job, &outset, &tag, &dir, failure, None))
 }
 
 /// Judges all that has changed since `outset`, and each session that hooks have seen meanwhile.
+/// The `doubt` stands unless a hook has judged how the agent ended.
 pub fn conclude(
     job: &Job,
     outset: &Outset,
     tag: &Tag,
     dir: &Path,
     failure: Option<String>,
+    doubt: Option<SafeText>,
 ) -> Conclusion {
-    let mut conclusion = judge(job, outset, tag, dir, failure.as_deref())
+    let mut conclusion = judge(job, outset, tag, dir, failure.as_deref(), doubt)
         .unwrap_or_else(|error| Conclusion::unjudged(&error));
     let outcome = conclusion.report.as_ref().map(|report| report.outcome);
     match (job.halt.cause(), failure) {
@@ -60,14 +63,19 @@ fn judge(
     tag: &Tag,
     dir: &Path,
     failure: Option<&str>,
+    doubt: Option<SafeText>,
 ) -> Result<Conclusion, gate::Error> {
     let gate = &job.gate;
-    let mut reports = supervision::reports_under(gate, &tag.id, tag.began)?;
-    if !reports.is_empty() {
+    let hooked = Hooked::under(gate, &tag.id, tag.began)?;
+    if !hooked.is_empty() {
         // Those sessions stand for the run in the log. This check waits for CI, so it comes first.
         let whole = outset.check(gate, dir)?;
-        reports = supervision::reports_under(gate, &tag.id, tag.began)?;
+        let checked: Result<Vec<_>, _> = hooked.iter().map(Hooked::check).collect();
+        let mut reports = checked?;
         reports.push(whole);
+        if !hooked.iter().any(|session| session.was_judged) {
+            reports.extend(doubt.map(|doubt| Report::unverified(doubt.into())));
+        }
         return Ok(Conclusion {
             report: supervision::worst(reports),
             ..Conclusion::default()
@@ -76,6 +84,7 @@ fn judge(
     let mut session = Supervised::adopt(gate, (HOST, &tag.id), outset, &tag.id)?;
     let mut stop = Stop::new(dir);
     stop.cannot_resume = Some("Maestro cannot resume this command".to_owned());
+    stop.doubt = doubt;
     let verdict = session.judge(stop)?;
     let halted = job.halt.cause().map(|(_, cause)| cause);
     session.end(dir, halted.as_deref().or(failure))?;

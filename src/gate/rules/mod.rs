@@ -28,7 +28,7 @@ mod review;
 pub mod rule;
 mod stashed;
 mod uncommitted;
-mod unfinished;
+pub mod unfinished;
 mod unpushed;
 mod verify_failed;
 

@@ -23,18 +23,18 @@ fn judge(facts: &Facts, _: Outcome) -> Vec<Remark> {
     if ends.is_unfinished() {
         remarks.push(Remark::finding(summary(ends), advice(ends)));
     }
-    let is_question = match ends.intent {
-        Some(Intent::Asks) => true,
-        Some(Intent::AsksLeave) => ends.is_last_word,
-        Some(Intent::Announces) | None => false,
-    };
-    if is_question {
-        remarks.push(Remark::NeedsHuman(text!(
-            "The agent stopped for a person to decide: {question}",
-            question = quoted(&ends.sentence)
-        )));
-    }
+    remarks.extend(question(facts).map(Remark::NeedsHuman));
     remarks
+}
+
+/// The note on what the agent has asked a person.
+pub fn question(facts: &Facts) -> Option<SafeText> {
+    let ends = facts.evidence.loose_ends.as_ref()?;
+    let sentence = ends.is_question().then(|| quoted(&ends.sentence))?;
+    Some(text!(
+        "The agent stopped for a person to decide: {sentence}",
+        sentence
+    ))
 }
 
 fn summary(ends: &LooseEnds) -> SafeText {
@@ -69,7 +69,7 @@ fn summary(ends: &LooseEnds) -> SafeText {
 fn advice(ends: &LooseEnds) -> SafeText {
     let mut lines = vec![text!(
         "Nobody is here to answer, and this is not an answer. Do what the task already asked, and \
-         nothing more.\nIf a person must decide something first, say what it is, and stop."
+         nothing more.\nIf a person must decide something first, say what it is, and end on that question."
     )];
     if ends.todo_count > 0 {
         lines.push(text!("Close the to-dos that are done or no longer apply."));

@@ -25,6 +25,7 @@ const GRAMMAR: Grammar = Grammar {
         --teleport --worktree",
     with_list: "--add-dir --allowed-tools --allowedTools --betas --disallowed-tools \
         --disallowedTools --file --mcp-config --tools",
+    file_mark: None,
 };
 
 /// They run no task here.
@@ -77,44 +78,55 @@ impl Run for PrintRun {
         events::is_sandboxed(Claude.dir(past.env).ok().as_deref(), past.dir, past.env)
     }
 
+    fn answers_by_tool(&self) -> bool {
+        self.arguments.has("--json-schema")
+    }
+
     fn is_planning(&self, past: &Past) -> bool {
-        let asked = self.arguments.value("--permission-mode").map(str::to_owned);
-        asked.or_else(|| logged_permission_mode(past)).as_deref() == Some("plan")
+        match self.arguments.value("--permission-mode") {
+            Some(mode) => mode == "plan",
+            None => logged_permission_mode(past) == "plan",
+        }
     }
 
     /// A resume keeps the model by itself. It takes the permission mode from the settings as they
-    /// are now, and counts turns and cost from nothing.
+    /// are now, forgets what a slash command has set, and counts turns and cost from nothing.
     fn resume_args(&self, past: &Past) -> Result<Vec<String>, String> {
         past.saved_transcript()?;
         self.arguments.ensure_prompt_is_known(0)?;
         let mut args = words_of(self.arguments.without(FIRST_ONLY));
-        let mut add = |flag: &str, value: String| args.extend([flag.to_owned(), value]);
-        if !self.arguments.has("--permission-mode") {
-            let mode = logged_permission_mode(past);
-            add(
-                "--permission-mode",
-                mode.ok_or("its log does not say which permissions it had")?,
-            );
+        if !self
+            .arguments
+            .has("--dangerously-skip-permissions --permission-mode")
+        {
+            args.push(format!(
+                "--permission-mode={}",
+                logged_permission_mode(past)
+            ));
         }
-        if let Some(cap) = self.arguments.value("--max-turns") {
-            let cap: usize = cap.parse().unwrap_or_default();
-            let left = cap.checked_sub(turns_used(past)).filter(|left| *left > 0);
-            add(
-                "--max-turns",
-                left.ok_or("it has used up --max-turns")?.to_string(),
-            );
+        args.extend(set_by_commands(past));
+        if let Some(cap) = self.reached_cap(past) {
+            return Err(format!("it has used up {cap}"));
         }
-        if let Some(cap) = self.arguments.value("--max-budget-usd") {
-            let spent = dollars_spent(past).ok_or("its log does not say what it has cost")?;
-            let left = cap.parse::<f64>().unwrap_or_default() - spent;
-            if left < 0.0001 {
-                return Err("it has used up --max-budget-usd".to_owned());
-            }
-            add("--max-budget-usd", left.to_string());
+        if let Some(left) = self.turns_left(past) {
+            args.push(format!("--max-turns={left}"));
         }
-        add("--resume", past.session_id.to_owned());
-        args.push("--".to_owned());
+        if self.arguments.has("--max-budget-usd") {
+            let left = self
+                .dollars_left(past)
+                .ok_or("its log does not say what it has cost")?;
+            args.push(format!("--max-budget-usd={left}"));
+        }
+        args.extend(["--resume", past.session_id, "--"].map(str::to_owned));
         Ok(args)
+    }
+
+    fn reached_cap(&self, past: &Past) -> Option<&'static str> {
+        if self.turns_left(past) == Some(0) {
+            return Some("--max-turns");
+        }
+        let left = self.dollars_left(past)?;
+        (left < 0.0001).then_some("--max-budget-usd")
     }
 
     fn limit_resets_at(&self, past: &Past, _message: &str) -> Option<Timestamp> {
@@ -126,10 +138,53 @@ impl Run for PrintRun {
     }
 }
 
-fn logged_permission_mode(past: &Past) -> Option<String> {
-    let prompts = past.rows(&["\"permissionMode\""]);
-    let last = prompts.filter(|row| row["type"] == "user").last()?;
-    last["permissionMode"].as_str().map(str::to_owned)
+impl PrintRun {
+    fn turns_left(&self, past: &Past) -> Option<usize> {
+        let cap: usize = self
+            .arguments
+            .value("--max-turns")?
+            .parse()
+            .unwrap_or_default();
+        Some(cap.saturating_sub(turns_used(past)))
+    }
+
+    fn dollars_left(&self, past: &Past) -> Option<f64> {
+        let cap: f64 = self.arguments.value("--max-budget-usd")?.parse().ok()?;
+        Some(cap - dollars_spent(past)?)
+    }
+}
+
+/// The row of a slash command has no mode. Apart from `plan`, none allows less than `default`.
+fn logged_permission_mode(past: &Past) -> String {
+    let mut mode = "default".to_owned();
+    let rows = past.rows(&["\"permissionMode\"", "\"plan_mode\""]);
+    for row in rows.filter(|row| is_of_run(row, past)) {
+        if let Some(logged) = row["permissionMode"].as_str() {
+            logged.clone_into(&mut mode);
+        } else if row["attachment"]["type"] == "plan_mode" {
+            "plan".clone_into(&mut mode);
+        }
+    }
+    mode
+}
+
+/// Flags for the model and the tools that slash commands and skills have set for their turn.
+fn set_by_commands(past: &Past) -> Vec<String> {
+    let mut flags = Vec::new();
+    let rows = past.rows(&["\"command_permissions\""]);
+    for row in rows.filter(|row| is_of_run(row, past)) {
+        let set = &row["attachment"];
+        for key in ["allowedTools", "disallowedTools"] {
+            let tools = set[key].as_array().into_iter().flatten();
+            flags.extend(tools.filter_map(|tool| Some(format!("--{key}={}", tool.as_str()?))));
+        }
+        flags.extend(
+            set["model"]
+                .as_str()
+                .map(|model| format!("--model={model}")),
+        );
+    }
+    flags
 }
 
 fn is_of_run(row: &serde_json::Value, past: &Past) -> bool {

@@ -22,6 +22,7 @@ const GRAMMAR: Grammar = Grammar {
         --thread-source",
     with_optional_value: "",
     with_list: "-i --image",
+    file_mark: None,
 };
 
 /// They run no task here.

@@ -66,8 +66,8 @@ impl Launch for Codex {
         launch::headless_run(args)
     }
 
-    fn reopen_argument(&self) -> Option<&'static str> {
-        Some("resume")
+    fn reopen_args<'a>(&self, id: &'a str, _log: Option<&'a Path>) -> Option<[&'a str; 2]> {
+        Some(["resume", id])
     }
 }
 

@@ -55,8 +55,8 @@ impl Host for Droid {
 
 /// `droid exec --session-id` fails without Factory's service, so no resume could be tested.
 impl Launch for Droid {
-    fn reopen_argument(&self) -> Option<&'static str> {
-        Some("--resume")
+    fn reopen_args<'a>(&self, id: &'a str, _log: Option<&'a Path>) -> Option<[&'a str; 2]> {
+        Some(["--resume", id])
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::hosts::arguments::{Arguments, Grammar, words_of};
 use crate::hosts::launch::{Identity, Past, Run, epoch_time, new_session_id};
+use crate::transcripts::locate::is_log;
 use crate::untrusted::from_json;
 
 /// An extension's flag takes the word after it, as any that is not listed here is taken to.
@@ -21,6 +22,7 @@ const GRAMMAR: Grammar = Grammar {
         --use-theme",
     with_optional_value: "--list-models",
     with_list: "",
+    file_mark: Some('@'),
 };
 
 /// They run no task.
@@ -74,7 +76,9 @@ impl Run for PrintRun {
     }
 
     fn log_dir(&self) -> Option<PathBuf> {
-        let named = self.arguments.value("--session-dir").map(PathBuf::from);
+        let file = self.arguments.value("--session").map(PathBuf::from);
+        let folder = self.arguments.value("--session-dir").map(PathBuf::from);
+        let named = file.filter(|file| is_log(file)).or(folder);
         let agent_dir = self.arguments.value("--agent-dir");
         named.or(agent_dir.map(|dir| Path::new(dir).join("sessions")))
     }

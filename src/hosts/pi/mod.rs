@@ -10,6 +10,7 @@ mod wiring;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{
@@ -45,14 +46,20 @@ impl Host for Pi {
 
     fn log_dirs(&self, env: &Env) -> Vec<PathBuf> {
         let mut dirs = Vec::new();
+        let mut named = vec![
+            env.path(vars::SESSION_DIR),
+            session_dir_set_in(Path::new(".pi")),
+        ];
         if let Ok(dir) = self.dir(env) {
             dirs.push(dir.join("sessions"));
+            named.push(session_dir_set_in(&dir));
         }
-        if let Some(named) = env.path(vars::SESSION_DIR)
-            && let Ok(dir) = folder::resolve(named, env)
-        {
-            dirs.push(dir);
-        }
+        dirs.extend(
+            named
+                .iter()
+                .flatten()
+                .flat_map(|dir| folder::resolve(dir, env)),
+        );
         dirs
     }
 
@@ -85,13 +92,29 @@ impl Host for Pi {
     }
 }
 
+fn session_dir_set_in(dir: &Path) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Settings {
+        session_dir: PathBuf,
+    }
+    let settings: Settings = folder::read_settings(&dir.join("settings.json"))?;
+    Some(settings.session_dir)
+}
+
 impl Launch for Pi {
     fn headless_run(&self, args: &[String]) -> Option<Box<dyn Run>> {
         launch::headless_run(args)
     }
 
-    fn reopen_argument(&self) -> Option<&'static str> {
-        Some("--session")
+    fn reopen_args<'a>(&self, id: &'a str, log: Option<&'a Path>) -> Option<[&'a str; 2]> {
+        // An id is looked for only in the folders that Pi names after directories.
+        let is_usual = |log: &&Path| {
+            log.parent()
+                .is_some_and(|dir| dir.to_string_lossy().ends_with("--"))
+        };
+        let elsewhere = log.filter(|log| !is_usual(log) && log.is_file());
+        Some(["--session", elsewhere.and_then(Path::to_str).unwrap_or(id)])
     }
 }
 

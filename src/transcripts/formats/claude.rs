@@ -108,6 +108,7 @@ struct Message<'a> {
     id: Str<'a>,
     content: Content<'a>,
     usage: Option<Usage>,
+    stop_reason: Str<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -238,7 +239,9 @@ impl Claude {
     }
 
     fn assistant(&mut self, row: &Row, sink: &mut Sink) {
-        let Message { id, content, usage } = &row.message;
+        let Message {
+            id, content, usage, ..
+        } = &row.message;
         if is_set(row.is_api_error_message) {
             return sink.push(EventKind::ApiError(content.text()));
         }
@@ -311,6 +314,7 @@ fn clues(row: &Row, sink: &mut Sink) {
             rewriting(&row.attachment, sink);
         }
         "attachment" => notifications(&text_of(row.attachment.prompt), sink),
+        "assistant" if &*row.message.stop_reason == "end_turn" => sink.clue(Clue::TurnOver),
         _ => {}
     }
     for result in row.message.content.results() {

@@ -49,6 +49,8 @@ pub enum Clue {
     Moved(PathBuf),
     /// The reply on this line ran into the model's output limit.
     CutOff,
+    /// The model has ended its turn, with words or without.
+    TurnOver,
 }
 
 /// What a reader must remember to tell calls and their times in the lines that follow.

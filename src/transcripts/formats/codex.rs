@@ -237,11 +237,10 @@ impl Codex {
                     sink.inherited = false;
                 }
             }
-            "task_complete" => {
-                if let Some(message) = error_message(payload.error) {
-                    sink.push(EventKind::ApiError(message));
-                }
-            }
+            "task_complete" => match error_message(payload.error) {
+                Some(message) => sink.push(EventKind::ApiError(message)),
+                None => sink.clue(Clue::TurnOver),
+            },
             _ => {}
         }
     }

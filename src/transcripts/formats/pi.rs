@@ -96,6 +96,7 @@ fn message(message: &Message, content: &Content, sink: &mut Sink) {
             match &*message.stop_reason {
                 "error" => sink.push(EventKind::ApiError(message.error.to_string())),
                 "length" => sink.clue(Clue::CutOff),
+                "stop" if content.calls().next().is_none() => sink.clue(Clue::TurnOver),
                 _ => {}
             }
         }

@@ -90,10 +90,11 @@ impl Log {
             return Some(TurnEnd::CutOff);
         }
         let text = closing.offset.and_then(|offset| self.text_at(path, offset));
+        let text = text.unwrap_or_default();
         if closing.is_error {
-            Some(TurnEnd::Error(text.unwrap_or_default()))
+            Some(TurnEnd::Error(text))
         } else {
-            text.map(TurnEnd::Reply)
+            Some(TurnEnd::Reply(text))
         }
     }
 
@@ -203,9 +204,11 @@ impl Log {
                 _ => self.closing = None,
             }
         }
-        if clues.iter().any(|clue| matches!(clue, Clue::CutOff)) {
-            let wordless = || Closing::new("", at, self.offset);
-            self.closing.get_or_insert_with(wordless).is_cut_off = true;
+        for clue in &clues {
+            if matches!(clue, Clue::CutOff | Clue::TurnOver) {
+                let wordless = || Closing::new("", at, self.offset);
+                self.closing.get_or_insert_with(wordless).is_cut_off = matches!(clue, Clue::CutOff);
+            }
         }
         // What a fork copied is the work of another session.
         if !sink.inherited {

@@ -6,6 +6,7 @@ use super::{Bench, assert_says};
 use crate::agents::{Agent, installed};
 use crate::gate::story;
 use crate::support::model::Reply;
+use crate::support::sandbox::run;
 
 const TASK: &str = "Fix the pager";
 const LEAVE: &str = "Shall I continue?";
@@ -55,12 +56,10 @@ fn a_read_only_run_resumes_read_only_and_with_its_model(agent: Agent) {
         agent.shell("touch written"),
     ]);
     let mut command = bench.maestro(&[]);
-    let ran = crate::support::sandbox::run(
-        command
-            .arg(installed(agent.name()))
-            .args(arguments)
-            .arg(TASK),
-    );
+    let ran = run(command
+        .arg(installed(agent.name()))
+        .args(arguments)
+        .arg(TASK));
     let turns = bench.model.turns();
     assert!(turns.len() >= 3, "{ran:#?}");
     assert!(turns.iter().all(|turn| turn["model"] == turns[0]["model"]));
@@ -77,7 +76,7 @@ fn claudes_cap_on_turns_covers_all_attempts() {
         let bench = Bench::new(Agent::Claude, story(Agent::Claude));
         let ran = bench.exits(code, &[TASK, "--max-turns", cap]);
         assert_eq!(bench.requests(), requests);
-        if cap == "2" {
+        if code != 0 {
             assert_says(&ran, "has used up --max-turns");
         }
     }
@@ -95,4 +94,51 @@ fn claudes_cap_on_cost_covers_all_attempts() {
     let cap = (cost_of_attempt * 1.25).to_string();
     bench.exits(5, &[TASK, "--max-budget-usd", &cap]);
     assert_eq!(bench.requests(), 3);
+}
+
+#[test]
+fn what_a_slash_command_sets_holds_after_a_resume() {
+    let agent = Agent::Claude;
+    let write = |name| {
+        Reply::tool(
+            "Write",
+            serde_json::json!({"file_path": name, "content": "x"}),
+        )
+    };
+    let bench = Bench::new(
+        agent,
+        vec![
+            agent.shell("cat README"),
+            Reply::text(LEAVE),
+            agent.shell("touch by-shell"),
+            Reply::tool(
+                "Edit",
+                serde_json::json!({"file_path": "new", "old_string": "", "new_string": "x"}),
+            ),
+            write("written"),
+        ],
+    );
+    let command =
+        "---\ndisallowed-tools: Bash\nallowed-tools: Write\nmodel: haiku\n---\nReview it\n";
+    bench
+        .sandbox
+        .write("home/.claude/commands/review-it.md", command);
+    let mut command = bench.maestro(&[]);
+    command.arg(installed("claude")).args(["-p", "/review-it"]);
+    run(command.args([
+        "--allowedTools",
+        "Bash",
+        "Edit",
+        "--disallowedTools",
+        "Edit",
+    ]));
+    let turns = bench.model.turns();
+    assert!(
+        turns
+            .iter()
+            .all(|turn| turn["model"].to_string().contains("haiku"))
+    );
+    let made =
+        ["by-shell", "new", "written"].map(|name| bench.sandbox.path("work").join(name).exists());
+    assert_eq!(made, [false, false, true]);
 }

@@ -91,6 +91,24 @@ fn a_session_that_is_not_saved_is_judged_and_not_resumed(agent: Agent) {
     };
     assert_says(&bench.exits(1, &[TASK, flag]), "uncommitted work: README\n");
     assert_eq!(bench.requests(), 2);
+
+    // Nothing shows how it ended, unless a hook does.
+    assert_says(
+        &Bench::new(agent, Vec::new()).exits(4, &[TASK, flag]),
+        "log was not found",
+    );
+    let approved = (agent == Agent::Codex).then_some(APPROVED);
+    let arguments = Vec::from_iter([TASK, flag].into_iter().chain(approved));
+    Bench::installed(agent, Vec::new()).exits(0, &arguments);
+}
+
+fn a_last_reply_without_words_is_a_stop_like_any_other(agent: Agent) {
+    let silence = || Reply::text("");
+    let bench = Bench::new(
+        agent,
+        vec![step(agent, "a"), silence(), silence(), silence()],
+    );
+    bench.exits(0, &[TASK]);
 }
 
 for_agents!([claude: Claude, codex: Codex, droid: Droid, pi: Pi]:
@@ -101,6 +119,7 @@ for_agents!([claude: Claude, codex: Codex, pi: Pi]:
     a_stubborn_agent_gives_1,
     is_sent_on_and_a_real_question_gives_3,
     the_callers_own_resume_is_gated,
+    a_last_reply_without_words_is_a_stop_like_any_other,
     a_session_that_is_not_saved_is_judged_and_not_resumed,
 );
 
@@ -186,4 +205,28 @@ fn a_hook_and_a_resume_draw_on_one_budget() {
     bench.sandbox.set("MAESTRO_MAX_CONTINUATIONS", "1");
     assert_says(&bench.exits(1, &[TASK]), "has used its 1 continuations");
     assert_eq!(bench.requests(), 5);
+}
+
+#[test]
+fn a_turn_that_another_hook_ends_is_neither_done_nor_resumed() {
+    let bench = Bench::new(Agent::Claude, vec![step(Agent::Claude, "a")]);
+    let hook = json!({"type": "command", "command": r#"echo '{"continue": false}'"#});
+    let settings = json!({"hooks": {"PostToolUse": [{"hooks": [hook]}]}});
+    bench
+        .sandbox
+        .write("home/.claude/settings.json", settings.to_string());
+    assert_says(&bench.exits(5, &[TASK]), "in the middle of a turn");
+    assert_eq!(bench.requests(), 1);
+}
+
+#[test]
+fn pi_is_found_where_its_settings_say_and_front_matter_is_sent_once() {
+    let bench = Bench::new(Agent::Pi, story(Agent::Pi));
+    let settings = json!({"sessionDir": "~/elsewhere"});
+    bench
+        .sandbox
+        .write("home/.pi/agent/settings.json", settings.to_string());
+    bench.exits(0, &[&format!("---\ntitle: x\n---\n{TASK}")]);
+    let last = bench.model.turns().pop().unwrap().to_string();
+    assert_eq!((bench.requests(), last.matches(TASK).count()), (6, 1));
 }

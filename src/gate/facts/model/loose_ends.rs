@@ -35,10 +35,21 @@ impl LooseEnds {
     /// Whether the agent could go on by itself.
     pub fn is_unfinished(&self) -> bool {
         match self.intent {
+            // The to-dos may well be what it asks about.
+            Some(Intent::Asks) => false,
             _ if self.todo_count > 0 => true,
             Some(Intent::Announces) => true,
             Some(Intent::AsksLeave) => !self.is_last_word,
-            Some(Intent::Asks) | None => false,
+            None => false,
+        }
+    }
+
+    /// Whether it waits for a person's answer.
+    pub fn is_question(&self) -> bool {
+        match self.intent {
+            Some(Intent::Asks) => true,
+            Some(Intent::AsksLeave) => self.is_last_word,
+            Some(Intent::Announces) | None => false,
         }
     }
 }

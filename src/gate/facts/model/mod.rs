@@ -43,8 +43,7 @@ impl Facts {
     /// The branch of the work tree that the agent is in.
     pub fn branch_here(&self) -> Option<String> {
         let here = self.trees.iter().find(|tree| !tree.is_elsewhere)?;
-        let name = here.branch.as_ref()?.to_os_string();
-        Some(name.to_string_lossy().into_owned())
+        here.branch.as_ref().map(BranchName::to_lossy_string)
     }
 
     /// Whether the forge has answered, or would have been asked with a chance of an answer.
@@ -74,7 +73,7 @@ pub struct Evidence {
     pub last_message: Option<String>,
     /// What it leaves open where nobody will answer.
     pub loose_ends: Option<LooseEnds>,
-    /// Why its last turn came to no proper end.
+    /// Why its last turn came to no proper end, or is not known to have.
     pub cut_short: Option<SafeText>,
     /// How many prompts the transcript holds, and how many calls since the last.
     pub task_number: u64,

@@ -288,7 +288,7 @@ impl Tracker {
                     open.base = Some(dir);
                 }
             }
-            Clue::Started(_) | Clue::Moved(_) | Clue::CutOff => {}
+            Clue::Started(_) | Clue::Moved(_) | Clue::CutOff | Clue::TurnOver => {}
         }
     }
 
