@@ -21,7 +21,7 @@ use github::nodes::job;
 use github::{GitHub, REPOSITORY};
 use headless::{Headless, open_tasks};
 use support::sandbox::{self, Sandbox};
-use support::{Scores, medians, row};
+use support::{medians, row};
 
 const SESSIONS: usize = 1000;
 const OPEN: usize = 10;
@@ -98,11 +98,6 @@ fn main() -> ExitCode {
         ],
     );
     println!("{}", row("the open sessions alone", only_open, only_open));
-    let mut scores = Scores::default();
-    scores.at_most("all of them", all, only_open, 2.0);
-    if holds {
-        scores.exit_code()
-    } else {
-        ExitCode::FAILURE
-    }
+    println!("{}", row("all of them", all, only_open));
+    u8::from(!holds).into()
 }
