@@ -113,6 +113,15 @@ impl Session {
         Ok(examine::run(&context, self.id.as_deref(), &mut record, &stop)?.report)
     }
 
+    /// The same for a session that works in `dir`, in a repository or not. It waits for nothing.
+    pub(super) fn check_in(&self, dir: &Path) -> Result<Report, Error> {
+        let mut record = self.record()?.unwrap_or_default();
+        let stop = later_look(dir, &record);
+        let mut context = self.options.context();
+        context.waits_for_ci = false;
+        Ok(examine::run(&context, self.id.as_deref(), &mut record, &stop)?.report)
+    }
+
     /// The attempt of `maestro exec` that this process runs under.
     pub(super) fn attempt(&self) -> Option<String> {
         let attempt = self.options.env.get(vars::ATTEMPT)?;

@@ -46,7 +46,7 @@ fn a_read_only_run_resumes_read_only_and_with_its_model(agent: Agent) {
     };
     if agent == Agent::Pi {
         let models = bench.sandbox.read("home/.pi/agent/models.json");
-        let models = models.replace(r#"]}]"#, r#"]}, {"id": "other"}]"#);
+        let models = models.replace("]}]", r#"]}, {"id": "other"}]"#);
         assert!(models.contains("other"));
         bench.sandbox.write("home/.pi/agent/models.json", models);
     }

@@ -26,7 +26,7 @@ fn is_gated_with_no_install(agent: Agent) {
 fn is_left_to_its_hooks_where_they_run(agent: Agent) {
     let bench = Bench::installed(agent, story(agent));
     let approved = (agent == Agent::Codex).then_some(APPROVED);
-    let ran = bench.exits(0, &Vec::from_iter(approved.into_iter().chain([TASK])));
+    let ran = bench.exits(0, &[approved.as_slice(), &[TASK]].concat());
     assert_eq!(ran.stdout, "Pushed.\n");
     assert_story_was_played(&bench.sandbox, &bench.model);
     assert_eq!(log(&bench.sandbox).len(), 4);
@@ -98,7 +98,7 @@ fn a_session_that_is_not_saved_is_judged_and_not_resumed(agent: Agent) {
         "log was not found",
     );
     let approved = (agent == Agent::Codex).then_some(APPROVED);
-    let arguments = Vec::from_iter([TASK, flag].into_iter().chain(approved));
+    let arguments = [&[TASK, flag], approved.as_slice()].concat();
     Bench::installed(agent, Vec::new()).exits(0, &arguments);
 }
 

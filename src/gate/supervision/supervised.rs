@@ -1,67 +1,27 @@
-//! A session whose agent is run, and resumed, from outside. Its hooks may judge it too, or never load.
+//! One session, while a process outside its host is in charge of it.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::context::locate;
-use super::error::Error;
-use super::facts::baseline;
-use super::log::Event;
-use super::record::{SessionRecord, SessionStart};
-use super::report::{Outcome, Report};
-use super::session::{Session, later_look};
-use super::settings::keys::Settings;
-use super::stop::Stop;
-use super::store::{self, CONTINUATIONS, SESSIONS, Store};
-use super::verdict::Verdict;
-use super::{Gate, examine, reason};
+use super::outset::Outset;
 use crate::Env;
 use crate::files::Lock;
+use crate::gate::context::locate;
+use crate::gate::error::Error;
+use crate::gate::log::Event;
+use crate::gate::record::{SessionRecord, SessionStart};
+use crate::gate::report::Report;
+use crate::gate::session::Session;
+use crate::gate::stop::Stop;
+use crate::gate::store::{self, CONTINUATIONS, SESSIONS, Store};
+use crate::gate::verdict::Verdict;
+use crate::gate::{Gate, reason};
 use crate::transcripts::timeline::TurnEnd;
 
 /// Time for a look at the claim, by another process, to be over.
 const CLAIM_PATIENCE: Duration = Duration::from_millis(500);
-
-/// What was there before the agent started. It is not stored until the session has a name, since a
-/// record would pass for a neighbour of the session that the hooks record.
-#[derive(Clone)]
-pub struct Outset {
-    start: SessionStart,
-    pub settings: Settings,
-}
-
-impl Outset {
-    /// # Errors
-    /// When `dir` cannot be read, or a setting is wrong.
-    pub fn take(gate: &Gate, dir: &Path, session_id: Option<&str>) -> Result<Self, Error> {
-        let session = gate.clone().into_session("", session_id)?;
-        let earlier = session.record().unwrap_or_default();
-        let context = gate.options.context();
-        let (start, files) = session.observe_start(&context, dir, earlier.as_ref(), false)?;
-        let settings = files?.settings(&context.env)?;
-        baseline::outlast_file_clock(start.time.unwrap_or_default());
-        Ok(Self { start, settings })
-    }
-
-    pub fn time(&self) -> Timestamp {
-        self.start.time.unwrap_or_default()
-    }
-
-    /// Judges what has changed in `dir` since, and remembers nothing.
-    ///
-    /// # Errors
-    /// When `dir` cannot be read.
-    pub fn check(&self, gate: &Gate, dir: &Path) -> Result<Report, Error> {
-        let mut record = SessionRecord {
-            start: self.start.clone(),
-            ..SessionRecord::default()
-        };
-        let context = gate.options.context();
-        Ok(examine::run(&context, None, &mut record, &Stop::new(dir))?.report)
-    }
-}
 
 /// How far the transcript shows that an attempt got.
 #[derive(Default)]
@@ -228,7 +188,7 @@ impl Supervised {
     /// # Errors
     /// When the record or `dir` cannot be read.
     pub fn check(&self, dir: &Path) -> Result<Report, Error> {
-        check_in(&self.session, dir)
+        self.session.check_in(dir)
     }
 
     /// Logs that the agent is resumed, for the `number`th time of `max`, after a failed request.
@@ -263,68 +223,6 @@ impl Supervised {
         }
         self.session.end_because(dir, cause)
     }
-}
-
-fn check_in(session: &Session, dir: &Path) -> Result<Report, Error> {
-    let mut record = session.record()?.unwrap_or_default();
-    let stop = later_look(dir, &record);
-    let mut context = session.options.context();
-    context.waits_for_ci = false;
-    Ok(examine::run(&context, session.id.as_deref(), &mut record, &stop)?.report)
-}
-
-/// A session that a hook has started.
-pub struct Hooked {
-    session: Session,
-    dir: PathBuf,
-    /// Whether a hook has judged its last stop too.
-    pub was_judged: bool,
-}
-
-impl Hooked {
-    /// Those of `attempt`, which began at `since`.
-    ///
-    /// # Errors
-    /// When there is no data directory.
-    pub fn under(gate: &Gate, attempt: &str, since: Timestamp) -> Result<Vec<Self>, Error> {
-        let store = Store::new(&gate.options.env)?;
-        let mut found = Vec::new();
-        for (id, modified) in store.newest_first(SESSIONS) {
-            // The file clock lags a little.
-            if modified.as_second() < since.as_second() - 1 {
-                break;
-            }
-            if let Ok(Some(record)) = store.read::<SessionRecord>(SESSIONS, &id)
-                && record.attempt.as_deref() == Some(attempt)
-                && let Some(dir) = record.dir()
-            {
-                found.push(Self {
-                    session: gate.session(&record.host, &id)?,
-                    dir: dir.to_owned(),
-                    was_judged: !record.awaits_stop(),
-                });
-            }
-        }
-        Ok(found)
-    }
-
-    /// # Errors
-    /// When its record or its directory cannot be read.
-    pub fn check(&self) -> Result<Report, Error> {
-        check_in(&self.session, &self.dir)
-    }
-}
-
-/// The one of `reports` that is furthest from done, and of several such the first.
-pub fn worst(reports: impl IntoIterator<Item = Report>) -> Option<Report> {
-    reports
-        .into_iter()
-        .min_by_key(|report| match report.outcome {
-            Outcome::WorkRemains => 0,
-            Outcome::NeedsHuman => 1,
-            Outcome::Unverified => 2,
-            Outcome::Done => 3,
-        })
 }
 
 /// Whether a process is in charge of the session `id`, and will resume it if need be.

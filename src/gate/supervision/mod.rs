@@ -1,0 +1,9 @@
+//! An agent that is run, and resumed, from outside. Its hooks may judge it too, or never load.
+
+mod hooked;
+mod outset;
+mod supervised;
+
+pub use hooked::{Hooked, worst};
+pub use outset::Outset;
+pub use supervised::{Supervised, Trace, is_supervised};
