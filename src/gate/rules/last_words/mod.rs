@@ -10,6 +10,7 @@ mod markdown;
 #[rustfmt::skip]
 mod phrases;
 mod progress;
+mod proposal;
 mod question;
 mod request;
 mod sentences;
@@ -19,7 +20,7 @@ mod words;
 
 use crate::gate::facts::model::Intent;
 use markdown::Kind;
-use question::Question;
+use proposal::Question;
 use sentences::Sentence;
 use words::Words;
 
@@ -87,7 +88,7 @@ fn closing_question(tail: &str, sentences: &[Sentence]) -> Option<(Intent, usize
     }
     let before = &sentences[..at];
     let is_extra = (progress::is_complete(before) || progress::looks_beyond(before))
-        && !question::resumes(Words::of(sentences[at].text).span());
+        && !proposal::resumes(Words::of(sentences[at].text).span());
     (!is_extra).then_some((Intent::AsksLeave, at))
 }
 

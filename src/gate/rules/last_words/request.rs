@@ -2,7 +2,7 @@
 
 use super::phrases::question::{CARRY_ON, MORE_WORK};
 use super::phrases::{FILLERS, UNREAL, request as list};
-use super::question::{Question, optional_if, proposal};
+use super::proposal::{Question, optional_if, proposal};
 use super::words::{Span, Words};
 
 /// "Let me know if you'd like me to continue", and other questions without a question mark.
