@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
+use super::attribution::neighbours::SILENCE;
 use super::evidence::Log;
 use super::facts::model::{Evidence, LooseEnds};
 use super::record::SessionRecord;
@@ -17,8 +18,6 @@ use crate::untrusted::safe::{SafeText, text};
 
 pub const MID_TURN: &str =
     "It ended in the middle of a turn: it ran out of turns, or was interrupted.";
-/// A headless session that has logged nothing for this long in the middle of a turn has died.
-pub const SILENCE: SignedDuration = SignedDuration::from_mins(15);
 
 const MOST_TODOS_NAMED: usize = 5;
 const LONGEST_QUOTE: usize = 200;
@@ -28,10 +27,10 @@ pub fn gather(
     env: &Env,
     stop: &Stop,
     record: &SessionRecord,
-    mut log: Option<&mut Log>,
+    log: Option<&mut Log>,
+    task: Option<Task>,
     evidence: &mut Evidence,
 ) {
-    let task = log.as_mut().and_then(|log| log.task());
     evidence.task_number = task.map_or(0, |task| task.number);
     evidence.task_calls = task.map_or(0, |task| task.calls);
     if !stop.evidence.is_live {
@@ -50,8 +49,6 @@ pub fn gather(
     {
         evidence.last_message = Some(text);
     }
-    // Without a transcript, only its work can show that the agent has used a tool.
-    evidence.may_be_toolless = task.is_none();
     if task.is_none_or(|task| task.calls > 0) {
         let transcript = stop.evidence.transcript.as_deref();
         let with_todos = transcript.filter(|_| task.is_some_and(|task| task.has_todos));

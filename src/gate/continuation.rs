@@ -20,7 +20,6 @@ use crate::{Env, vars};
 
 /// Time for a program that has just been started to take its lock.
 const SETTLE: Duration = Duration::from_millis(700);
-const STILL_WORKING: &str = "Waiting for the agent, which was sent back and is still working";
 const POLL: Duration = Duration::from_millis(50);
 
 /// Marks the session `id` as continuing in the work tree that holds `dir`, once the continuation
@@ -119,60 +118,49 @@ fn whole_id(gate: &Gate, start: &str) -> Result<String, Error> {
     })
 }
 
-/// Waits for the continuations in the work tree that holds `dir`, for as long as they `may_be_ours`.
-pub(crate) fn wait_while(gate: &Gate, dir: &Path, may_be_ours: impl Fn() -> bool) {
-    let options = &gate.options;
-    let (Ok(Some(location)), Ok(store)) = (locate(dir, &options.env), Store::new(&options.env))
-    else {
-        return;
-    };
-    let key = key_for(&location.root);
-    let mut last_seen: Option<Instant> = None;
-    while may_be_ours() {
-        if is_any_held(&store, &key) {
-            if last_seen.replace(Instant::now()).is_none() {
-                (options.progress)(STILL_WORKING);
-            }
-        } else if last_seen.is_none_or(|seen| seen.elapsed() >= SETTLE) {
-            return;
-        }
-        std::thread::sleep(POLL);
-    }
-}
-
-fn is_any_held(store: &Store, key: &str) -> bool {
-    let mut names = store.names(CONTINUATIONS).into_iter();
-    names.any(|name| name.starts_with(key) && store.is_held(CONTINUATIONS, &name))
-}
-
 /// Returns whether the work tree was free of continuations for `quiet`, within the time limit.
-fn wait_for_all(gate: &Gate, dir: &Path, mut quiet: Duration) -> Result<bool, Error> {
+fn wait_for_all(gate: &Gate, dir: &Path, quiet: Duration) -> Result<bool, Error> {
     let options = &gate.options;
     // The continued agent may run the check itself, and must not wait for its own end.
     if options.env.get(vars::CONTINUATION).is_some() {
         return Ok(true);
     }
+    let deadline = options.context().deadline;
+    wait_while(gate, dir, quiet, || Instant::now() < deadline)
+}
+
+/// Returns whether the work tree that holds `dir` was free of continuations for `quiet`, before the
+/// gate was cancelled or the wait was no longer worth it.
+pub(crate) fn wait_while(
+    gate: &Gate,
+    dir: &Path,
+    mut quiet: Duration,
+    is_worth_it: impl Fn() -> bool,
+) -> Result<bool, Error> {
+    let options = &gate.options;
     let Some(location) = locate(dir, &options.env)? else {
         return Ok(true);
     };
     let store = Store::new(&options.env)?;
     let key = key_for(&location.root);
-    let deadline = options.context().deadline;
+    let is_held = |name: &String| name.starts_with(&key) && store.is_held(CONTINUATIONS, name);
     let mut last_seen = Instant::now();
     let mut has_announced = false;
     loop {
-        if is_any_held(&store, &key) {
+        if store.names(CONTINUATIONS).iter().any(is_held) {
             // One continuation may lead to another, which needs a moment to take its lock.
             last_seen = Instant::now();
             quiet = SETTLE;
             if !has_announced {
-                (options.progress)(STILL_WORKING);
+                (options.progress)(
+                    "Waiting for the agent, which was sent back and is still working",
+                );
                 has_announced = true;
             }
         } else if last_seen.elapsed() >= quiet {
             return Ok(true);
         }
-        if Instant::now() >= deadline || !options.cancel.sleep(POLL) {
+        if !is_worth_it() || !options.cancel.sleep(POLL) {
             return Ok(false);
         }
     }

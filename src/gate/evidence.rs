@@ -74,8 +74,10 @@ impl Source {
         if self.witnessed == Some(Writes::None) {
             return Some(only_read());
         }
-        let is_logged = self.transcript.as_ref().is_some_and(|path| path.exists());
-        if let (Some(ended), false, None) = (self.ended_at, is_logged, self.read_only_until) {
+        if let Some(ended) = self.ended_at
+            && self.read_only_until.is_none()
+            && !self.transcript.as_deref().is_some_and(Path::exists)
+        {
             return Some(Activity {
                 calls: vec![Call::unknown(start, Some(ended))],
                 seen_until: None,

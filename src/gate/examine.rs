@@ -118,14 +118,15 @@ pub fn run_to_depth(
             .activity(log.as_mut(), start, is_worth_waiting, &context.cancel)
     };
     let activity = record.start.time.and_then(read);
+    let task = log.as_mut().and_then(Log::task);
     account::gather(
         &context.env,
         stop,
         record,
         log.as_mut(),
+        task,
         &mut facts.evidence,
     );
-    let task = log.as_mut().and_then(Log::task);
     if is_at_stake && record.start.time.is_some() {
         facts.evidence.writes = Some(writes_in(activity.as_ref()));
     }
@@ -154,7 +155,7 @@ pub fn run_to_depth(
     };
     let mut memory = gathering.complete(survey.found, &mut facts, choose_depth);
 
-    let is_stuck = settle_loose_ends(&mut facts, stop, record, &settings);
+    let is_stuck = stop.evidence.is_live && settle_loose_ends(&mut facts, task, record, &settings);
     facts.is_interrupted = context.cancel.is_cancelled();
     if !has_seen_all(&facts) {
         // The next stop must find again whatever this one could not judge.
@@ -185,21 +186,22 @@ fn keep_earlier_memory(memory: &mut BTreeMap<String, TreeMemory>, record: &Sessi
     }
 }
 
-/// Completes the loose ends, once the work is known. Returns whether the agent is stuck.
+/// Completes a stop's loose ends, once the work is known. Returns whether the agent is stuck.
 fn settle_loose_ends(
     facts: &mut Facts,
-    stop: &Stop,
+    task: Option<Task>,
     record: &SessionRecord,
     settings: &Settings,
 ) -> bool {
-    if facts.evidence.may_be_toolless && !facts.trees.iter().any(|tree| tree.has_worked) {
+    // Without a transcript, only its work can show that the agent has used a tool.
+    if task.is_none() && !facts.trees.iter().any(|tree| tree.has_worked) {
         // That is too little to send it back on, and a question still stands in the way of `done`.
         facts
             .evidence
             .loose_ends
             .take_if(|ends| ends.is_unfinished());
     }
-    if facts.evidence.loose_ends.is_none() || !stop.evidence.is_live {
+    if facts.evidence.loose_ends.is_none() {
         return false;
     }
     let is_stuck = progress::is_stuck(facts, record.sent_back_at.as_ref());

@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
+use super::attribution::neighbours::SILENCE;
 use super::context::{Context, locate};
 use super::error::Error;
 use super::examine::{self, Examination};
@@ -99,7 +100,7 @@ fn may_be_open(record: &SessionRecord, updated_at: Timestamp) -> bool {
         return true;
     }
     let Some(last) = &record.last else {
-        let is_old = || Timestamp::now().duration_since(updated_at) > account::SILENCE;
+        let is_old = || Timestamp::now().duration_since(updated_at) > SILENCE;
         let is_silent = || account::is_silent(record).unwrap_or_else(is_old);
         return !record.attended && (record.ended_at.is_some() || is_silent());
     };

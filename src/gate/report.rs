@@ -125,6 +125,16 @@ impl Report {
 }
 
 impl Outcome {
+    /// Work that the agent can do outranks what a person must do, and that outranks a doubt.
+    pub(crate) fn rank(self) -> u8 {
+        match self {
+            Self::WorkRemains => 0,
+            Self::NeedsHuman => 1,
+            Self::Unverified => 2,
+            Self::Done => 3,
+        }
+    }
+
     /// The status with which `maestro check` exits: 0, 1, 3 or 4.
     #[must_use]
     pub fn exit_code(self) -> u8 {

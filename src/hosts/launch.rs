@@ -24,9 +24,7 @@ pub trait Launch: Host {
 
 /// One headless command of a host.
 pub trait Run {
-    /// The arguments of the first attempt. They are the caller's, and may name the session.
-    fn first_args(&self) -> Vec<String>;
-
+    /// Asked once, before the first attempt.
     fn identity(&self) -> Identity;
 
     /// Where the agent is told to work, if not in the current directory.
@@ -75,7 +73,10 @@ pub trait Run {
 /// How the session's id is learnt.
 #[derive(Clone, Debug)]
 pub enum Identity {
+    /// The caller's arguments name it.
     Known(String),
+    /// It is ours to choose, and to give the first attempt with this flag.
+    Assigned(&'static str),
     /// The host prints it as it starts.
     Announced(Announcement),
     /// From the one log that gains this prompt.
@@ -136,10 +137,6 @@ impl Identity {
     pub(super) fn by_prompt(prompt: Option<&String>) -> Self {
         prompt.cloned().map_or(Self::Unknown, Self::ByPrompt)
     }
-}
-
-pub(super) fn new_session_id() -> String {
-    uuid::Uuid::new_v4().to_string()
 }
 
 pub(super) fn is_uuid(text: &str) -> bool {

@@ -112,13 +112,14 @@ impl<'a> Attempt<'a> {
         while !self.has_exited() && halt.signal().is_none() {
             std::thread::sleep(TICK);
         }
-        if halt.signal().is_none() && sys::group_is_alive(self.brood.leader()) {
-            wait_while(LINGER, || {
-                sys::group_is_alive(self.brood.leader()) && halt.signal().is_none()
-            });
+        let lingers = || halt.signal().is_none() && sys::group_is_alive(self.brood.leader());
+        wait_while(LINGER, lingers);
+        // Once the group is empty, a continuation in this work tree is some other run's.
+        if lingers()
+            && let Err(error) = continuation::wait_while(gate, dir, Duration::ZERO, lingers)
+        {
+            tracing::debug!(%error, "no continuation can be waited for");
         }
-        let is_ours = || halt.signal().is_none() && sys::group_is_alive(self.brood.leader());
-        continuation::wait_while(gate, dir, is_ours);
         if let Some(signal) = halt.signal() {
             self.interrupt(signal);
         }

@@ -45,19 +45,25 @@ pub fn see_through(
     let dir = run.dir().unwrap_or(Path::new("."));
     let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
     let identity = run.identity();
+    let mut first_args = job.args.command[1..].to_vec();
     let (known, announcement) = match &identity {
-        Identity::Known(id) => (Some(id.as_str()), None),
+        Identity::Known(id) => (Some(id.clone()), None),
+        Identity::Assigned(flag) => {
+            let id = uuid::Uuid::new_v4().to_string();
+            first_args.splice(..0, [flag.into(), (&id).into()]);
+            (Some(id), None)
+        }
         Identity::Announced(announcement) => (None, Some(*announcement)),
         Identity::ByPrompt(_) | Identity::Unknown => (None, None),
     };
-    let outset = Outset::take(&job.gate, &dir, known)?;
+    let outset = Outset::take(&job.gate, &dir, known.as_deref())?;
     let tag = Tag::new();
     let adopt = |id: &str| Supervised::adopt(&job.gate, (host.info().name, id), &outset, &tag.id);
     let mut log_dirs = host.log_dirs(job.env);
     log_dirs.extend(run.log_dir());
 
-    let known = known.map(adopt).transpose()?;
-    let attempt = Attempt::start(job, &run.first_args(), &tag, true, announcement);
+    let known = known.as_deref().map(adopt).transpose()?;
+    let attempt = Attempt::start(job, &first_args, &tag, true, announcement);
     if let (Err(_), Some(session)) = (&attempt, &known) {
         session.abandon(&outset);
     }

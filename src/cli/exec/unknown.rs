@@ -6,7 +6,7 @@ use std::path::Path;
 use super::attempt::{Attempt, Tag};
 use super::conclusion::Conclusion;
 use super::{Job, note};
-use crate::gate::supervision::{self, Hooked, Outset, Supervised};
+use crate::gate::supervision::{Hooked, Outset, Supervised};
 use crate::gate::{self, Outcome, Report, Stop};
 use crate::hosts::LAUNCHES;
 use crate::untrusted::safe::SafeText;
@@ -77,7 +77,9 @@ fn judge(
             reports.extend(doubt.map(|doubt| Report::unverified(doubt.into())));
         }
         return Ok(Conclusion {
-            report: supervision::worst(reports),
+            report: reports
+                .into_iter()
+                .min_by_key(|report| report.outcome.rank()),
             ..Conclusion::default()
         });
     }

@@ -17,7 +17,7 @@ use crate::transcripts::timeline::Reading;
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 const MOST_RECORDS_READ: usize = 200;
 /// A session that has logged nothing for this long is taken to be gone.
-const SILENCE: SignedDuration = SignedDuration::from_mins(15);
+pub const SILENCE: SignedDuration = SignedDuration::from_mins(15);
 
 pub struct Neighbour {
     pub id: String,

@@ -163,20 +163,11 @@ fn row(record: &StepRecord, entries: &[Entry]) -> Check {
     }
 }
 
-/// Work that the agent can do outranks what a person must do, and that outranks a doubt.
 fn outcome_of(entries: &[Entry]) -> Outcome {
-    [
-        Outcome::WorkRemains,
-        Outcome::NeedsHuman,
-        Outcome::Unverified,
-    ]
-    .into_iter()
-    .find(|outcome| {
-        entries
-            .iter()
-            .any(|entry| entry.remark.outcome() == *outcome)
-    })
-    .unwrap_or(Outcome::Done)
+    let outcomes = entries.iter().map(|entry| entry.remark.outcome());
+    outcomes
+        .min_by_key(|outcome| outcome.rank())
+        .unwrap_or(Outcome::Done)
 }
 
 fn report(entries: Vec<Entry>, checks: Vec<Check>) -> Report {

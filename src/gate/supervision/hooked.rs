@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::gate::Gate;
 use crate::gate::error::Error;
 use crate::gate::record::SessionRecord;
-use crate::gate::report::{Outcome, Report};
+use crate::gate::report::Report;
 use crate::gate::session::Session;
 use crate::gate::store::{SESSIONS, Store};
 
@@ -51,16 +51,4 @@ impl Hooked {
     pub fn check(&self) -> Result<Report, Error> {
         self.session.check_in(&self.dir)
     }
-}
-
-/// The one of `reports` that is furthest from done, and of several such the first.
-pub fn worst(reports: impl IntoIterator<Item = Report>) -> Option<Report> {
-    reports
-        .into_iter()
-        .min_by_key(|report| match report.outcome {
-            Outcome::WorkRemains => 0,
-            Outcome::NeedsHuman => 1,
-            Outcome::Unverified => 2,
-            Outcome::Done => 3,
-        })
 }

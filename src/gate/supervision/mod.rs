@@ -4,6 +4,6 @@ mod hooked;
 mod outset;
 mod supervised;
 
-pub use hooked::{Hooked, worst};
+pub use hooked::Hooked;
 pub use outset::Outset;
 pub use supervised::{Supervised, Trace, is_supervised};

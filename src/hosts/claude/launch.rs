@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Claude, events};
 use crate::hosts::Host;
 use crate::hosts::arguments::{Arguments, Grammar, words_of};
-use crate::hosts::launch::{Identity, Past, Run, epoch_time, is_uuid, new_session_id};
+use crate::hosts::launch::{Identity, Past, Run, epoch_time, is_uuid};
 
 const GRAMMAR: Grammar = Grammar {
     switches: "-c -h -p -v --allow-account-switch --allow-dangerously-skip-permissions \
@@ -35,9 +35,7 @@ const FIRST_ONLY: &str = "-c -r -w --continue --file --fork-session --from-pr --
     --max-budget-usd --max-turns --replay-user-messages --resume --session-id --tmux --worktree";
 
 struct PrintRun {
-    words: Vec<String>,
     arguments: Arguments,
-    identity: Identity,
 }
 
 pub fn headless_run(args: &[String]) -> Option<Box<dyn Run>> {
@@ -45,33 +43,22 @@ pub fn headless_run(args: &[String]) -> Option<Box<dyn Run>> {
     if !arguments.has("-p --print") || arguments.has(ELSEWHERE) {
         return None;
     }
-    let mut words = args.to_vec();
-    let is_resume = arguments.has("-c -r --continue --from-pr --resume");
-    let identity = if let Some(id) = arguments.value("--session-id") {
-        Identity::Known(id.to_owned())
-    } else if !is_resume || arguments.has("--fork-session") {
-        let id = new_session_id();
-        words.splice(..0, ["--session-id".to_owned(), id.clone()]);
-        Identity::Known(id)
-    } else if let Some(id) = arguments.value("-r --resume").filter(|id| is_uuid(id)) {
-        Identity::Known(id.to_owned())
-    } else {
-        Identity::by_prompt(arguments.operands.first())
-    };
-    Some(Box::new(PrintRun {
-        words,
-        arguments,
-        identity,
-    }))
+    Some(Box::new(PrintRun { arguments }))
 }
 
 impl Run for PrintRun {
-    fn first_args(&self) -> Vec<String> {
-        self.words.clone()
-    }
-
     fn identity(&self) -> Identity {
-        self.identity.clone()
+        let arguments = &self.arguments;
+        let is_resume = arguments.has("-c -r --continue --from-pr --resume");
+        if let Some(id) = arguments.value("--session-id") {
+            Identity::Known(id.to_owned())
+        } else if !is_resume || arguments.has("--fork-session") {
+            Identity::Assigned("--session-id")
+        } else if let Some(id) = arguments.value("-r --resume").filter(|id| is_uuid(id)) {
+            Identity::Known(id.to_owned())
+        } else {
+            Identity::by_prompt(arguments.operands.first())
+        }
     }
 
     fn is_sandboxed(&self, past: &Past) -> bool {
@@ -105,16 +92,15 @@ impl Run for PrintRun {
             ));
         }
         args.extend(set_by_commands(past));
-        if let Some(cap) = self.reached_cap(past) {
+        let (turns, dollars) = (self.turns_left(past), self.dollars_left(past));
+        if let Some(cap) = used_up(turns, dollars) {
             return Err(format!("it has used up {cap}"));
         }
-        if let Some(left) = self.turns_left(past) {
+        if let Some(left) = turns {
             args.push(format!("--max-turns={left}"));
         }
         if self.arguments.has("--max-budget-usd") {
-            let left = self
-                .dollars_left(past)
-                .ok_or("its log does not say what it has cost")?;
+            let left = dollars.ok_or("its log does not say what it has cost")?;
             args.push(format!("--max-budget-usd={left}"));
         }
         args.extend(["--resume", past.session_id, "--"].map(str::to_owned));
@@ -122,11 +108,7 @@ impl Run for PrintRun {
     }
 
     fn reached_cap(&self, past: &Past) -> Option<&'static str> {
-        if self.turns_left(past) == Some(0) {
-            return Some("--max-turns");
-        }
-        let left = self.dollars_left(past)?;
-        (left < 0.0001).then_some("--max-budget-usd")
+        used_up(self.turns_left(past), self.dollars_left(past))
     }
 
     fn limit_resets_at(&self, past: &Past, _message: &str) -> Option<Timestamp> {
@@ -152,6 +134,14 @@ impl PrintRun {
         let cap: f64 = self.arguments.value("--max-budget-usd")?.parse().ok()?;
         Some(cap - dollars_spent(past)?)
     }
+}
+
+/// The flag whose cap leaves nothing, given what each has left.
+fn used_up(turns: Option<usize>, dollars: Option<f64>) -> Option<&'static str> {
+    if turns == Some(0) {
+        return Some("--max-turns");
+    }
+    (dollars? < 0.0001).then_some("--max-budget-usd")
 }
 
 /// The row of a slash command has no mode. Apart from `plan`, none allows less than `default`.

@@ -33,7 +33,6 @@ const FIRST_ONLY: &str = "-C -i -m -s --all --approve-for-me --cd \
     --thread-source --trust --worktree --yolo";
 
 struct ExecRun {
-    words: Vec<String>,
     arguments: Arguments,
 }
 
@@ -46,10 +45,7 @@ pub fn headless_run(args: &[String]) -> Option<Box<dyn Run>> {
     {
         return None;
     }
-    Some(Box::new(ExecRun {
-        words: args.to_vec(),
-        arguments,
-    }))
+    Some(Box::new(ExecRun { arguments }))
 }
 
 impl ExecRun {
@@ -63,10 +59,6 @@ impl ExecRun {
 }
 
 impl Run for ExecRun {
-    fn first_args(&self) -> Vec<String> {
-        self.words.clone()
-    }
-
     fn identity(&self) -> Identity {
         Identity::Announced(if self.arguments.has("--json --experimental-json") {
             Announcement {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::hosts::arguments::{Arguments, Grammar, words_of};
-use crate::hosts::launch::{Identity, Past, Run, epoch_time, new_session_id};
+use crate::hosts::launch::{Identity, Past, Run, epoch_time};
 use crate::transcripts::locate::is_log;
 use crate::untrusted::from_json;
 
@@ -31,9 +31,7 @@ const ELSEWHERE: &str = "-h -r -v --export --help --list-models --resume --versi
 const FIRST_ONLY: &str = "-c --continue --fork --session --session-id";
 
 struct PrintRun {
-    words: Vec<String>,
     arguments: Arguments,
-    identity: Identity,
 }
 
 pub fn headless_run(args: &[String]) -> Option<Box<dyn Run>> {
@@ -46,33 +44,22 @@ pub fn headless_run(args: &[String]) -> Option<Box<dyn Run>> {
     if !is_headless || arguments.has(ELSEWHERE) {
         return None;
     }
-    let mut words = args.to_vec();
-    let identity = if let Some(id) = arguments.value("--session-id") {
-        Identity::Known(id.to_owned())
-    } else if arguments.has("--no-session") {
-        Identity::Unknown
-    } else if arguments.has(FIRST_ONLY) {
-        let mut operands = arguments.operands.iter();
-        Identity::by_prompt(operands.rfind(|word| !word.starts_with('@')))
-    } else {
-        let id = new_session_id();
-        words.splice(..0, ["--session-id".to_owned(), id.clone()]);
-        Identity::Known(id)
-    };
-    Some(Box::new(PrintRun {
-        words,
-        arguments,
-        identity,
-    }))
+    Some(Box::new(PrintRun { arguments }))
 }
 
 impl Run for PrintRun {
-    fn first_args(&self) -> Vec<String> {
-        self.words.clone()
-    }
-
     fn identity(&self) -> Identity {
-        self.identity.clone()
+        let arguments = &self.arguments;
+        if let Some(id) = arguments.value("--session-id") {
+            Identity::Known(id.to_owned())
+        } else if arguments.has("--no-session") {
+            Identity::Unknown
+        } else if arguments.has(FIRST_ONLY) {
+            let mut operands = arguments.operands.iter();
+            Identity::by_prompt(operands.rfind(|word| !word.starts_with('@')))
+        } else {
+            Identity::Assigned("--session-id")
+        }
     }
 
     fn log_dir(&self) -> Option<PathBuf> {

@@ -78,8 +78,6 @@ pub struct Evidence {
     /// How many prompts the transcript holds, and how many calls since the last.
     pub task_number: u64,
     pub task_calls: u64,
-    /// Whether no transcript shows if it has used a tool.
-    pub may_be_toolless: bool,
     /// `None` if nothing was there that needed an owner.
     pub writes: Option<Writes>,
     /// No call that could write began after this. `None` if no transcript shows that.
