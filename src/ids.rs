@@ -17,6 +17,7 @@ impl CommitId {
         Self(id.into())
     }
 
+    #[must_use]
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -47,30 +48,36 @@ impl BranchName {
     }
 
     /// The branch that `refs/heads/NAME` names. Any other ref gives `None`.
+    #[must_use]
     pub fn from_ref(full_name: &str) -> Option<Self> {
         full_name.strip_prefix("refs/heads/").map(Self::new)
     }
 
+    #[must_use]
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
     /// The name as git has it.
+    #[must_use]
     pub fn to_os_string(&self) -> OsString {
         ref_bytes(&self.0)
     }
 
     /// For display, where bytes that are not UTF-8 may be lost.
+    #[must_use]
     pub fn to_lossy_string(&self) -> String {
         self.to_os_string().to_string_lossy().into_owned()
     }
 
     /// `refs/heads/NAME`
+    #[must_use]
     pub fn to_ref(&self) -> String {
         format!("refs/heads/{}", self.0)
     }
 
     /// `refs/remotes/REMOTE/NAME`
+    #[must_use]
     pub fn to_tracking_ref(&self, remote: &str) -> String {
         format!("refs/remotes/{remote}/{}", self.0)
     }

@@ -26,6 +26,13 @@ pub mod gate {
     }
 }
 
+/// For the simulation of many waits on one clock.
+#[cfg(feature = "gate")]
+pub mod forge {
+    pub use crate::forge::{Caller, Forge, ForgeError, Turn, Wait, connect, model};
+    pub use crate::ids::{BranchName, CommitId};
+}
+
 #[cfg(all(feature = "cli", feature = "gate"))]
 pub mod hosts {
     #[cfg(fuzzing)]
@@ -58,5 +65,6 @@ pub mod run_hooks {
 #[cfg(all(fuzzing, feature = "gate"))]
 pub mod parsers {
     pub use crate::forge::fuzzing::*;
+    pub use crate::gate::rules::visible::visible;
     pub use crate::repo::fuzzing as git;
 }

@@ -54,12 +54,14 @@ mod env;
 #[allow(missing_docs)] // Public only through `internal`.
 mod files;
 #[cfg(feature = "gate")]
+#[allow(missing_docs, reason = "it is reachable only through `internal`")]
 mod forge;
 #[cfg(all(feature = "cli", feature = "gate"))]
 mod hosts;
 #[cfg(any(feature = "gate", feature = "agent"))]
 mod http;
 #[cfg(feature = "gate")]
+#[allow(missing_docs, reason = "it is reachable only through `internal`")]
 mod ids;
 #[cfg(all(feature = "cli", feature = "gate"))]
 #[allow(missing_docs)] // Public only through `internal`.

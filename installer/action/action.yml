@@ -41,5 +41,7 @@ runs:
         INPUT_RUN: ${{ inputs.run }}
         INPUT_TARBALL: ${{ inputs.tarball }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
+        # An app's token looks just like the job's.
+        INPUT_HAS_OTHER_TOKEN: ${{ inputs.github-token != github.token }}
         MAESTRO_NO_CHANGE_BLOCK: ${{ inputs.no-change-block }}
         MAESTRO_TRUST_PROJECT: ${{ inputs.trust-verify == 'true' && '1' || '0' }}

@@ -7,6 +7,22 @@ bin_dir=$RUNNER_TEMP/maestro/bin
 MAESTRO_DATA_DIR=$(mktemp -d "$RUNNER_TEMP/maestro-data.XXXXXX")
 export MAESTRO_DATA_DIR PATH=$bin_dir:$PATH
 
+# A push starts CI unless it is made with the job's own token. actions/checkout leaves the token that
+# it was given in a header, or else an ssh key.
+pushes_with_other_token() {
+    [[ ${INPUT_HAS_OTHER_TOKEN-} != true ]] || return 0
+    [[ -z $(git config --local core.sshCommand 2>/dev/null) ]] || return 0
+    local header own
+    header=$(git config --get-urlmatch http.extraheader "${GITHUB_SERVER_URL-https://github.com}/") || return 1
+    own=$(printf 'x-access-token:%s' "${GITHUB_TOKEN-}" | base64 | tr -d '\n')
+    [[ $header != *" $own" ]]
+}
+shared=(MAESTRO_DATA_DIR MAESTRO_NO_CHANGE_BLOCK MAESTRO_TRUST_PROJECT)
+if [[ -z ${MAESTRO_PUSH_STARTS_CI-} ]] && pushes_with_other_token; then
+    export MAESTRO_PUSH_STARTS_CI=1
+    shared+=(MAESTRO_PUSH_STARTS_CI)
+fi
+
 wiring=(--host "$INPUT_HOST")
 # Maestro's own agent has the gate built in.
 [[ $INPUT_HOST != maestro ]] || wiring=(--copy-only)
@@ -15,7 +31,7 @@ echo "::group::Install Maestro"
 "$GITHUB_ACTION_PATH/../install.sh" --bin-dir "$bin_dir" "${wiring[@]}" ${INPUT_TARBALL:+--tarball "$INPUT_TARBALL"}
 echo "::endgroup::"
 echo "$bin_dir" >>"$GITHUB_PATH"
-for name in MAESTRO_DATA_DIR MAESTRO_NO_CHANGE_BLOCK MAESTRO_TRUST_PROJECT; do
+for name in "${shared[@]}"; do
     printf '%s=%s\n' "$name" "${!name}" >>"$GITHUB_ENV"
 done
 [[ $INPUT_RUN ]] || exit 0

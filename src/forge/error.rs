@@ -23,11 +23,18 @@ pub enum AccessError {
 pub enum ForgeError {
     /// With the time until the limit lifts, if the forge said.
     RateLimited(Option<Duration>),
-    /// With the variable or the command that gave the token.
-    Unauthorized(&'static str),
+    Unauthorized {
+        /// The variable or the command that gave the token.
+        source: &'static str,
+        mend: &'static str,
+    },
     /// An HTTP status, and the message that came with it, if any.
     Status(u16, String),
     Refused(String),
+    /// It took the request, and broke down over it.
+    Internal(String),
+    /// A wait has ended early, so as not to use up the allowance.
+    Reserved,
     Unreachable(String),
     TimedOut,
     Malformed(String),
@@ -42,12 +49,21 @@ impl ForgeError {
         Self::Unreachable(cause.unwrap_or_else(|| "the request failed".to_owned()))
     }
 
-    /// Whether the same request may succeed later.
+    /// Whether the forge itself is in trouble, which seldom lasts.
+    #[must_use]
+    pub fn is_outage(&self) -> bool {
+        matches!(
+            self,
+            Self::Status(500.., _) | Self::Internal(_) | Self::TimedOut
+        )
+    }
+
+    /// Whether a request that has succeeded before may succeed again.
     #[must_use]
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Status(status, _) => *status >= 500,
-            Self::Unauthorized(_) | Self::Cancelled => false,
+            Self::Status(..) => self.is_outage(),
+            Self::Unauthorized { .. } | Self::Cancelled => false,
             _ => true,
         }
     }
@@ -57,14 +73,17 @@ impl ForgeError {
     pub fn message(&self, forge: &str) -> String {
         match self {
             Self::RateLimited(_) => format!("{forge}'s rate limit is used up"),
-            Self::Unauthorized(source) => {
-                format!("{forge} refused the token from {source} (HTTP 401): renew it")
+            Self::Unauthorized { source, mend } => {
+                format!("{forge} refused the token from {source} (HTTP 401): {mend}")
             }
             Self::Status(status, said) if said.is_empty() => {
                 format!("{forge} answered HTTP {status}")
             }
             Self::Status(status, said) => format!("{forge} answered HTTP {status}: {said}"),
-            Self::Refused(said) => format!("{forge} said: {said}"),
+            Self::Refused(said) | Self::Internal(said) => format!("{forge} said: {said}"),
+            Self::Reserved => format!(
+                "{forge}'s hourly allowance is nearly used up, and the rest is left to other jobs"
+            ),
             Self::Unreachable(cause) => format!("{forge} cannot be reached: {cause}"),
             Self::TimedOut => format!("{forge} did not answer in time"),
             Self::Malformed(cause) => format!("{forge}'s answer cannot be read: {cause}"),

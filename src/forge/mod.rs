@@ -3,7 +3,8 @@
 //!
 //! [`connect`] finds the forge that serves a git remote. The [`Forge`] that it returns answers in
 //! the terms of [`model`], which are the same for every forge. Each forge has a folder, in which its
-//! wire types stay, and a line in `registry`.
+//! wire types stay, and a line in `registry`. `wait` says when to ask again, and `workflow` reads the
+//! files that configure Actions.
 
 mod error;
 mod excerpt;
@@ -11,19 +12,21 @@ mod github;
 pub mod model;
 mod registry;
 mod remote;
-mod schedule;
 mod traits;
 mod transport;
+mod wait;
+mod workflow;
 
 pub use error::{AccessError, ForgeError};
 pub use excerpt::excerpt;
 pub use registry::{connect, default_name, name_for, names, test_merge, token_variables};
-pub use schedule::{Poll, Schedule};
 pub use traits::{Caller, Forge};
+pub use wait::{Turn, Wait};
 
 #[cfg(fuzzing)]
 pub mod fuzzing {
     pub use super::excerpt::excerpt;
     pub use super::github::fuzzing::*;
     pub use super::remote::Remote;
+    pub use super::workflow::{Event, Workflows};
 }

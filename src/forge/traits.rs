@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use super::error::{AccessError, ForgeError};
-use super::model::{Base, ChangeStatus, CiCheck, Failure, Query, Terms, TestMerge, Usage};
+use super::model::{
+    Awaited, Base, ChangeStatus, CiCheck, Failure, Probe, Query, Reading, Terms, TestMerge, Usage,
+};
 use super::remote::Remote;
 use crate::untrusted::Redactor;
 use crate::{Cancel, Env};
@@ -58,7 +60,16 @@ pub trait Forge {
     /// The current checks on the commit that the work is compared with.
     fn base_checks(&self, base: &Base) -> Result<Vec<CiCheck>, ForgeError>;
 
-    /// What the requests so far have cost, by which a wait paces itself.
+    /// Whether what is `awaited` has moved since the last [`status`](Self::status), by requests that
+    /// cost little or nothing.
+    fn probe(&self, _awaited: &Awaited) -> Result<Probe, ForgeError> {
+        Ok(Probe::Unavailable)
+    }
+
+    /// Asks each of the gate's questions once, and says what the token could read.
+    fn inspect(&self, query: &Query) -> Vec<Reading>;
+
+    /// What the queries so far have cost, by which a wait paces itself.
     fn usage(&self) -> Usage {
         Usage::default()
     }

@@ -54,6 +54,17 @@ fn inferred_start(stop: &Stop, here: Option<&Location>) -> SessionStart {
     start
 }
 
+/// Puts into `record` what the stop itself shows.
+fn note_stop(record: &mut SessionRecord, stop: &Stop, here: Option<&Location>) {
+    if record.start.time.is_none() {
+        record.start = inferred_start(stop, here);
+    }
+    record.sandboxed |= stop.sandboxed;
+    if stop.evidence.is_live {
+        record.just_delivered.clear();
+    }
+}
+
 /// Runs every check that applies. What is learnt about the session's start goes into `record`.
 pub fn run(
     context: &Context,
@@ -75,10 +86,7 @@ pub fn run_to_depth(
 ) -> Result<Examination, Error> {
     let here = locate(&stop.dir, &context.env)?;
     let root = here.as_ref().map(|here| here.root.clone());
-    if record.start.time.is_none() {
-        record.start = inferred_start(stop, here.as_ref());
-    }
-    record.sandboxed |= stop.sandboxed;
+    note_stop(record, stop, here.as_ref());
     let dir = stop.dir.canonicalize().unwrap_or_default();
     let (repo, obstacles) = trees::here(context, record, &dir, here);
     let files = pinned::settings_files(context, &mut record.start, repo.as_ref())?;

@@ -150,6 +150,10 @@ impl Gathering<'_> {
                 Duration::ZERO,
             );
         }
+        let is_thorough = matches!(depth, Depth::Full { .. } | Depth::Recheck);
+        if is_thorough && inquiry::gather_left_pull_request(tree, found)? {
+            return Ok(());
+        }
         let subject = match subject {
             Ok(subject) => subject,
             Err(why_not) => {
@@ -157,6 +161,7 @@ impl Gathering<'_> {
                 return Ok(());
             }
         };
+        let heard = &record.delivered - &record.just_delivered;
         let mut wait = Wait {
             limit: Duration::ZERO,
             pending: &|change, _| pending::pending(RULES, change, settings, &record.delivered),
@@ -165,10 +170,10 @@ impl Gathering<'_> {
             if *may_wait {
                 wait.limit = self.wait_limit(facts);
             }
-            return inquiry::gather(tree, &subject, &wait, &mut facts.trees[index]);
+            return inquiry::gather(tree, &subject, &wait, &heard, &mut facts.trees[index]);
         }
         if matches!(depth, Depth::Recheck) {
-            return inquiry::gather(tree, &subject, &wait, found);
+            return inquiry::gather(tree, &subject, &wait, &heard, found);
         }
         let Some(push) = found.push.clone() else {
             found.skip_step(Step::Forge, forge_name, "the session has not pushed");
@@ -176,12 +181,14 @@ impl Gathering<'_> {
         };
         match depth {
             Depth::Follow(wait) if has_newest_push => {
-                inquiry::gather(tree, &subject.at_push(&push), wait, found)
+                inquiry::gather(tree, &subject.at_push(&push), wait, &heard, found)
             }
             Depth::Partial {
                 asks_about_push: true,
                 ..
-            } if has_newest_push => inquiry::gather(tree, &subject.at_push(&push), &wait, found),
+            } if has_newest_push => {
+                inquiry::gather(tree, &subject.at_push(&push), &wait, &heard, found)
+            }
             _ => {
                 found.forge.problem = Some(ForgeProblem::NotAsked);
                 found.skip_step(Step::Forge, forge_name, "the push is an earlier task's");

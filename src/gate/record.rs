@@ -44,6 +44,9 @@ pub struct SessionRecord {
     pub is_fixing_push: bool,
     /// The ids of the findings that block only once, and have.
     pub delivered: BTreeSet<String>,
+    /// Those of them that the agent has not stopped after yet.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub just_delivered: BTreeSet<String>,
     pub last: Option<LastStop>,
     /// Where the task stood, if the last stop sent the agent back.
     #[serde(skip_serializing_if = "Option::is_none")]

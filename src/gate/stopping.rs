@@ -153,6 +153,7 @@ pub(super) fn remember_stop(
     found: &Examination,
     verdict: &Verdict,
 ) {
+    record.just_delivered = &record.delivered - &seen.delivered;
     record.start = seen.start;
     record.sandboxed = seen.sandboxed;
     record.attended = seen.attended;

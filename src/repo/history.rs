@@ -43,6 +43,29 @@ impl Commit {
     }
 }
 
+/// A file in a commit.
+pub struct Blob {
+    pub id: String,
+    pub bytes: u64,
+    pub path: String,
+}
+
+impl Blob {
+    /// `None` for a folder, a link or a submodule.
+    fn parse(record: &str) -> Option<Self> {
+        let (fields, path) = record.split_once('\t')?;
+        let fields: Vec<&str> = fields.split_whitespace().collect();
+        let ["100644" | "100755", _, id, bytes] = fields[..] else {
+            return None;
+        };
+        Some(Self {
+            id: id.to_owned(),
+            bytes: bytes.parse().ok()?,
+            path: path.to_owned(),
+        })
+    }
+}
+
 impl Repo {
     /// The commits that `tips` reach and `stops` do not. Ids that are not here are passed over.
     pub fn commits(&self, tips: &[&CommitId], stops: &[&CommitId]) -> Result<Vec<Commit>, Error> {
@@ -177,8 +200,19 @@ impl Repo {
     pub fn file_in(&self, commit: Option<&CommitId>, path: &str) -> Result<Option<String>, Error> {
         let commit = commit.map_or("HEAD", CommitId::as_str);
         let blob = self.resolve(format!("{commit}:{path}"))?;
-        blob.map(|blob| self.git.text(&["cat-file", "blob", &blob], ""))
-            .transpose()
+        blob.map(|blob| self.blob_text(&blob)).transpose()
+    }
+
+    /// The regular files that lie directly in `folder` of `commit`.
+    pub fn blobs_in(&self, commit: &CommitId, folder: &str) -> Result<Vec<Blob>, Error> {
+        let folder = format!("{folder}/");
+        let arguments = ["ls-tree", "-z", "--long", commit.as_str(), &folder];
+        let listing = self.git.text(&arguments, "")?;
+        Ok(listing.split('\0').filter_map(Blob::parse).collect())
+    }
+
+    pub fn blob_text(&self, id: &str) -> Result<String, Error> {
+        self.git.text(&["cat-file", "blob", id], "")
     }
 }
 

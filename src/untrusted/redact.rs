@@ -38,7 +38,7 @@ const DISTINCTIVE: usize = 8;
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x-u) (?: \b | \\[nrt] | %[0-9A-Fa-f]{2} ) (?<value>
-            (?: github_pat_ | gh[pousr]_ | glpat- ) [\w-]{6,}
+            (?: github_pat_ | gh[pousr]_ | glpat- ) [\w-]{6,} (?: \. [\w-]+ )*
           | npm_ [A-Za-z0-9]{16,}
           | sk- (?: [\w-]{20,} | [\w-]{6,} \d [\w-]* | [\w-]* \d [\w-]{6,} )
           | AKIA [A-Z0-9]{16}

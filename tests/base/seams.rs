@@ -166,6 +166,7 @@ fn the_rules_and_the_data_that_they_read_do_no_io() {
     );
     for file in [
         "facts/model/mod.rs",
+        "facts/model/forge.rs",
         "facts/model/local.rs",
         "report.rs",
         "settings/keys.rs",
@@ -205,10 +206,11 @@ fn io_in_a_rule_is_found() {
     assert_eq!(found("use super::rule::Rule;\n// std::fs"), NONE);
 }
 
-/// The forges that `source` names, in comments too. Each folder of `src/forge` is one.
+/// The forges that `source` names, in comments too. Each has a folder with its terms.
 fn forges_named(_path: &Path, source: &str) -> Vec<String> {
     let entries = fs::read_dir(root().join("src/forge")).unwrap().flatten();
-    let folders = entries.filter(|entry| entry.path().is_dir() && entry.file_name() != "model");
+    let folders = entries
+        .filter(|entry| entry.file_name() != "model" && entry.path().join("terms.rs").exists());
     let names = folders.map(|entry| entry.file_name().into_string().unwrap());
     let source = source.to_lowercase();
     names.filter(|name| source.contains(name)).collect()

@@ -12,7 +12,8 @@ mod github;
 fn every_forge_has_a_file_here() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let entries = std::fs::read_dir(root.join("src/forge")).unwrap().flatten();
-    let folders = entries.filter(|entry| entry.path().is_dir() && entry.file_name() != "model");
+    let folders = entries
+        .filter(|entry| entry.file_name() != "model" && entry.path().join("terms.rs").exists());
     let names: Vec<_> = folders.map(|entry| entry.file_name()).collect();
     assert!(!names.is_empty());
     for name in names {

@@ -125,13 +125,18 @@ fn a_push_that_starts_no_workflow_is_reported_without_a_wait() {
     enter_workflow(&mut project);
     project
         .check_with(&["--wait"])
-        .is("unverified")
+        .is("done")
         .says("GITHUB_TOKEN starts no workflow");
     project
         .ci([suite("ACTION_REQUIRED")])
         .check_with(&["--wait"])
         .is("needs_human");
-    assert_eq!(project.github.requests().len(), 2);
+    project.ci([]).require(&["test"]);
+    let checked = project.check_with(&["--wait"]);
+    checked
+        .is("unverified")
+        .says("required checks: test. A push made with GITHUB_TOKEN");
+    assert_eq!(project.github.requests().len(), 3);
 }
 
 #[test]
@@ -188,5 +193,23 @@ fn a_token_other_than_the_workflows_is_expected_to_start_ci() {
         .set("GH_TOKEN", crate::support::github::TOKEN);
     project.sandbox.set("GITHUB_TOKEN", "the-workflows-own");
     let checked = project.check();
-    checked.says("No CI ran").omits("starts no workflow");
+    checked.is("unverified").omits("starts no workflow");
+
+    project
+        .sandbox
+        .set("GITHUB_TOKEN", crate::support::github::TOKEN);
+    project.check().is("done");
+    project.sandbox.set("MAESTRO_PUSH_STARTS_CI", "1");
+    project.check().is("unverified").says("No CI ran");
+}
+
+#[test]
+fn an_apps_token_that_has_run_out_is_named_as_that() {
+    let mut project = Project::new();
+    enter_workflow(&mut project);
+    project.sandbox.set("GITHUB_TOKEN", "ghs_of-an-hour-ago");
+    project
+        .check()
+        .is("unverified")
+        .says("an app's token lasts an hour");
 }

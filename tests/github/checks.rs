@@ -76,7 +76,7 @@ fn failing_checks_block_a_stop_with_their_names() {
 }
 
 #[test]
-fn a_stop_with_nothing_running_makes_one_request() {
+fn a_stop_with_nothing_running_makes_one_request_of_one_point() {
     let mut project = Project::with_pull();
     project.add_workflow();
     project.sandbox.set("MAESTRO_OPEN_ISSUES_BLOCK", "1");
@@ -87,6 +87,13 @@ fn a_stop_with_nothing_running_makes_one_request() {
         None
     );
     assert_eq!(project.github.requests().len(), 1);
+    assert_eq!(project.github.hub().limits.points_used, 1);
+
+    project
+        .sandbox
+        .sh("work", "git config branch.topic.merge refs/pull/42/head");
+    project.check().is("done");
+    assert_eq!(project.github.hub().limits.points_used, 2);
 }
 
 #[test]
@@ -116,7 +123,8 @@ fn a_newer_run_of_a_workflow_replaces_all_of_an_older_one() {
 #[test]
 fn a_rerun_job_and_a_newer_status_replace_the_old_ones() {
     let project = Project::new();
-    let (first, second) = (job("test", "FAILURE"), job("test", "SUCCESS"));
+    let first = job("test", "FAILURE").with("/is_replaced", true);
+    let second = job("test", "SUCCESS");
     let later = status("ci", "SUCCESS").with("/createdAt", "2026-01-02T00:00:00Z");
     project
         .ci([second, first, later, status("ci", "FAILURE")])
@@ -194,23 +202,6 @@ fn no_checks_is_done_only_where_none_are_expected() {
         .check()
         .is("done")
         .says("No workflow ran");
-}
-
-#[test]
-fn a_required_check_that_never_reports_is_not_green() {
-    let project = Project::new();
-    let rule = json!({"parameters": {"requiredStatusChecks": [{"context": "by-ruleset"}]}});
-    let protected = pull()
-        .with(
-            "/baseRef/refUpdateRule",
-            json!({"requiredStatusCheckContexts": ["test", "by-protection"]}),
-        )
-        .with("/baseRef/rules/nodes", json!([rule, {"parameters": null}]));
-    project.github.hub().pull = Some(protected);
-    let checked = project.ci([job("test", "SUCCESS")]).check();
-    checked
-        .is("unverified")
-        .says("required checks: by-protection, by-ruleset.");
 }
 
 #[test]
@@ -297,12 +288,6 @@ fn a_run_that_failed_without_a_failing_job_is_not_green() {
         .ci([suite("FAILURE"), job("plan", "SUCCESS")])
         .check();
     assert_eq!(checked.summaries(), ["CI is failing: CI"]);
-    let rerun = [
-        suite("FAILURE"),
-        job("test", "FAILURE"),
-        job("test", "SUCCESS"),
-    ];
-    project.ci(rerun).check().is("done");
 }
 
 /// A session has started on a green `main`, and somebody has broken it since.
@@ -344,5 +329,49 @@ fn a_branch_that_was_pushed_and_left_is_judged_in_place_of_head() {
     assert!(
         reason.contains("On fix: CI is failing: lint\n  Go back to it first: git switch fix\n"),
         "{reason}"
+    );
+}
+
+#[test]
+fn a_preview_that_needs_somebodys_leave_is_for_a_human() {
+    let project = Project::new();
+    let refused =
+        status("preview", "FAILURE").with("/description", "Authorization required to deploy.");
+    let checked = project
+        .ci([refused.clone(), job("test", "SUCCESS")])
+        .check();
+    checked
+        .is("needs_human")
+        .says("approval or action: preview");
+    let broken = refused.with("/description", "Deployment has failed");
+    project.ci([broken]).check().is("work_remains");
+}
+
+#[test]
+fn checks_can_be_left_out_by_name() {
+    let project = Project::new();
+    project
+        .require(&["sign-off", "coverage/patch"])
+        .sandbox
+        .write(
+            "home/.maestro/maestro.toml",
+            "ignore_checks = ['audit (linux) [beta]', 'coverage/*', '*-off', 'a*b*c']",
+        );
+    let left_out = [
+        job("audit (linux) [beta]", "FAILURE"),
+        status("sign-off", "PENDING"),
+    ];
+    let checked = project.ci(left_out.clone()).check_with(&["--wait"]);
+    checked
+        .is("done")
+        .says("`ignore_checks` leaves them out")
+        .says("sign-off");
+    assert_eq!(project.github.requests().len(), 1);
+
+    let near = ["audit", "abc", "a-b-c", "ac", "x/coverage/y"].map(|name| status(name, "FAILURE"));
+    let checked = project.ci(left_out.into_iter().chain(near)).check();
+    assert_eq!(
+        checked.summaries(),
+        ["CI is failing: audit, ac, x/coverage/y"]
     );
 }

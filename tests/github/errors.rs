@@ -5,7 +5,7 @@ use std::io::Read;
 use serde_json::{Value, json};
 
 use crate::project::Project;
-use crate::support::github::nodes::{MAINTAINER, comment, job, job_log, thread};
+use crate::support::github::nodes::{MAINTAINER, With, comment, job, job_log, pull, suite, thread};
 use crate::support::github::{REPOSITORY, refusal};
 use crate::support::http::Response;
 
@@ -25,7 +25,7 @@ fn withhold(project: &Project, path: &'static str, kind: &'static str) {
 }
 
 #[test]
-fn each_way_of_failing_is_unverified_after_one_request() {
+fn each_way_of_failing_is_unverified_after_one_request_where_there_is_no_wait() {
     type Case = (fn() -> Response, &'static str);
     let cases: [Case; 9] = [
         (
@@ -66,7 +66,8 @@ fn each_way_of_failing_is_unverified_after_one_request() {
         ),
     ];
     for (response, words) in cases {
-        let project = answering(response);
+        let mut project = answering(response);
+        project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "0");
         assert_eq!(project.stop(), None, "{words}");
         assert_eq!(project.github.requests().len(), 1, "{words}");
         project.check().is("unverified").says(words);
@@ -186,17 +187,19 @@ fn a_list_without_an_end_is_left_after_twenty_pages() {
 #[test]
 fn a_token_that_cannot_read_check_runs_falls_back_to_workflow_runs() {
     let project = Project::new();
-    project.ci([job("test", "FAILURE")]);
+    project.ci([job("test", "SUCCESS")]);
     withhold(
         &project,
         "/repository/object/statusCheckRollup/contexts/nodes/0",
         "FORBIDDEN",
     );
+    project.github.hub().forbidden = vec!["runs"];
     project
         .check()
         .is("unverified")
         .says("cannot read some of the checks");
 
+    project.github.hub().forbidden.clear();
     let run = |id, conclusion| json!({"id": id, "workflow_id": 7, "event": "push", "name": "CI", "status": "completed", "conclusion": conclusion});
     let set = |path: &str, value| {
         project
@@ -232,4 +235,47 @@ fn a_token_that_cannot_read_check_runs_falls_back_to_workflow_runs() {
         .check()
         .is("done")
         .says("only workflow runs and statuses were judged");
+}
+
+#[test]
+fn a_field_that_the_gate_can_do_without_costs_only_a_note() {
+    let project = Project::with_pull();
+    project.github.hub().parent = Some("upstream/widgets");
+    for (field, words) in [
+        ("rules", "The base branch's rules could not be read"),
+        ("refUpdateRule", "The base branch's protection"),
+        ("baseRef", "The base branch could not"),
+        ("parent", "is a fork of could not be read"),
+        ("workflowRun", "The workflow runs"),
+        ("defaultBranchRef", "The default branch's name"),
+    ] {
+        project.github.hub().withheld = vec![field];
+        project
+            .ci([job("test", "SUCCESS")])
+            .check()
+            .is("done")
+            .says(words);
+        let failed = project.ci([job("test", "FAILURE")]).check();
+        assert_eq!(failed.summaries(), ["CI is failing: test"], "{field}");
+    }
+}
+
+#[test]
+fn a_field_that_could_hide_work_is_never_done_without() {
+    let project = Project::new();
+    project.ci([job("test", "SUCCESS"), suite("QUEUED")]);
+    let upstream = || pull().with("/baseRepository/nameWithOwner", "upstream/widgets");
+    for field in [
+        "workflowRun",
+        "statusCheckRollup",
+        "checkSuites",
+        "timelineItems",
+        "comments",
+    ] {
+        let mut hub = project.github.hub();
+        (hub.withheld, hub.parent, hub.pull) =
+            (vec![field], Some("upstream/widgets"), Some(upstream()));
+        drop(hub);
+        project.check().is("unverified").says("not fully checked");
+    }
 }

@@ -1,9 +1,9 @@
 //! A pushed topic branch on the fake GitHub, and the ways to run the gate on it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::github::GitHub;
-use crate::support::github::nodes::{id_of, job, job_log, pull};
+use crate::support::github::nodes::{With, id_of, job, job_log, pull};
 use crate::support::hook::{Hook, maestro};
 use crate::support::sandbox::Sandbox;
 
@@ -43,7 +43,19 @@ impl Project {
     }
 
     pub fn add_workflow(&mut self) {
-        self.push("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml");
+        self.set_workflow("on: push");
+    }
+
+    pub fn set_workflow(&mut self, text: &str) {
+        self.sandbox.write("work/.github/workflows/ci.yml", text);
+        self.push("true");
+    }
+
+    /// Opens the pull request, into a branch whose protection requires these checks.
+    pub fn require(&self, names: &[&str]) -> &Self {
+        let protection = json!({"requiredStatusCheckContexts": names});
+        self.github.hub().pull = Some(pull().with("/baseRef/refUpdateRule", protection));
+        self
     }
 
     /// Makes `nodes` all that is reported on HEAD.

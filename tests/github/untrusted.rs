@@ -89,3 +89,20 @@ fn a_name_is_quoted_only_when_it_could_pass_for_a_sentence() {
         ]
     );
 }
+
+#[test]
+fn a_token_with_dots_is_redacted_whole() {
+    let project = Project::new();
+    let token = "ghs_123456_eyJhbGciOiJFUzI1NiJ9.second-part_2.third-part_3";
+    project.fail("test", &format!("error: {token} is bent"));
+    let titled = crate::support::github::nodes::status("preview", "FAILURE");
+    project.github.report(
+        "HEAD",
+        titled.with("/description", format!("Refused {token}.")),
+    );
+    let checked = project.check();
+    checked
+        .says("error: [REDACTED] is bent")
+        .says("Refused [REDACTED].")
+        .omits("-part");
+}

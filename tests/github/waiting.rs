@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::project::Project;
 use crate::support::github::nodes::{MAINTAINER, comment, job, thread};
 use crate::support::github::{REPOSITORY, refusal};
 use crate::support::hook::{log, maestro};
+use crate::support::http::{Request, Response};
 use crate::support::sandbox::{Ran, run_with_input, wait_until};
 
 /// Each poll shows the next of `polls`, and the second comes after five seconds.
@@ -143,6 +144,56 @@ fn a_short_retry_after_is_obeyed() {
     let requests = project.github.requests();
     let pause = requests[1].received - requests[0].received;
     assert!(pause >= Duration::from_secs(20), "{pause:?}");
+}
+
+#[test]
+fn a_first_request_that_fails_is_tried_again_within_the_wait() {
+    let failures: [fn() -> Response; 3] = [
+        || refusal(502, ""),
+        || {
+            Response::json(
+                200,
+                &json!({"errors": [{"message": "Something went wrong while executing your query."}]}),
+            )
+        },
+        || refusal(403, "You have exceeded a secondary rate limit").header("retry-after", "1"),
+    ];
+    for failure in failures {
+        let mut project = Project::new();
+        project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "3");
+        let mut failure = Some(failure);
+        project.github.hub().intercept = Some(Box::new(move |_| Some(failure.take()?())));
+        let reason = project.ci([job("test", "FAILURE")]).stop().unwrap();
+        assert!(reason.contains("CI is failing: test"), "{reason}");
+    }
+}
+
+/// Takes a minute: two real pauses between probes.
+#[test]
+fn a_jobs_token_waits_by_conditional_requests() {
+    let project = Project::with_pull();
+    project.ci(running()).github.hub().limits.hourly = 1000;
+    let is_conditional = |request: &Request| request.header("if-none-match").is_some();
+    std::thread::scope(|scope| {
+        let checking = scope.spawn(|| project.check_with(&["--wait"]));
+        wait_until("the first probes", || project.github.requests().len() == 4);
+        project.ci([job("test", "SUCCESS")]);
+        checking.join().unwrap().is("done");
+    });
+    assert!(project.github.requests().iter().any(is_conditional));
+    assert_eq!(project.github.hub().limits.points_used, 2);
+}
+
+#[test]
+fn a_wait_leaves_the_last_two_hundred_points_to_others() {
+    let project = Project::new();
+    project.ci(running()).github.hub().limits.points_used = 4799;
+    let checked = project.check_with(&["--wait"]);
+    checked
+        .is("unverified")
+        .says("left to other jobs")
+        .says("still running: test");
+    assert_eq!(project.github.hub().limits.points_left(), 200);
 }
 
 #[test]

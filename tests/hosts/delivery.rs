@@ -27,7 +27,7 @@ fn succeed(command: &mut Command) -> Ran {
 }
 
 /// An agent that writes a file and stops, and does `then` when it is sent back.
-fn forgetful(agent: Agent, then: &str) -> (Sandbox, Model) {
+pub fn forgetful(agent: Agent, then: &str) -> (Sandbox, Model) {
     let model = Model::start([
         agent.shell("echo a >notes.txt"),
         Reply::text("Done."),
@@ -38,9 +38,9 @@ fn forgetful(agent: Agent, then: &str) -> (Sandbox, Model) {
     (sandbox, model)
 }
 
-const FINISH: &str = "git add notes.txt && git commit -m Notes && git push -u origin HEAD";
+pub const FINISH: &str = "git add notes.txt && git commit -m Notes && git push -u origin HEAD";
 
-fn assert_sent_back_once(model: &Model) {
+pub fn assert_sent_back_once(model: &Model) {
     let heard = model.heard();
     assert_eq!(heard.len(), 4, "{heard:#?}");
     assert!(
@@ -177,93 +177,4 @@ fn from_tarball_the_gate_finds_github_by_name_under_an_odd_nsswitch() {
         r#"{"session_id": "s", "cwd": "."}"#,
     );
     assert!(ran.stderr.contains("CI is failing: unit tests"), "{ran:#?}");
-}
-
-/// Runs the Action's step as a runner would, with the command of an example workflow.
-fn action(sandbox: &Sandbox, host: &str, example: &str) -> (Option<i32>, String) {
-    let action = Path::new(env!("CARGO_MANIFEST_DIR")).join("installer/action");
-    let workflow = std::fs::read_to_string(action.join("examples").join(example)).unwrap();
-    let mut commands = workflow
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("run: "));
-    let built = Path::new(env!("CARGO_BIN_EXE_maestro")).with_file_name("");
-    // Compressing these executables would take far longer than the test.
-    let pack = "mkdir runner; git -C work switch -qc agent/1; cd $BUILT
-        tar -c --transform 's|^|maestro/bin/|' maestro maestro-install mpo-extension notify-handler stop-validator \
-            >$TMP/runner/maestro.tar";
-    succeed(
-        sandbox
-            .command("bash")
-            .current_dir(sandbox.root())
-            .args(["-ec", pack])
-            .env("BUILT", built),
-    );
-    let mut step = sandbox.command(action.join("run.sh"));
-    for name in [
-        "GITHUB_ENV",
-        "GITHUB_OUTPUT",
-        "GITHUB_PATH",
-        "GITHUB_STEP_SUMMARY",
-    ] {
-        step.env(name, sandbox.write(name, ""));
-    }
-    step.env("GITHUB_ACTION_PATH", &action)
-        .env("RUNNER_TEMP", sandbox.path("runner"))
-        .env("INPUT_TARBALL", sandbox.path("runner/maestro.tar"))
-        .envs([
-            ("GITHUB_ACTIONS", "true"),
-            ("MAESTRO_NO_CHANGE_BLOCK", "true"),
-            ("MAESTRO_TRUST_PROJECT", "0"),
-            ("TASK", "--$(exit) notes"),
-        ])
-        .envs([
-            ("INPUT_HOST", host),
-            ("INPUT_RUN", commands.next_back().unwrap()),
-        ]);
-    let ran = run(&mut step);
-    eprintln!("{}{}", ran.stdout, ran.stderr);
-    (ran.code, sandbox.read("GITHUB_OUTPUT"))
-}
-
-#[test]
-fn the_action_passes_once_the_agent_has_finished() {
-    for (agent, example) in [
-        (Agent::Claude, "claude-code.yml"),
-        (Agent::Codex, "codex.yml"),
-    ] {
-        let (sandbox, model) = forgetful(agent, FINISH);
-        assert_eq!(
-            action(&sandbox, agent.name(), example),
-            (Some(0), "outcome=done\n".into())
-        );
-        assert_sent_back_once(&model);
-        assert!(model.heard()[0].contains("--$(exit) notes"));
-    }
-}
-
-#[test]
-fn the_action_fails_when_the_agent_ends_having_changed_nothing() {
-    let (sandbox, _model) = forgetful(Agent::Claude, "rm notes.txt");
-    assert_eq!(
-        action(&sandbox, "claude", "matrix.yml"),
-        (Some(1), "outcome=work_remains\n".into())
-    );
-}
-
-#[test]
-fn the_action_runs_maestros_own_agent() {
-    for (then, code, output) in [
-        (FINISH, 0, "outcome=done\n"),
-        ("true", 1, "outcome=work_remains\n"),
-    ] {
-        // Its Bash is called as Claude Code's is.
-        let (mut sandbox, model) = forgetful(Agent::Claude, then);
-        sandbox.set("MAESTRO_BASE_URL", format!("{}/v1", model.url()));
-        assert_eq!(
-            action(&sandbox, "maestro", "maestro-run.yml"),
-            (Some(code), output.into())
-        );
-        assert_sent_back_once(&model);
-        assert!(model.heard()[0].contains("--$(exit) notes"));
-    }
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::agents::{Agent, sandbox};
 use crate::support::github::nodes::{
-    MAINTAINER, With, changes_requested, comment, finished_pull, id_of, job, job_log, pull, status,
-    suite, thread,
+    MAINTAINER, With, changes_requested, comment, finished_pull, id_of, job, job_log, pull,
+    queue_event, remark, status, suite, thread,
 };
 use crate::support::github::{GitHub, REPOSITORY};
 use crate::support::hook::{maestro, outcomes};
@@ -91,10 +91,19 @@ fn the_queries_and_the_fakes_answers_fit_githubs_schema() {
     }
     let mut hub = github.hub();
     hub.parent = Some("upstream/widgets");
-    hub.pull = Some(pull().with(
-        "/baseRef/refUpdateRule",
-        json!({"requiredStatusCheckContexts": ["test"]}),
-    ));
+    let rules = json!([
+        {"parameters": {"__typename": "RequiredStatusChecksParameters", "requiredStatusChecks": [{"context": "test"}]}},
+        {"parameters": {"__typename": "WorkflowsParameters", "workflows": [{"path": "ci.yml"}]}},
+    ]);
+    let open = pull()
+        .with(
+            "/baseRef/refUpdateRule",
+            json!({"requiredStatusCheckContexts": ["test"]}),
+        )
+        .with("/baseRef/rules", rules)
+        .with("/timelineItems", vec![queue_event(Some("manual"))]);
+    hub.pull = Some(open);
+    hub.comments.push(remark(MAINTAINER, "Thanks."));
     hub.finished.push(finished_pull("MERGED", &head));
     hub.reviews
         .push(changes_requested(MAINTAINER, &head, "No."));
@@ -111,10 +120,17 @@ fn the_queries_and_the_fakes_answers_fit_githubs_schema() {
         sandbox.sh("work", &format!("git config branch.topic.merge {merge}"));
         assert_eq!(maestro(&sandbox, &["check"]).code, Some(1));
     }
+    github.hub().is_admin = true;
+    maestro(&sandbox, &["doctor", "--live"]);
 
     let mut exchanges = github.hub().exchanges.clone();
     let sent = json!(exchanges).to_string();
-    for sign in ["query Base(", r#""threads":"100""#, r#""byNumber":true"#] {
+    for sign in [
+        "query Base(",
+        r#""threads":"100""#,
+        r#""byNumber":true"#,
+        r#""cost":true"#,
+    ] {
         assert!(sent.contains(sign), "{sign} was never sent");
     }
     assert_eq!(faults(&sandbox, &exchanges), "");

@@ -16,6 +16,7 @@ macro_rules! for_agents {
     };
 }
 
+mod action;
 mod agents;
 mod analyzer;
 mod delivery;

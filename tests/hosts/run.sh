@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the pinned agents from npm, then runs the tests that need them.
-# Needs Node 22.19 or later, and tmux. Arguments go to the test harness.
+# Needs Node 22.19 or later, tmux and act. Arguments go to the test harness.
 set -eu
 cd "$(dirname "$0")"
 

@@ -1,4 +1,5 @@
-//! What the gate reads: payloads, settings, git's output, CI logs and Codex's rollouts.
+//! What the gate reads: payloads, settings, git's output, workflows, CI logs, comments and Codex's
+//! rollouts.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -7,7 +8,9 @@ use std::path::Path;
 use maestro::Env;
 use maestro::internal::gate::settings::{Files, PROJECT_FILE};
 use maestro::internal::hosts::fuzzing as hosts;
-use maestro::internal::parsers::{Remote, Repository, excerpt, failed_steps, git};
+use maestro::internal::parsers::{
+    Event, Remote, Repository, Workflows, excerpt, failed_steps, git, visible,
+};
 use maestro::internal::untrusted::Redactor;
 
 use super::{as_windows_saves, assert_line, assert_plain, pick, scratch, write};
@@ -122,6 +125,36 @@ pub fn ci_log(input: &[u8]) {
     if !log.starts_with('\u{feff}') {
         let saved = String::from_utf8(as_windows_saves(log.as_bytes())).unwrap();
         assert_eq!(shown_of(&saved), shown);
+    }
+}
+
+pub fn workflow(input: &[u8]) {
+    let paths = ["src/lib.rs".to_owned(), "docs/a b.md".to_owned()];
+    let read = |content: &[u8]| {
+        let text = String::from_utf8_lossy(content).into_owned();
+        let workflows = Workflows::parse(Some(vec![text]));
+        let push = Event {
+            name: "push",
+            branch: Some("topic"),
+            paths: &|| Some(&paths),
+        };
+        (workflows.start_on(&push), workflows.tolerance("test (a)"))
+    };
+    let found = read(input);
+    // To YAML, a carriage return alone ends a line too.
+    if !input.contains(&b'\r') {
+        assert_eq!(read(&as_windows_saves(input)), found);
+    }
+}
+
+pub fn comment(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let mut source = text.chars();
+    for shown in visible(&text).chars() {
+        assert!(
+            source.any(|other| other == shown),
+            "{shown:?} is not the author's"
+        );
     }
 }
 

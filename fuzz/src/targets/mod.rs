@@ -27,6 +27,8 @@ pub fn named(name: &str) -> Option<Target> {
         "git" => gate::git,
         "remote" => gate::remote,
         "ci-log" => gate::ci_log,
+        "workflow" => gate::workflow,
+        "comment" => gate::comment,
         "rollout" => gate::rollout,
         "shell" => shell::read_only,
         "claude" | "codex" | "droid" | "pi" | "maestro" => transcripts::log,

@@ -18,7 +18,8 @@ permissions:
 jobs:
   task:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    # An app's token, which the job needs for its pushes to start CI, lasts no longer.
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
       - name: Prepare the branch

@@ -19,7 +19,8 @@ permissions:
 jobs:
   task:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    # An app's token, which the job needs for its pushes to start CI, lasts no longer.
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       max-parallel: 4

@@ -1,6 +1,7 @@
 //! `maestro doctor`: whether the gate can work on this machine, and how to fix what cannot.
 
 mod agents;
+mod live;
 mod report;
 mod system;
 
@@ -28,11 +29,17 @@ pub struct Args {
     /// Print the checks as JSON
     #[arg(long)]
     json: bool,
+    /// Also ask this repository's forge the gate's questions, and show what the token could read
+    #[arg(long)]
+    live: bool,
 }
 
 pub fn run(args: &Args, env: &Env) -> Exit {
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
-    let sections = examine(env, &cwd);
+    let mut sections = examine(env, &cwd);
+    if args.live {
+        sections.push(live::examine(env, &cwd));
+    }
     if args.json {
         print(&report::json(&sections).to_string())?;
     } else {

@@ -8,7 +8,7 @@ use crate::cli::style::{BAD, BOLD, GOOD, UNSURE};
 use crate::hosts::{Diagnostic, Status};
 use crate::untrusted;
 
-/// The rows about one host, or about the system.
+/// The rows about one host, the system or the forge.
 pub struct Section {
     pub subject: &'static str,
     pub rows: Vec<Diagnostic>,
@@ -39,14 +39,15 @@ pub fn text(sections: &[Section]) -> String {
     let mut text = String::new();
     for Section { subject, rows } in sections {
         let _ = writeln!(text, "{BOLD}{subject}{BOLD:#}");
+        let width = rows.iter().map(|row| row.name.len()).fold(10, usize::max);
         for row in rows {
-            write_row(&mut text, row);
+            write_row(&mut text, row, width);
         }
     }
     text
 }
 
-fn write_row(text: &mut String, row: &Diagnostic) {
+fn write_row(text: &mut String, row: &Diagnostic, width: usize) {
     let (label, style) = match row.status {
         Status::Ok => ("ok", GOOD),
         Status::Warning => ("warning", UNSURE),
@@ -54,8 +55,8 @@ fn write_row(text: &mut String, row: &Diagnostic) {
     };
     let name = row.name;
     let detail = untrusted::one_line(&row.detail, 1000);
-    let _ = writeln!(text, "  {style}{label:7}{style:#}  {name:10}  {detail}");
+    let _ = writeln!(text, "  {style}{label:7}{style:#}  {name:width$}  {detail}");
     if let Some(fix) = &row.fix {
-        let _ = writeln!(text, "{:23}$ {}", "", untrusted::clean(fix));
+        let _ = writeln!(text, "{:13}{:width$}$ {}", "", "", untrusted::clean(fix));
     }
 }

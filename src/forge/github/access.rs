@@ -88,6 +88,12 @@ impl Access {
             && workflows.is_none_or(|token| token.trim() == self.token)
     }
 
+    /// Whether the token is that of an app's installation, as a workflow's own is too.
+    #[must_use]
+    pub fn is_apps(&self) -> bool {
+        self.token.starts_with("ghs_")
+    }
+
     fn to(remote: &Remote, env: &Env, ask: &Ask) -> Result<Self, NoAccess> {
         let repository = Repository::of(remote).ok_or(NoAccess::NotGitHub)?;
         let named = NamedServers::from(env)?;

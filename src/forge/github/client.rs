@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use jiff::fmt::rfc2822::DateTimeParser;
 use octocrab::Octocrab;
-use reqwest::header::HeaderMap;
+use reqwest::header::{ETAG, HeaderMap, IF_NONE_MATCH};
 use reqwest::{Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -21,11 +22,18 @@ use crate::http;
 /// GitHub gives a query up after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
+enum Method<'a> {
+    Get(HeaderMap),
+    Post(&'a Value),
+}
+
 pub struct Client<'a> {
     pub(super) access: Access,
     pub(super) caller: Caller<'a>,
-    requests: Cell<u32>,
+    queries: Cell<u32>,
+    /// The two APIs have an allowance each.
     quota: Cell<Quota>,
+    rest_quota: Cell<Quota>,
 }
 
 impl<'a> Client<'a> {
@@ -33,17 +41,21 @@ impl<'a> Client<'a> {
         Self {
             access,
             caller,
-            requests: Cell::default(),
+            queries: Cell::default(),
+            rest_quota: Cell::default(),
             quota: Cell::default(),
         }
     }
 
-    /// How many requests have been made, and the GraphQL allowance as of the last query.
     pub fn usage(&self) -> Usage {
         Usage {
-            requests: self.requests.get(),
+            queries: self.queries.get(),
             quota: self.quota.get(),
         }
+    }
+
+    pub fn rest_quota(&self) -> Quota {
+        self.rest_quota.get()
     }
 
     /// A query's data, and the problems with parts of it. Without a repository it has no data.
@@ -54,7 +66,8 @@ impl<'a> Client<'a> {
     ) -> Result<(T, Vec<Problem>), ForgeError> {
         let body = json!({"query": query, "variables": variables});
         let bytes = block_on(self.caller, TIMEOUT, async {
-            let response = self.send(&self.access.graphql, Some(&body)).await?;
+            self.queries.set(self.queries.get() + 1);
+            let response = self.send(&self.access.graphql, Method::Post(&body)).await?;
             self.quota.set(quota_of(response.headers()));
             read_body(self.accept(response).await?).await
         })?;
@@ -67,6 +80,7 @@ impl<'a> Client<'a> {
             return Err(ForgeError::RateLimited(quota.retry_after));
         }
         Err(match errors.first() {
+            Some(problem) if problem.is_internal() => ForgeError::Internal(problem.message.clone()),
             Some(problem) => ForgeError::Refused(problem.message.clone()),
             None => ForgeError::Malformed("it holds no repository".to_owned()),
         })
@@ -74,10 +88,46 @@ impl<'a> Client<'a> {
 
     /// A REST resource, by its path below the API's root.
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ForgeError> {
-        response::parse(&block_on(self.caller, TIMEOUT, async {
-            let response = self.send(&self.rest_url(path)?, None).await?;
-            read_body(self.accept(response).await?).await
-        })?)
+        let (value, _) = self.get_if_changed(path, None)?.ok_or(ForgeError::Status(
+            StatusCode::NOT_MODIFIED.as_u16(),
+            String::new(),
+        ))?;
+        Ok(value)
+    }
+
+    /// The same with its `ETag`, or `None` if it still has `etag`.
+    pub(super) fn get_if_changed<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        etag: Option<&str>,
+    ) -> Result<Option<(T, Option<String>)>, ForgeError> {
+        block_on(self.caller, TIMEOUT, async {
+            let response = self.send_get(&self.rest_url(path)?, etag).await?;
+            if response.status() == StatusCode::NOT_MODIFIED {
+                return Ok(None);
+            }
+            let etag = header(response.headers(), ETAG.as_str()).map(str::to_owned);
+            let body = read_body(self.accept(response).await?).await?;
+            Ok(Some((response::parse(&body)?, etag)))
+        })
+    }
+
+    pub(super) async fn send_get(
+        &self,
+        url: &Url,
+        etag: Option<&str>,
+    ) -> Result<Response, ForgeError> {
+        let mut headers = HeaderMap::new();
+        if let Some(etag) = etag.and_then(|etag| etag.parse().ok()) {
+            headers.insert(IF_NONE_MATCH, etag);
+        }
+        let response = self.send(url, Method::Get(headers)).await?;
+        let quota = quota_of(response.headers());
+        // An error from a proxy says nothing of the allowance.
+        if quota.remaining.is_some() {
+            self.rest_quota.set(quota);
+        }
+        Ok(response)
     }
 
     pub(super) fn rest_url(&self, path: &str) -> Result<Url, ForgeError> {
@@ -87,12 +137,7 @@ impl<'a> Client<'a> {
 
     /// Sends the token to `url`, which must be one of the API's. Each request has a connection of
     /// its own, since nothing would tend one between two polls.
-    pub(super) async fn send(
-        &self,
-        url: &Url,
-        body: Option<&Value>,
-    ) -> Result<Response, ForgeError> {
-        self.requests.set(self.requests.get() + 1);
+    async fn send(&self, url: &Url, method: Method<'_>) -> Result<Response, ForgeError> {
         let transport = http::client_for(url)
             .build()
             .map_err(ForgeError::unreachable)?;
@@ -102,9 +147,9 @@ impl<'a> Client<'a> {
             .and_then(|builder| builder.build_with_reqwest(transport))
             .map_err(ForgeError::unreachable)?;
         let path = &url[url::Position::BeforePath..url::Position::AfterQuery];
-        let response = match body {
-            Some(_) => github._post(path, body).await,
-            None => github._get(path).await,
+        let response = match method {
+            Method::Post(body) => github._post(path, Some(body)).await,
+            Method::Get(headers) => github._get_with_headers(path, Some(headers)).await,
         };
         let response = response.map_err(ForgeError::unreachable)?;
         tracing::debug!(
@@ -125,7 +170,14 @@ impl<'a> Client<'a> {
         let problem: Problem = response::parse(&body).unwrap_or_default();
         let is_limit = quota.is_spent() || problem.is_rate_limit();
         Err(match status {
-            StatusCode::UNAUTHORIZED => ForgeError::Unauthorized(self.access.token_source),
+            StatusCode::UNAUTHORIZED => ForgeError::Unauthorized {
+                source: self.access.token_source,
+                mend: if self.access.is_apps() {
+                    "an app's token lasts an hour, so make a new one"
+                } else {
+                    "renew it"
+                },
+            },
             StatusCode::TOO_MANY_REQUESTS => ForgeError::RateLimited(quota.retry_after),
             StatusCode::FORBIDDEN if is_limit => ForgeError::RateLimited(quota.retry_after),
             _ => ForgeError::Status(status.as_u16(), problem.message),
@@ -133,19 +185,27 @@ impl<'a> Client<'a> {
     }
 }
 
+pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
 fn quota_of(headers: &HeaderMap) -> Quota {
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
+    let number = |name: &str| header(headers, name)?.parse::<u64>().ok();
     let remaining = number("x-ratelimit-remaining");
-    let mut seconds = number("retry-after");
+    let renews_in = number("x-ratelimit-reset").map(|reset| {
+        // The time is by GitHub's clock, which need not agree with ours.
+        let date = header(headers, "date");
+        let now = date.and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        let now = now.unwrap_or_else(jiff::Timestamp::now);
+        Duration::from_secs(reset.saturating_sub(now.as_second().unsigned_abs()))
+    });
     // Every response says when the allowance is renewed, but that is a wait only once it is spent.
-    if remaining == Some(0)
-        && let Some(reset) = number("x-ratelimit-reset")
-    {
-        let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        seconds = seconds.max(Some(reset.saturating_sub(now)));
-    }
+    let until_renewal = renews_in.filter(|_| remaining == Some(0));
     Quota {
         remaining,
-        retry_after: seconds.map(Duration::from_secs),
+        renews_in,
+        retry_after: number("retry-after")
+            .map(Duration::from_secs)
+            .max(until_renewal),
     }
 }

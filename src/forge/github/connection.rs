@@ -1,30 +1,32 @@
 //! GitHub as a [`Forge`]: from a query to a snapshot, and from that to the neutral model.
 
-use std::path::Path;
+use std::cell::RefCell;
+
+use jiff::Timestamp;
 
 use super::access::{Access, NoAccess};
 use super::actions::{Actions, pull_number};
 use super::checks::Check;
+use super::ci::CiReader;
 use super::client::Client;
-use super::current::current;
+use super::current::drop_explained_runs;
+use super::probes::Probes;
 use super::pull::PullRequest;
+use super::question::Question;
 use super::repository::Repository;
-use super::snapshot::{Question, Snapshot};
+use super::rights::Rights;
+use super::snapshot::Snapshot;
 use super::terms::TERMS;
+use super::vars;
 use crate::Env;
 use crate::forge::error::{AccessError, ForgeError};
 use crate::forge::model::{
-    Base, ChangeStatus, Ci, CiCheck, Failure, ProjectBranch, Query, Silence, Terms, TestMerge,
-    Usage,
+    self, Awaited, Base, ChangeStatus, CiCheck, Failure, Probe, ProjectBranch, Query, Reading,
+    Terms, TestMerge, Usage,
 };
 use crate::forge::remote::Remote;
 use crate::forge::traits::{Caller, Connector, Forge};
 use crate::untrusted::Redactor;
-
-const WORKFLOW_TOKEN_STARTS_NOTHING: &str =
-    "A push made with GITHUB_TOKEN starts no workflow: push with an app's or a person's token.";
-const WORKFLOWS_ONLY: &str =
-    "The token cannot read check runs, so only workflow runs and statuses were judged.";
 
 pub struct GitHub;
 
@@ -63,8 +65,9 @@ struct Connection<'a> {
     redactor: Redactor,
     /// The run of Actions that we are part of, if it belongs to this repository.
     actions: Option<Actions>,
-    /// Whether our pushes are probably made with a workflow's own token.
-    has_workflow_token: bool,
+    ci: CiReader,
+    rights: Rights,
+    probes: RefCell<Probes>,
 }
 
 impl Forge for Connection<'_> {
@@ -83,18 +86,24 @@ impl Forge for Connection<'_> {
     fn status(&self, query: &Query) -> Result<ChangeStatus, ForgeError> {
         let question = self.question(query);
         let snapshot = self.client.snapshot(&question)?;
+        self.probes.borrow_mut().remember(question.head, &snapshot);
         let closed = snapshot.closed_pulls.iter();
         Ok(ChangeStatus {
             head: question.head.clone(),
+            committed_at: snapshot.committed_at,
             branch: question.branch.cloned(),
             target: target(&snapshot),
-            ci: self.ci(&snapshot, query.root),
-            pull_request: snapshot.pull.as_ref().map(PullRequest::to_open),
+            ci: self
+                .ci
+                .read(&self.client, &snapshot, question.branch, query.checkout),
+            pull_request: self.pull_request(&snapshot, query),
             closed_pull_requests: closed.map(PullRequest::to_closed).collect(),
+            has_taken_pull_requests: snapshot.has_taken_pulls,
             tip: snapshot.tip,
             default_branch: snapshot.default_branch,
             issues: snapshot.issues,
-            gaps: snapshot.gaps,
+            gaps: snapshot.shortfall.gaps,
+            omissions: snapshot.shortfall.omissions,
         })
     }
 
@@ -103,8 +112,19 @@ impl Forge for Connection<'_> {
     }
 
     fn base_checks(&self, base: &Base) -> Result<Vec<CiCheck>, ForgeError> {
-        let checks = self.client.base_checks(base)?;
-        Ok(current(&checks).into_iter().map(Check::to_model).collect())
+        let mut checks = self
+            .ci
+            .latest(&self.client, &self.client.base_checks(base)?);
+        drop_explained_runs(&mut checks);
+        Ok(checks.iter().map(Check::to_model).collect())
+    }
+
+    fn probe(&self, awaited: &Awaited) -> Result<Probe, ForgeError> {
+        self.probes.borrow_mut().probe(&self.client, awaited)
+    }
+
+    fn inspect(&self, query: &Query) -> Vec<Reading> {
+        self.client.inspect(&self.question(query))
     }
 
     fn usage(&self) -> Usage {
@@ -116,9 +136,17 @@ impl<'a> Connection<'a> {
     fn new(access: Access, caller: Caller<'a>) -> Self {
         let env = caller.env;
         let actions = Actions::detect(env).filter(|actions| actions.is_in(&access.repository));
+        let own_run = actions.as_ref().and_then(|actions| actions.run_id);
+        let push_starts_ci = match env.get(vars::PUSH_STARTS_CI) {
+            Some("1" | "true") => true,
+            Some("0" | "false") => actions.is_none(),
+            _ => actions.is_none() || !access.may_be_workflow_token(env),
+        };
         Self {
             redactor: Redactor::new(env).with_secret(&access.token),
-            has_workflow_token: actions.is_some() && access.may_be_workflow_token(env),
+            ci: CiReader::new(own_run, push_starts_ci),
+            rights: Rights::new(access.is_apps() || actions.is_some()),
+            probes: RefCell::default(),
             actions,
             client: Client::new(access, caller),
         }
@@ -127,6 +155,7 @@ impl<'a> Connection<'a> {
     fn question<'b>(&'b self, query: &Query<'b>) -> Question<'b> {
         let mut question = Question {
             head: query.head,
+            committed_at: Some(query.committed_at),
             branch: query.branch,
             number: query.tracked_ref.and_then(pull_number),
             issues: query.wants_issues,
@@ -139,6 +168,7 @@ impl<'a> Connection<'a> {
                 && let Some(merged) = &merge.head
             {
                 question.head = merged;
+                question.committed_at = None;
             }
             question.branch = question.branch.or(merge.branch.as_ref());
             if question.branch.is_none() {
@@ -152,69 +182,28 @@ impl<'a> Connection<'a> {
         question
     }
 
-    fn ci(&self, snapshot: &Snapshot, root: &Path) -> Ci {
-        let own_run = self.actions.as_ref().and_then(|actions| actions.run_id);
-        let is_ours = |check: &Check| own_run.is_some() && check.run_id() == own_run;
-        let checks = current(&snapshot.checks).into_iter();
-        Ci {
-            checks: checks
-                .filter(|check| !is_ours(check))
-                .map(Check::to_model)
-                .collect(),
-            missing_required: missing_required(snapshot),
-            silence: silence(&snapshot.checks, root),
-            cannot_start: self
-                .has_workflow_token
-                .then_some(WORKFLOW_TOKEN_STARTS_NOTHING),
-            caveat: snapshot.workflows_only.then_some(WORKFLOWS_ONLY),
-        }
+    fn pull_request(&self, snapshot: &Snapshot, query: &Query) -> Option<model::PullRequest> {
+        let at = snapshot.base_repository();
+        let can_push = |login: &str, association: &str| {
+            self.rights.can_push(&self.client, at, login, association)
+        };
+        // Each comment may cost a request.
+        let since = if query.wants_comments {
+            snapshot.committed_at
+        } else {
+            Timestamp::MAX
+        };
+        Some(snapshot.pull.as_ref()?.to_open(since, &can_push))
     }
 }
 
 fn target(snapshot: &Snapshot) -> Option<ProjectBranch> {
     let pull = snapshot.pull.as_ref();
-    let repository = pull
-        .and_then(PullRequest::base_repository)
-        .unwrap_or(&snapshot.repository);
     let branch = pull
         .and_then(PullRequest::base_branch)
         .or(snapshot.default_branch.as_ref())?;
     Some(ProjectBranch {
-        project: repository.to_string(),
+        project: snapshot.base_repository().to_string(),
         branch: branch.clone(),
-    })
-}
-
-fn missing_required(snapshot: &Snapshot) -> Vec<String> {
-    // Required checks are named by job, and such a token sees no jobs.
-    if snapshot.workflows_only {
-        return Vec::new();
-    }
-    let required = snapshot.pull.iter().flat_map(PullRequest::required_checks);
-    required
-        .filter(|name| snapshot.checks.iter().all(|check| check.name != *name))
-        .map(str::to_owned)
-        .collect()
-}
-
-/// `checks` holds our own run and superseded ones too, since those also show that Actions works.
-fn silence(checks: &[Check], root: &Path) -> Option<Silence> {
-    if checks.iter().any(Check::is_actions) || !has_workflows(root) {
-        None
-    } else if checks.is_empty() {
-        Some(Silence::Total)
-    } else {
-        Some(Silence::OthersReported)
-    }
-}
-
-fn has_workflows(root: &Path) -> bool {
-    let Ok(entries) = std::fs::read_dir(root.join(".github/workflows")) else {
-        return false;
-    };
-    entries.flatten().any(|entry| {
-        let path = entry.path();
-        path.extension()
-            .is_some_and(|kind| kind == "yml" || kind == "yaml")
     })
 }

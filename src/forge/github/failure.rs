@@ -1,4 +1,4 @@
-//! A failed job's annotations, and the part of its log around the failure.
+//! Why a job failed, and the part of its log around the failure.
 
 use std::time::Duration;
 
@@ -7,11 +7,12 @@ use reqwest::header::LOCATION;
 use serde::Deserialize;
 use url::Url;
 
+use super::annotations::Mishap;
 use super::checks::state_of;
 use super::client::Client;
 use super::log::{ERROR_MARK, failed_steps};
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Annotation, CheckState, CiCheck, Failure, Locator};
+use crate::forge::model::{CheckState, CiCheck, Failure, JobLog, Locator};
 use crate::forge::transport::{block_on, is_private_channel};
 use crate::http;
 use crate::untrusted::Redactor;
@@ -22,16 +23,6 @@ const MAX_REDIRECTS: usize = 3;
 
 /// How much of a log before its last error is kept, at least.
 const WINDOW_BYTES: usize = 1 << 20;
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct RestAnnotation {
-    path: String,
-    start_line: u64,
-    message: String,
-    #[serde(rename = "annotation_level")]
-    level: String,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -53,8 +44,10 @@ impl Client<'_> {
         let annotations = job
             .and_then(|job| self.annotations(project, job).ok())
             .unwrap_or_default();
-        if is_billing(&check.title) || annotations.iter().any(|each| is_billing(&each.message)) {
-            return Failure::Billing;
+        match Mishap::told_by(&check.title).or_else(|| Mishap::among(&annotations)) {
+            Some(Mishap::Billing) => return Failure::Billing,
+            Some(Mishap::RunnerLost) if check.is_native => return lost_runner(&check.locator),
+            _ => {}
         }
         // Other apps have check runs too, but keep their logs elsewhere.
         let log = match job {
@@ -64,7 +57,10 @@ impl Client<'_> {
             }
             _ => None,
         };
-        Failure::Ran { annotations, log }
+        match &log {
+            Some(Ok(log)) if tells_of_lost_runner(log) => lost_runner(&check.locator),
+            _ => Failure::Ran { annotations, log },
+        }
     }
 
     /// The job behind a failed check: itself, or a workflow run's first failed job.
@@ -79,23 +75,12 @@ impl Client<'_> {
             .map(|job| job.id)
     }
 
-    /// A job's annotations, without warnings and notices.
-    fn annotations(&self, project: &str, job: u64) -> Result<Vec<Annotation>, ForgeError> {
-        let path = format!("repos/{project}/check-runs/{job}/annotations?per_page=100");
-        let all: Vec<RestAnnotation> = self.get(&path)?;
-        Ok(all
-            .into_iter()
-            .filter(|each| !matches!(each.level.as_str(), "warning" | "notice"))
-            .filter_map(RestAnnotation::into_model)
-            .collect())
-    }
-
     /// The part of a job's log that leads up to its last error, or else its end.
-    fn log(&self, project: &str, job: u64) -> Result<String, ForgeError> {
+    pub(super) fn log(&self, project: &str, job: u64) -> Result<String, ForgeError> {
         let url = self.rest_url(&format!("repos/{project}/actions/jobs/{job}/logs"))?;
         let mut window = Window::default();
         let downloaded = block_on(self.caller, LOG_TIMEOUT, async {
-            let response = follow(url.clone(), self.send(&url, None).await?).await?;
+            let response = follow(url.clone(), self.send_get(&url, None).await?).await?;
             let mut response = self.accept(response).await?;
             while let Some(chunk) = response.chunk().await.map_err(ForgeError::unreachable)? {
                 window.push(&chunk)?;
@@ -113,28 +98,23 @@ impl Client<'_> {
     }
 }
 
-impl RestAnnotation {
-    /// `None` for the runner's own remark that a step failed, which explains nothing.
-    fn into_model(self) -> Option<Annotation> {
-        if self.message.starts_with("Process completed with exit code") {
-            return None;
-        }
-        let location = match self.path.as_str() {
-            // This is where the runner puts an error that belongs to no file.
-            "" | ".github" => None,
-            _ => Some((self.path, self.start_line)),
-        };
-        Some(Annotation {
-            location,
-            message: self.message,
-        })
-    }
+/// The runner reports its own end in the log, and not always in an annotation.
+fn tells_of_lost_runner(log: &JobLog) -> bool {
+    let mut errors = log
+        .text
+        .lines()
+        .filter_map(|line| line.strip_prefix(ERROR_MARK));
+    errors.next().and_then(Mishap::told_by) == Some(Mishap::RunnerLost)
 }
 
-fn is_billing(message: &str) -> bool {
-    let message = message.to_lowercase();
-    let causes = ["payment", "billing", "spending limit", "budget"];
-    message.contains("job was not started") && causes.iter().any(|cause| message.contains(cause))
+fn lost_runner(job: &Locator) -> Failure {
+    let command = job
+        .run
+        .map(|run| format!("gh run rerun {run} --failed --repo {}", job.project));
+    let words = command.iter().flat_map(|command| command.split(' '));
+    Failure::RunnerLost {
+        rerun: words.map(str::to_owned).collect(),
+    }
 }
 
 /// Follows redirects without the token: the address is signed, and is on another host.

@@ -2,19 +2,31 @@
 //!
 //! `access` decides whether a remote is on GitHub, where its API is, and which token may go there.
 //! `snapshot` asks about one commit, in one request unless a list has further pages, and
-//! `connection` puts the answer into the neutral model. `failure` fetches annotations and logs.
+//! `connection` puts the answer into the neutral model, with `ci` for the checks and `reviews` for
+//! what people said. `probes` watches for changes, and `failure` fetches annotations and logs.
 
 mod access;
 mod actions;
+mod annotations;
 mod checks;
+mod ci;
 mod client;
 mod connection;
 mod current;
 mod failure;
+mod inspection;
 mod log;
+mod probes;
+mod problems;
 mod pull;
+mod question;
 mod repository;
+mod required;
 mod response;
+mod reviews;
+mod rights;
+mod rollup;
+mod runs;
 mod snapshot;
 mod terms;
 mod vars;

@@ -1,59 +1,43 @@
-//! A pull request, with its reviews and threads.
+//! A pull request.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::repository::Repository;
-use super::response::{FullName, Oid, Page};
-use crate::forge::model::{self, Mergeability};
+use super::required::BaseRef;
+use super::response::{FullName, Page};
+use super::reviews::{CanPush, Discussion};
+use crate::forge::model::{self, Dequeued, Mergeability};
 use crate::ids::{BranchName, CommitId};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PullRequest {
-    number: u64,
+    pub(super) number: u64,
     url: String,
     /// It is kept when the branch is deleted.
     head_ref_oid: CommitId,
     state: String,
+    is_draft: bool,
+    closed_at: Option<Timestamp>,
     mergeable: String,
     pub(super) head_repository: FullName,
     base_repository: FullName,
-    base_ref: BaseRef,
-    latest_opinionated_reviews: Page<Review>,
-    all_reviews: Page<Review>,
-    pub(super) review_threads: Page<Thread>,
+    pub(super) base_ref_name: Option<BranchName>,
+    pub(super) base_ref: BaseRef,
+    /// The last time that it entered or left a merge queue.
+    timeline_items: Page<QueueEvent>,
+    #[serde(flatten)]
+    pub(super) discussion: Discussion,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct BaseRef {
-    name: Option<BranchName>,
-    ref_update_rule: Protection,
-    rules: Page<Rule>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Protection {
-    required_status_check_contexts: Vec<Option<String>>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Rule {
-    parameters: Parameters,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Parameters {
-    required_status_checks: Vec<Required>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Required {
-    context: String,
+struct QueueEvent {
+    #[serde(rename = "__typename")]
+    kind: String,
+    created_at: Timestamp,
+    reason: String,
 }
 
 impl PullRequest {
@@ -65,8 +49,8 @@ impl PullRequest {
         !self.is_merged() && self.state != "CLOSED"
     }
 
-    pub fn to_open(&self) -> model::PullRequest {
-        let threads = self.review_threads.iter();
+    /// Of the conversation it has what was said `since` then.
+    pub fn to_open(&self, since: Timestamp, can_push: CanPush) -> model::PullRequest {
         model::PullRequest {
             number: self.number,
             url: self.url.clone(),
@@ -77,8 +61,11 @@ impl PullRequest {
                 "UNKNOWN" => Mergeability::Unknown,
                 _ => Mergeability::Clean,
             },
-            change_requests: self.change_requests(),
-            threads: threads.filter_map(Thread::to_model).collect(),
+            is_draft: self.is_draft,
+            change_requests: self.discussion.change_requests(),
+            threads: self.discussion.threads(),
+            comments: self.discussion.comments(since, can_push),
+            dequeued: self.dequeued(),
         }
     }
 
@@ -87,6 +74,7 @@ impl PullRequest {
             number: self.number,
             head: self.head_ref_oid.clone(),
             is_merged: self.is_merged(),
+            closed_at: self.closed_at,
         }
     }
 
@@ -98,151 +86,14 @@ impl PullRequest {
         self.base_ref.name.as_ref()
     }
 
-    /// The checks that branch protection or a ruleset requires.
-    pub fn required_checks(&self) -> impl Iterator<Item = &str> {
-        let protection = &self.base_ref.ref_update_rule.required_status_check_contexts;
-        let rules = self.base_ref.rules.iter();
-        let by_rule = rules.flat_map(|rule| &rule.parameters.required_status_checks);
-        let names = protection.iter().flatten();
-        names
-            .chain(by_rule.map(|required| &required.context))
-            .map(String::as_str)
-    }
-
-    fn change_requests(&self) -> Vec<model::ChangeRequest> {
-        let by_writers = &self.latest_opinionated_reviews;
-        let mut requests = Vec::new();
-        for review in by_writers.iter() {
-            // This list was asked for with `writersOnly`, so only an explicit "no" overrules it.
-            let can_push = review.author_can_push_to_repository.unwrap_or(true);
-            requests.extend(review.to_change_request(can_push));
-        }
-        for review in self.all_reviews.iter() {
-            if by_writers.iter().all(|seen| seen.id != review.id) {
-                requests.extend(review.to_change_request(false));
-            }
-        }
-        requests
-    }
-
-    pub(super) fn is_cut_short(&self) -> bool {
-        let reviews = [&self.latest_opinionated_reviews, &self.all_reviews];
-        self.review_threads.has_more()
-            || self.review_threads.has_holes()
-            || reviews
-                .iter()
-                .any(|page| page.has_more() || page.has_holes())
-    }
-}
-
-/// Both fields are empty for a deleted account.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Author {
-    #[serde(rename = "__typename")]
-    kind: String,
-    login: String,
-}
-
-impl Author {
-    fn to_model(&self, can_push: bool, is_viewer: bool) -> model::Author {
-        model::Author {
-            login: Some(self.login.clone()).filter(|login| !login.is_empty()),
-            is_bot: self.kind == "Bot",
-            can_push,
-            is_viewer,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Review {
-    id: String,
-    url: String,
-    author: Author,
-    body: String,
-    viewer_did_author: bool,
-    state: String,
-    commit: Oid,
-    author_can_push_to_repository: Option<bool>,
-}
-
-impl Review {
-    fn to_change_request(&self, can_push: bool) -> Option<model::ChangeRequest> {
-        if self.state != "CHANGES_REQUESTED" {
-            return None;
-        }
-        Some(model::ChangeRequest {
-            review: model::Comment {
-                id: self.id.clone(),
-                url: self.url.clone(),
-                author: self.author.to_model(can_push, self.viewer_did_author),
-                body: self.body.clone(),
-            },
-            commit: self.commit.oid.clone(),
-        })
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Thread {
-    id: String,
-    is_resolved: bool,
-    is_outdated: bool,
-    path: String,
-    line: Option<u64>,
-    original_line: Option<u64>,
-    /// The first comment.
-    head: Page<Comment>,
-    /// The last few, which in a short thread include the first.
-    tail: Page<Comment>,
-}
-
-impl Thread {
-    /// `None` if its first comment is a draft or hidden.
-    fn to_model(&self) -> Option<model::Thread> {
-        let opening = self.head.iter().next()?.to_model()?;
-        let replies = self.tail.iter().filter(|reply| reply.id != opening.id);
-        Some(model::Thread {
-            id: self.id.clone(),
-            path: self.path.clone(),
-            line: self.line.or(self.original_line),
-            is_resolved: self.is_resolved,
-            is_outdated: self.is_outdated,
-            replies: replies.filter_map(Comment::to_model).collect(),
-            opening,
-        })
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Comment {
-    id: String,
-    url: String,
-    author: Author,
-    body: String,
-    viewer_did_author: bool,
-    state: String,
-    is_minimized: bool,
-    pull_request_review: Review,
-}
-
-impl Comment {
-    /// `None` if it is a draft or hidden.
-    fn to_model(&self) -> Option<model::Comment> {
-        if self.state == "PENDING" || self.is_minimized {
-            return None;
-        }
-        let review = &self.pull_request_review;
-        let can_push = review.author_can_push_to_repository.unwrap_or(false);
-        Some(model::Comment {
-            id: self.id.clone(),
-            url: self.url.clone(),
-            author: self.author.to_model(can_push, self.viewer_did_author),
-            body: self.body.clone(),
+    fn dequeued(&self) -> Option<Dequeued> {
+        let last = self.timeline_items.iter().next_back()?;
+        let cause = last.reason.to_lowercase().replace('_', " ");
+        // The queue also lets go of a pull request in order to merge it.
+        let is_merging = matches!(cause.as_str(), "merge" | "merged" | "already merged");
+        (last.kind == "RemovedFromMergeQueueEvent" && !is_merging).then_some(Dequeued {
+            at: last.created_at,
+            cause,
         })
     }
 }

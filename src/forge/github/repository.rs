@@ -14,6 +14,12 @@ pub struct Repository {
     pub name: String,
 }
 
+/// Whether it has the form of an account's or a repository's name, which is safe in a URL.
+pub fn is_name(part: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    part.chars().all(is_allowed) && part.chars().any(|c| c != '.')
+}
+
 impl Repository {
     /// The repository that `remote` names, if its path has the form of one on GitHub.
     #[must_use]
@@ -26,10 +32,6 @@ impl Repository {
     }
 
     pub fn parse(full_name: &str) -> Option<Self> {
-        let is_name = |part: &str| {
-            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-            part.chars().all(is_allowed) && part.chars().any(|c| c != '.')
-        };
         let (owner, name) = full_name.split_once('/')?;
         if !is_name(owner) || !is_name(name) {
             return None;

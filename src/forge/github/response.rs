@@ -57,6 +57,12 @@ impl Problem {
         self.kind.starts_with("RATE_LIMIT") || self.message.to_lowercase().contains("rate limit")
     }
 
+    /// That is how a query that timed out is answered, if not with a 502.
+    pub fn is_internal(&self) -> bool {
+        matches!(self.kind.as_str(), "INTERNAL" | "SERVICE_UNAVAILABLE")
+            || self.message.starts_with("Something went wrong")
+    }
+
     pub fn is_under(&self, field: &str) -> bool {
         self.path.iter().any(|step| step == field)
     }
@@ -77,6 +83,7 @@ pub struct Page<T> {
 #[serde(default, rename_all = "camelCase")]
 struct PageInfo {
     has_next_page: bool,
+    has_previous_page: bool,
     end_cursor: Option<String>,
 }
 
@@ -91,6 +98,11 @@ impl<T> Page<T> {
 
     pub fn has_more(&self) -> bool {
         self.info.has_next_page
+    }
+
+    /// For a list that was asked for from its end.
+    pub fn has_earlier(&self) -> bool {
+        self.info.has_previous_page
     }
 
     /// Whether GitHub withheld an item.
@@ -131,4 +143,12 @@ pub struct Oid {
 #[serde(default, rename_all = "camelCase")]
 pub struct FullName {
     pub name_with_owner: Option<Repository>,
+}
+
+/// Something of which only the type matters.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Typed {
+    #[serde(rename = "__typename")]
+    pub kind: String,
 }

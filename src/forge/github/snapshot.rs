@@ -1,50 +1,38 @@
 //! The one query, its further pages, and the query for the base branch.
 
+use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::checks::{Check, Commit};
+use super::checks::Check;
 use super::client::Client;
+use super::problems::{Shortfall, Stakes};
 use super::pull::PullRequest;
+use super::question::{GATE, Question};
 use super::repository::Repository;
 use super::response::{Oid, Page, Problem};
+use super::rollup::Commit;
 use super::terms::TERMS;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Base, Gap, Issue, Part};
+use crate::forge::model::{Base, Issue, Part};
 use crate::ids::{BranchName, CommitId};
 
-const GATE: &str = concat!(
-    include_str!("queries/gate.graphql"),
-    include_str!("queries/checks.graphql")
-);
 const BASE: &str = concat!(
     include_str!("queries/base.graphql"),
     include_str!("queries/checks.graphql")
 );
 
-/// Of 100 checks or threads each.
+/// Of 100 checks, 100 suites and 50 threads each.
 const MAX_PAGES: usize = 20;
-
-/// What is asked about.
-#[derive(Clone, Copy, Debug)]
-pub struct Question<'a> {
-    pub head: &'a CommitId,
-    /// Its name on GitHub.
-    pub branch: Option<&'a BranchName>,
-    /// The pull request, where the checkout names one and no branch.
-    pub number: Option<u64>,
-    /// Also the issues that are assigned to the token's owner.
-    pub issues: bool,
-    /// Also the verdicts of reviewers who cannot push.
-    pub all_reviews: bool,
-}
 
 /// What GitHub knows about a commit and its branch at one moment.
 #[derive(Debug)]
 pub struct Snapshot {
     /// By its present name, which differs from the remote's after a rename.
     pub repository: Repository,
+    pub committed_at: Timestamp,
     pub default_branch: Option<BranchName>,
+    pub has_taken_pulls: bool,
     /// The commit that the branch is at, if the branch exists.
     pub tip: Option<CommitId>,
     pub pull: Option<PullRequest>,
@@ -54,8 +42,9 @@ pub struct Snapshot {
     /// The token cannot read check runs, so whole workflow runs stand in for them.
     pub workflows_only: bool,
     pub issues: Vec<Issue>,
-    /// What is missing from the above, and why.
-    pub gaps: Vec<Gap>,
+    pub shortfall: Shortfall,
+    /// Whether a run has not passed, and the token may not see what run it is.
+    hides_open_run: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -90,6 +79,7 @@ struct Node {
     name_with_owner: Option<Repository>,
     default_branch_ref: Ref<Oid>,
     done: Page<PullRequest>,
+    taken: Page<PullRequest>,
     object: Commit,
     parent: Option<Box<Node>>,
     #[serde(rename = "ref")]
@@ -142,48 +132,34 @@ impl Node {
 
     /// The variables that ask for the next page of each list that has one.
     fn cursors(&mut self) -> Vec<(&'static str, String)> {
-        let own = self.object.contexts().cursor().map(str::to_owned);
-        let parent = self.parent.as_mut();
-        let parent = parent.and_then(|node| node.object.contexts().cursor().map(str::to_owned));
-        let threads = self.pull().and_then(|pull| pull.review_threads.cursor());
-        let threads = threads.map(str::to_owned);
-        [("checks", own), ("upChecks", parent), ("threads", threads)]
-            .into_iter()
-            .filter_map(|(variable, cursor)| Some((variable, cursor?)))
-            .collect()
+        let mut cursors = Vec::new();
+        let mut add = |variable, cursor: Option<&str>| {
+            cursors.extend(cursor.map(|cursor| (variable, cursor.to_owned())));
+        };
+        add("checks", self.object.contexts().cursor());
+        add("suites", self.object.check_suites.cursor());
+        if let Some(parent) = &mut self.parent {
+            add("upChecks", parent.object.contexts().cursor());
+            add("upSuites", parent.object.check_suites.cursor());
+        }
+        if let Some(pull) = self.pull() {
+            add("threads", pull.discussion.review_threads.cursor());
+        }
+        cursors
     }
 
     fn extend(&mut self, next: &mut Self) {
         self.object.contexts().extend(next.object.contexts());
+        self.object
+            .check_suites
+            .extend(&mut next.object.check_suites);
         if let Some((parent, next)) = self.parent.as_mut().zip(next.parent.as_mut()) {
             parent.extend(next);
         }
         if let Some((pull, next)) = self.pull().zip(next.pull()) {
-            pull.review_threads.extend(&mut next.review_threads);
+            let threads = &mut pull.discussion.review_threads;
+            threads.extend(&mut next.discussion.review_threads);
         }
-    }
-}
-
-impl Question<'_> {
-    fn variables(&self, at: &Repository) -> Value {
-        // No branch can have this name.
-        let branch = self.branch.map_or("HEAD", BranchName::as_str);
-        let mut variables = json!({
-            "owner": at.owner, "name": at.name, "sha": self.head,
-            "branch": branch, "ref": format!("refs/heads/{branch}"),
-        });
-        if self.issues {
-            variables["issues"] = true.into();
-            variables["issueQuery"] = format!("repo:{at} is:issue is:open assignee:@me").into();
-        }
-        if let Some(number) = self.number {
-            variables["byNumber"] = true.into();
-            variables["number"] = number.into();
-        }
-        if self.all_reviews {
-            variables["allReviews"] = true.into();
-        }
-        variables
     }
 }
 
@@ -191,7 +167,7 @@ impl Client<'_> {
     /// Fails only if the first request does. What a later one leaves out becomes a gap.
     pub fn snapshot(&self, question: &Question) -> Result<Snapshot, ForgeError> {
         let (mut data, problems) = self.all_pages(&self.access.repository, question)?;
-        let mut snapshot = Snapshot::new(&mut data, &self.access.repository);
+        let mut snapshot = Snapshot::new(&mut data, &self.access.repository, question);
         let mut node = data.repository;
         let own = snapshot.repository.clone();
         self.add_checks(&mut snapshot, &own, &mut node.object, question.head);
@@ -200,14 +176,11 @@ impl Client<'_> {
             self.add_checks(&mut snapshot, &name, &mut parent.object, question.head);
             Some(name)
         });
-        snapshot.add_problems(&problems);
-        let base = snapshot
-            .pull
-            .as_ref()
-            .and_then(PullRequest::base_repository);
-        let is_unasked = |base: &&Repository| !parent.iter().chain([&own]).any(|at| at.is(base));
-        if let Some(third) = base.filter(is_unasked).cloned() {
-            self.add_checks_of(&mut snapshot, &third, question.head);
+        let base = snapshot.base_repository().clone();
+        let goes_to_parent = parent.is_some_and(|parent| parent.is(&base));
+        snapshot.add_problems(&problems, goes_to_parent);
+        if !goes_to_parent && !own.is(&base) {
+            self.add_checks_of(&mut snapshot, &base, question.head);
         }
         Ok(snapshot)
     }
@@ -262,7 +235,8 @@ impl Client<'_> {
         sha: &CommitId,
     ) {
         snapshot.checks.extend(commit.checks(at));
-        if commit.contexts().has_more() {
+        snapshot.hides_open_run |= commit.hides_open_run();
+        if commit.contexts().has_more() || commit.check_suites.has_more() {
             snapshot.add_gap(Part::Checks, "the list of checks is cut short");
         }
         if !commit.contexts().has_holes() {
@@ -271,6 +245,8 @@ impl Client<'_> {
         match self.workflow_runs(at, sha) {
             Ok(runs) if !runs.is_empty() => {
                 snapshot.workflows_only = true;
+                let is_listed = |check: &Check| check.is_whole_run() && check.repository == *at;
+                snapshot.checks.retain(|check| !is_listed(check));
                 snapshot.checks.extend(runs);
             }
             _ => snapshot.add_gap(Part::Checks, "the token cannot read some of the checks"),
@@ -281,6 +257,7 @@ impl Client<'_> {
     fn add_checks_of(&self, snapshot: &mut Snapshot, at: &Repository, sha: &CommitId) {
         let question = Question {
             head: sha,
+            committed_at: None,
             branch: None,
             number: None,
             issues: false,
@@ -289,7 +266,7 @@ impl Client<'_> {
         match self.all_pages(at, &question) {
             Ok((mut data, problems)) => {
                 self.add_checks(snapshot, at, &mut data.repository.object, sha);
-                snapshot.add_problems(&problems);
+                snapshot.add_problems(&problems, false);
             }
             Err(error) => snapshot.add_gap(Part::Checks, &error.message(TERMS.name)),
         }
@@ -298,7 +275,7 @@ impl Client<'_> {
 
 impl Snapshot {
     /// Everything but the checks.
-    fn new(data: &mut Data, asked: &Repository) -> Self {
+    fn new(data: &mut Data, asked: &Repository, question: &Question) -> Self {
         let pull = data.repository.pull().map(std::mem::take);
         let node = &data.repository;
         let repository = node.name_with_owner.as_ref().unwrap_or(asked);
@@ -309,18 +286,27 @@ impl Snapshot {
         };
         let upstream = node.parent.iter().flat_map(|parent| parent.done.iter());
         let closed = node.done.iter().chain(upstream).filter(is_ours).cloned();
+        let committed_at = question.committed_at.or(node.object.committed_date);
+        let mut taken = node
+            .taken
+            .iter()
+            .filter(|pull| pull.base_ref_name.is_some());
         let mut snapshot = Self {
             repository: repository.clone(),
+            committed_at: committed_at.unwrap_or_default(),
             default_branch: node.default_branch_ref.name.clone(),
+            has_taken_pulls: taken.any(|pull| pull.base_ref_name.as_ref() == question.branch),
             tip: node.branch.as_ref().map(|branch| branch.target.oid.clone()),
             pull: None,
             closed_pulls: closed.collect(),
             checks: Vec::new(),
             workflows_only: false,
             issues: data.search.iter().map(FoundIssue::to_model).collect(),
-            gaps: Vec::new(),
+            shortfall: Shortfall::default(),
+            hides_open_run: false,
         };
-        if pull.as_ref().is_some_and(PullRequest::is_cut_short) {
+        let mut discussions = pull.iter().map(|pull| &pull.discussion);
+        if discussions.any(|all| all.is_cut_short(snapshot.committed_at, question.all_reviews)) {
             snapshot.add_gap(Part::PullRequest, "the list of reviews is cut short");
         }
         match pull {
@@ -330,40 +316,25 @@ impl Snapshot {
         snapshot
     }
 
-    fn has_gap(&self, part: Part) -> bool {
-        self.gaps.iter().any(|gap| gap.part == part)
+    /// Where the pull request is, or would be.
+    pub fn base_repository(&self) -> &Repository {
+        let pull = self.pull.as_ref();
+        pull.and_then(PullRequest::base_repository)
+            .unwrap_or(&self.repository)
     }
 
-    /// The first cause for each part is enough.
     fn add_gap(&mut self, part: Part, cause: &str) {
-        if !self.has_gap(part) {
-            self.gaps.push(Gap {
-                part,
-                cause: cause.to_owned(),
-            });
-        }
+        self.shortfall.add_gap(part, cause);
     }
 
-    fn add_problems(&mut self, problems: &[Problem]) {
+    fn add_problems(&mut self, problems: &[Problem], goes_to_parent: bool) {
+        let stakes = Stakes {
+            workflows_only: self.workflows_only,
+            goes_to_parent,
+            hides_open_run: self.hides_open_run,
+        };
         for problem in problems {
-            let is_under = |fields: &[&str]| fields.iter().any(|field| problem.is_under(field));
-            if self.workflows_only && problem.kind == "FORBIDDEN" && is_under(&["object"]) {
-                // The workflow runs stand in for the checks that the token may not read.
-                continue;
-            }
-            let parts: &[Part] = if is_under(&["object", "refUpdateRule", "rules"]) {
-                &[Part::Checks]
-            } else if is_under(&["search"]) {
-                &[Part::Issues]
-            } else if is_under(&["ref", "pullRequest", "done"]) {
-                &[Part::PullRequest]
-            } else {
-                &[Part::Checks, Part::PullRequest, Part::Issues]
-            };
-            let cause = ForgeError::Refused(problem.message.clone()).message(TERMS.name);
-            for part in parts {
-                self.add_gap(*part, &cause);
-            }
+            self.shortfall.add(problem, stakes);
         }
     }
 }

@@ -10,6 +10,8 @@ pub const GITHUB_API_URL: &str = "GITHUB_API_URL";
 pub const GITHUB_GRAPHQL_URL: &str = "GITHUB_GRAPHQL_URL";
 
 pub use crate::vars::GITHUB_ACTIONS;
+/// Whether a job pushes with another token than its own. The Action sets it.
+pub const PUSH_STARTS_CI: &str = "MAESTRO_PUSH_STARTS_CI";
 pub const GITHUB_RUN_ID: &str = "GITHUB_RUN_ID";
 pub const GITHUB_REPOSITORY: &str = "GITHUB_REPOSITORY";
 pub const GITHUB_REF: &str = "GITHUB_REF";

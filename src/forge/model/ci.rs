@@ -25,6 +25,8 @@ pub enum Silence {
     Total,
     /// Only other services have.
     OthersReported,
+    /// By its own filters, none of that CI applies to this commit.
+    NotTriggered,
 }
 
 /// One job or status on a commit.
@@ -54,13 +56,24 @@ pub struct Locator {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum CheckState {
     Passed,
+    Skipped,
     Failed,
+    /// It failed, its configuration allows that, and the base branch does not require it.
+    FailedButAllowed,
     #[default]
     Running,
     AwaitsHuman,
     Cancelled,
     /// A value that the forge has added since this release.
     Unknown(String),
+}
+
+impl CheckState {
+    /// Whether it is over, and stands in nobody's way.
+    #[must_use]
+    pub fn is_fine(&self) -> bool {
+        matches!(self, Self::Passed | Self::Skipped | Self::FailedButAllowed)
+    }
 }
 
 /// The commit whose checks show whether a failure was there before the work.
@@ -79,6 +92,11 @@ pub struct Base<'a> {
 pub enum Failure {
     /// The forge did not start it, since the account cannot pay.
     Billing,
+    /// The machine that ran it went away, which says nothing about the code.
+    RunnerLost {
+        /// The words of the command that runs it again. It may be empty.
+        rerun: Vec<String>,
+    },
     Ran {
         annotations: Vec<Annotation>,
         /// `None` for a check that keeps no log on the forge.

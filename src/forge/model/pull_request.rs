@@ -1,5 +1,7 @@
 //! A pull request, and what reviewers have said on it.
 
+use jiff::Timestamp;
+
 use crate::ids::{BranchName, CommitId};
 
 /// An open pull request.
@@ -12,8 +14,21 @@ pub struct PullRequest {
     pub base_branch: Option<BranchName>,
     /// As of `head`.
     pub mergeability: Mergeability,
+    pub is_draft: bool,
     pub change_requests: Vec<ChangeRequest>,
     pub threads: Vec<Thread>,
+    /// What was said in its conversation, and in reviews that give no verdict, oldest first. It has
+    /// at least those since the commit that was asked about.
+    pub comments: Vec<Comment>,
+    /// Set if it was taken out of a merge queue, and has not been put back.
+    pub dequeued: Option<Dequeued>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dequeued {
+    pub at: Timestamp,
+    /// In the forge's words. It may be empty.
+    pub cause: String,
 }
 
 /// A pull request that was merged or closed.
@@ -22,6 +37,7 @@ pub struct ClosedPullRequest {
     pub number: u64,
     pub head: CommitId,
     pub is_merged: bool,
+    pub closed_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +76,9 @@ pub struct Comment {
     pub id: String,
     pub url: String,
     pub author: Author,
+    /// Markdown.
     pub body: String,
+    pub created_at: Timestamp,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +86,8 @@ pub struct Author {
     /// `None` for a deleted account.
     pub login: Option<String>,
     pub is_bot: bool,
-    pub can_push: bool,
+    /// `None` for one of the project's people whose rights the token may not read.
+    pub can_push: Option<bool>,
     /// Whether it is the token's owner, in whose name the agent replies.
     pub is_viewer: bool,
 }

@@ -1,24 +1,28 @@
 //! The question that a stop asks of a forge, and the answer.
 
-use std::path::Path;
+use jiff::Timestamp;
 
+use super::checkout::Checkout;
 use super::ci::Ci;
 use super::pull_request::{ClosedPullRequest, PullRequest};
 use crate::ids::{BranchName, CommitId};
 
 /// The commit and the branch that are asked about.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Query<'a> {
-    /// The root of the work tree, whose files show whether CI is configured.
-    pub root: &'a Path,
+    pub checkout: &'a dyn Checkout,
     pub head: &'a CommitId,
+    /// The committer's date of `head`.
+    pub committed_at: Timestamp,
     /// The branch's name on the remote. `None` when HEAD is detached.
     pub branch: Option<&'a BranchName>,
     /// The full ref that the local branch tracks, which may name a pull request.
     pub tracked_ref: Option<&'a str>,
     /// Whether to list the issues that are assigned to the token's owner.
     pub wants_issues: bool,
-    /// Whether to list the verdicts of reviewers who cannot push, too.
+    /// Whether to list [`PullRequest::comments`].
+    pub wants_comments: bool,
+    /// Whether the verdicts of reviewers who cannot push may count, so that all must be read.
     pub wants_all_reviews: bool,
 }
 
@@ -27,6 +31,8 @@ pub struct Query<'a> {
 pub struct ChangeStatus {
     /// The commit that the answer is about. For a [`TestMerge`] it is the commit that was merged.
     pub head: CommitId,
+    /// Its committer's date. What reviewers said before then was about earlier work.
+    pub committed_at: Timestamp,
     /// The branch that the answer is about. A CI job may know it though HEAD is detached.
     pub branch: Option<BranchName>,
     /// The commit that the branch is at, if the forge has the branch.
@@ -37,10 +43,14 @@ pub struct ChangeStatus {
     /// The branch's open pull request.
     pub pull_request: Option<PullRequest>,
     pub closed_pull_requests: Vec<ClosedPullRequest>,
+    /// Whether other branches have been merged into this one.
+    pub has_taken_pull_requests: bool,
     pub ci: Ci,
     pub issues: Vec<Issue>,
     /// What is missing from the above. A part that is missing must never pass for an empty one.
     pub gaps: Vec<Gap>,
+    /// What else the forge withheld. The rest can be judged without it.
+    pub omissions: Vec<Omission>,
 }
 
 impl ChangeStatus {
@@ -62,6 +72,13 @@ pub struct ProjectBranch {
 #[derive(Clone, Debug)]
 pub struct Gap {
     pub part: Part,
+    pub cause: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Omission {
+    /// The start of a sentence, such as `The base branch's rules`.
+    pub what: &'static str,
     pub cause: String,
 }
 

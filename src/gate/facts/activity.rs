@@ -52,6 +52,15 @@ pub fn first_push(tree: &WorkTree, branch: &BranchName) -> Option<Push> {
     })
 }
 
+/// The commits that the session has pushed to `branch`, oldest first.
+pub fn pushed_commits(tree: &WorkTree, branch: &BranchName) -> Vec<CommitId> {
+    let Some(pushes) = Pushes::read(tree, branch) else {
+        return Vec::new();
+    };
+    let own = (0..pushes.log.len()).filter(|&index| pushes.is_own(tree, index));
+    own.map(|index| pushes.log[index].commit.clone()).collect()
+}
+
 /// The push that last moved the tip's branch on its remote, if it was the session's.
 pub fn own_push(tree: &WorkTree, tip: Tip, local: &LocalWork) -> Option<OwnPush> {
     let branch = tip.branch?;

@@ -2,6 +2,7 @@
 //! that fails leaves the failure standing.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
 
 use super::model::Diagnosis;
 use crate::forge::model::{Annotation, CheckState, CiCheck, Failure};
@@ -32,20 +33,38 @@ pub fn diagnose(
         let share = EVIDENCE_BYTES / examined.len();
         diagnoses.insert(check.clone(), examine(check, share, forge));
     }
-    // Billing stops all of an account's jobs alike, so it explains the unexamined ones too.
-    let is_billing = diagnoses.values().all(|found| *found == Diagnosis::Billing);
+    // Billing stops all of an account's jobs alike, and runners tend to be lost together. So a
+    // cause that all the examined jobs share explains the unexamined ones too.
+    let first = examined.first().map(|check| diagnoses[*check].clone());
+    let shared = first.filter(|first| {
+        let is_alike = |other| discriminant(other) == discriminant(first);
+        !matches!(first, Diagnosis::Fixable(_)) && diagnoses.values().all(is_alike)
+    });
     for check in own {
-        let assumed = if is_billing && check.is_native {
-            Diagnosis::Billing
-        } else {
-            Diagnosis::Fixable(SafeText::default())
-        };
+        let assumed = shared.clone().filter(|_| check.is_native);
+        let assumed = assumed.unwrap_or(Diagnosis::Fixable(SafeText::default()));
         diagnoses.entry(check.clone()).or_insert(assumed);
     }
     for check in inherited {
         diagnoses.insert(check.clone(), Diagnosis::FailsOnBase);
     }
     diagnoses
+}
+
+/// Whether `check` is a service's refusal to work until a person allows it, as previews of a fork
+/// are refused.
+pub fn awaits_permission(check: &CiCheck) -> bool {
+    const PHRASES: [&str; 5] = [
+        "authorization required to deploy",
+        "must have access to the project",
+        "must have access to the team",
+        "deploy request needs approval",
+        "deploy request pending review",
+    ];
+    let title = check.title.to_lowercase();
+    !check.is_native
+        && !check.state.is_fine()
+        && PHRASES.iter().any(|phrase| title.contains(phrase))
 }
 
 fn is_same_failure(check: &CiCheck, on_base: &CiCheck) -> bool {
@@ -57,8 +76,13 @@ fn is_same_failure(check: &CiCheck, on_base: &CiCheck) -> bool {
 }
 
 fn examine(check: &CiCheck, max_bytes: usize, forge: &dyn Forge) -> Diagnosis {
-    let Failure::Ran { annotations, log } = forge.explain(check) else {
-        return Diagnosis::Billing;
+    let (annotations, log) = match forge.explain(check) {
+        Failure::Ran { annotations, log } => (annotations, log),
+        Failure::Billing => return Diagnosis::Billing,
+        Failure::RunnerLost { rerun } => {
+            let words: Vec<SafeText> = rerun.iter().map(SafeText::shell_word).collect();
+            return Diagnosis::RunnerLost(SafeText::join(&words, " "));
+        }
     };
     let redactor = forge.redactor();
     // A log says more than the check's own account, so it gets most of the room.

@@ -1,17 +1,17 @@
 //! Asking the forge, and asking again while there is something to wait for.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::diagnosis::diagnose;
-use super::model::{ChangeFacts, Diagnosis, ForgeFacts, ForgeProblem, Step, StepState, TreeFacts};
-use super::subject::{Provenance, Subject};
+use super::change::Completion;
+use super::checkout::GitCheckout;
+use super::model::{ChangeFacts, ForgeFacts, ForgeProblem, Step, StepState, TreeFacts};
+use super::stray;
+use super::subject::Subject;
 use super::work_tree::WorkTree;
-use crate::forge::model::{
-    Base, ChangeStatus, CheckState, CiCheck, ClosedPullRequest, Pending, Query,
-};
-use crate::forge::{self, AccessError, Forge, ForgeError, Poll, Schedule};
-use crate::gate::settings::keys::{Scope, Settings};
+use crate::forge::model::{Awaited, CheckState, Pending, Reading};
+use crate::forge::{self, AccessError, ForgeError, Turn};
+use crate::gate::settings::keys::Settings;
 use crate::repo;
 use crate::untrusted::safe::SafeText;
 
@@ -30,11 +30,12 @@ pub fn gather(
     tree: &WorkTree,
     subject: &Subject,
     wait: &Wait,
+    heard: &BTreeSet<String>,
     facts: &mut TreeFacts,
 ) -> Result<(), repo::Error> {
     let git_says_pushed = subject.is_pushed(tree, &facts.local)?;
     let began = Instant::now();
-    let (name, found) = ask(tree, subject, wait, git_says_pushed);
+    let (name, found) = ask(tree, subject, wait, heard, git_says_pushed);
     let state = match &found.problem {
         Some(ForgeProblem::NotNeeded(_)) => {
             StepState::Skipped("the settings switch off every check that needs it".to_owned())
@@ -62,11 +63,55 @@ pub fn gather(
     Ok(())
 }
 
+/// Fills in `facts.forge` if HEAD has been pushed to another remote than that of its open pull
+/// request. Returns whether it has.
+pub fn gather_left_pull_request(
+    tree: &WorkTree,
+    facts: &mut TreeFacts,
+) -> Result<bool, repo::Error> {
+    let Some(subject) = Subject::on_former_remote(tree) else {
+        return Ok(false);
+    };
+    if subject.tip.branch.is_some_and(stray::is_long_lived)
+        || !subject.is_pushed(tree, &facts.local)?
+    {
+        return Ok(false);
+    }
+    let began = Instant::now();
+    let once = Wait {
+        limit: Duration::ZERO,
+        pending: &|_, _| Pending::Nothing,
+    };
+    let (name, found) = ask(tree, &subject, &once, &BTreeSet::new(), true);
+    let is_left =
+        |change: &ChangeFacts| change.stray.is_some() && change.status.pull_request.is_some();
+    if !found.change.as_ref().is_some_and(is_left) {
+        return Ok(false);
+    }
+    facts.record_step(Step::Forge, name, StepState::Complete, began.elapsed());
+    facts.forge = found;
+    Ok(true)
+}
+
+/// The forge's name, and what its token can read.
+pub fn inspect(
+    tree: &WorkTree,
+    subject: &Subject,
+) -> Result<(&'static str, Vec<Reading>), AccessError> {
+    let forge = forge::connect(&subject.urls, tree.context.caller())?;
+    let mut readings = forge.inspect(&GitCheckout::new(tree, subject).query());
+    for reading in &mut readings {
+        reading.detail = forge.redactor().line(&reading.detail, 400);
+    }
+    Ok((forge.terms().name, readings))
+}
+
 /// Also returns the name of the forge.
 fn ask(
     tree: &WorkTree,
     subject: &Subject,
     wait: &Wait,
+    heard: &BTreeSet<String>,
     git_says_pushed: bool,
 ) -> (&'static str, ForgeFacts) {
     let unanswered = |problem| ForgeFacts {
@@ -94,159 +139,88 @@ fn ask(
     };
     let name = forge.terms().name;
     tracing::debug!(forge = name, source = forge.token_source(), "connected");
-    let mut inquiry = Inquiry {
+    let completion = Completion {
         tree,
         subject,
         forge: &*forge,
         git_says_pushed,
-        change: None,
+        heard,
     };
     let mut found = ForgeFacts::default();
-    if let Err(error) = inquiry.watch(wait) {
+    if let Err(error) = watch(&completion, wait, &mut found.change) {
         let cause = forge.redactor().line(&error.message(name), 200);
         let cause = SafeText::escaped(cause.trim_end_matches('.'));
         found.problem = Some(ForgeProblem::Failed(cause));
     }
-    found.change = inquiry.change;
     (name, found)
 }
 
-struct Inquiry<'a> {
-    tree: &'a WorkTree<'a>,
-    subject: &'a Subject<'a>,
-    forge: &'a dyn Forge,
-    git_says_pushed: bool,
-    /// From the last poll that was answered.
-    change: Option<ChangeFacts>,
-}
-
-impl Inquiry<'_> {
-    /// Polls until there is nothing to wait for, or no time left.
-    fn watch(&mut self, wait: &Wait) -> Result<(), ForgeError> {
-        let (tree, tip) = (self.tree, self.subject.tip);
-        let name_on_remote = tip.branch.map(|branch| tree.name_on_remote(branch));
-        let config = &tree.snapshot.config;
-        let query = Query {
-            root: tree.repo.root(),
-            head: tip.commit,
-            branch: name_on_remote.as_ref(),
-            tracked_ref: tip.branch.and_then(|branch| config.tracked_ref(branch)),
-            wants_issues: tree.settings.open_issues_block,
-            wants_all_reviews: !tree.settings.trusted_reviewers.is_empty(),
+/// Polls until there is nothing to wait for, or no time left. `change` gets the last answer.
+fn watch(
+    completion: &Completion,
+    wait: &Wait,
+    change: &mut Option<ChangeFacts>,
+) -> Result<(), ForgeError> {
+    let Completion {
+        tree,
+        subject,
+        forge,
+        ..
+    } = *completion;
+    let context = tree.context;
+    let checkout = GitCheckout::new(tree, subject);
+    let start = Instant::now();
+    let time_left = context.deadline.saturating_duration_since(start);
+    let mut looks = forge::Wait::new(wait.limit, time_left, fastrand::u64(..));
+    let mut may_ask_about_merge = time_left > 2 * MERGE_PAUSE && context.forge_patience.is_none();
+    let mut has_waited = false;
+    loop {
+        let query = || {
+            let status = forge.status(&checkout.query())?;
+            let completed = completion.complete(status, change.take());
+            Ok(awaited(change.insert(completed), wait, tree.settings))
         };
-        let start = Instant::now();
-        let time_left = tree.context.deadline.saturating_duration_since(start);
-        let mut schedule = Schedule::new(wait.limit, time_left);
-        let mut may_ask_about_merge =
-            time_left > 2 * MERGE_PAUSE && tree.context.forge_patience.is_none();
-        let mut has_waited = false;
-        loop {
-            let requests_before = self.forge.usage().requests;
-            let status = self.forge.status(&query);
-            let usage = self.forge.usage();
-            let result = status.map(|status| (wait.pending)(self.take_in(status), tree.settings));
-            tracing::debug!(?result, "polled the forge");
-            let poll = Poll {
-                result: result.as_ref(),
-                requests: usage.requests - requests_before,
-                quota: usage.quota,
-            };
-            let pause = match schedule.after(&poll, start.elapsed()) {
-                Some(pause) => pause,
-                None if may_ask_about_merge && result == Ok(Pending::Merge) => MERGE_PAUSE,
-                None => return result.map(drop),
-            };
-            may_ask_about_merge = false;
-            let awaited = self.awaited(&poll);
-            if !has_waited && result != Ok(Pending::Merge) {
-                has_waited = true;
-                (tree.context.on_wait)(&format!("Waiting for {awaited}."));
-            }
+        let turn = looks.look(forge, query, || start.elapsed());
+        let is_about_merge = looks.pending() == Ok(&Pending::Merge);
+        let pause = match turn {
+            Turn::Pause(pause) => pause,
+            Turn::Over if may_ask_about_merge && is_about_merge => MERGE_PAUSE,
+            Turn::Over => return looks.pending().map(drop).map_err(Clone::clone),
+        };
+        may_ask_about_merge &= !is_about_merge;
+        let awaited = in_words(looks.pending(), forge.terms().name);
+        if !has_waited && !is_about_merge {
+            has_waited = true;
+            (context.on_wait)(&format!("Waiting for {awaited}."));
+        }
+        if !pause.is_zero() {
             let seconds = pause.as_secs_f64();
-            (tree.context.progress)(&format!(
+            (context.progress)(&format!(
                 "Waiting for {awaited} (next look in {seconds:.0} s)"
             ));
-            if !tree.context.cancel.sleep(pause) {
-                return Err(ForgeError::Cancelled);
-            }
+        }
+        if !context.cancel.sleep(pause) {
+            return Err(ForgeError::Cancelled);
         }
     }
+}
 
-    /// Completes an answer, and keeps it. A failure is diagnosed only when it is first seen.
-    fn take_in(&mut self, status: ChangeStatus) -> &ChangeFacts {
-        // A test merge is on no branch, but the commit that it merges is.
-        let is_test_merge = status.head != *self.subject.tip.commit;
-        let mut change = ChangeFacts {
-            terms: self.forge.terms(),
-            redactor: self.forge.redactor().clone(),
-            closed: self.closed_pull_request(&status),
-            git_says_pushed: self.git_says_pushed || is_test_merge,
-            diagnoses: HashMap::new(),
-            status,
-        };
-        if let Some(earlier) = self.change.take() {
-            change.diagnoses = earlier.diagnoses;
-        }
-        if self.tree.settings.ci_check_block && change.is_subject_to_ci() {
-            let checks = change.status.ci.checks.iter();
-            let new_failures: Vec<&CiCheck> = checks
-                .filter(|check| check.state == CheckState::Failed)
-                .filter(|check| !change.diagnoses.contains_key(check))
-                .collect();
-            if self.tree.context.asks_forge_once {
-                for check in new_failures {
-                    let unexplained = Diagnosis::Fixable(SafeText::default());
-                    change.diagnoses.insert(check.clone(), unexplained);
-                }
-            } else if !new_failures.is_empty() {
-                let on_base = self.base_checks(&change.status);
-                let diagnoses = diagnose(&new_failures, &on_base, self.forge);
-                change.diagnoses.extend(diagnoses);
-            }
-        }
-        self.change.insert(change)
+fn awaited(change: &ChangeFacts, wait: &Wait, settings: &Settings) -> Awaited {
+    let mut checks = change.status.ci.checks.clone();
+    checks.retain(|check| check.state == CheckState::Running);
+    Awaited {
+        pending: (wait.pending)(change, settings),
+        checks,
+        wants_reviews: settings.review_feedback_block,
     }
+}
 
-    /// The one that holds HEAD, and of several a merged one. An open pull request outranks them all.
-    fn closed_pull_request(&self, status: &ChangeStatus) -> Option<ClosedPullRequest> {
-        if status.pull_request.is_some() {
-            return None;
-        }
-        let closed = status.closed_pull_requests.iter();
-        closed
-            .filter(|pull| self.tree.repo.is_ancestor(&status.head, &pull.head))
-            .max_by_key(|pull| pull.is_merged)
-            .cloned()
-    }
-
-    /// The checks that could excuse a failure. If they cannot be had, nothing is excused.
-    fn base_checks(&self, status: &ChangeStatus) -> Vec<CiCheck> {
-        if self.tree.settings.scope == Scope::Repository {
-            return Vec::new();
-        }
-        let Provenance::Work { built_on } = self.subject.provenance(self.tree) else {
-            return status.ci.checks.clone();
-        };
-        let Some(target) = &status.target else {
-            return Vec::new();
-        };
-        let base = Base {
-            project: &target.project,
-            branch: &target.branch,
-            head: &status.head,
-            start: built_on.as_ref(),
-        };
-        self.forge.base_checks(&base).unwrap_or_default()
-    }
-
-    fn awaited(&self, poll: &Poll) -> String {
-        let forge = self.forge.terms().name;
-        match poll.result {
-            Ok(Pending::Checks(names)) => names.to_string(),
-            Ok(Pending::Start) => "CI to start".to_owned(),
-            Err(ForgeError::RateLimited(_)) => format!("{forge}'s rate limit"),
-            Ok(Pending::Review) => "reviews".to_owned(),
-            _ => forge.to_owned(),
-        }
+fn in_words(pending: Result<&Pending, &ForgeError>, forge: &str) -> String {
+    match pending {
+        Ok(Pending::Checks(names)) => names.to_string(),
+        Ok(Pending::Start) => "CI to start".to_owned(),
+        Err(ForgeError::RateLimited(_)) => format!("{forge}'s rate limit"),
+        Ok(Pending::Review) => "reviews".to_owned(),
+        _ => forge.to_owned(),
     }
 }

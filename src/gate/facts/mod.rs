@@ -12,6 +12,8 @@
 pub mod activity;
 mod authorship;
 pub mod baseline;
+mod change;
+mod checkout;
 mod committed;
 mod content;
 mod cutoff;
@@ -35,6 +37,7 @@ pub mod remembering;
 mod remotes;
 pub mod sandbox;
 mod stashes;
+mod stray;
 pub mod subject;
 mod submodules;
 pub mod survey;

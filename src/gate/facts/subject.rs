@@ -10,7 +10,9 @@ use crate::repo::{self, Snapshot};
 /// A branch, or a detached HEAD, whose remote may be on a forge.
 pub struct Subject<'a> {
     pub tip: Tip<'a>,
-    /// The push remote's URL after `insteadOf` rewriting, then as it is configured.
+    /// A remote's name, or a URL.
+    pub remote: &'a str,
+    /// Its URL after `insteadOf` rewriting, then as it is configured.
     pub urls: [String; 2],
     /// The forge that the form of those URLs suggests.
     pub forge_name: &'static str,
@@ -36,18 +38,46 @@ impl<'a> Subject<'a> {
             commit: status.head.as_ref().ok_or("there is no commit")?,
         };
         let tip = branch_left_behind(tree, head).unwrap_or(head);
-        if let Some(remote) = config.push_remote(tip.branch) {
-            let urls = config.push_urls(remote);
-            if let Some(forge_name) = forge::name_for(&urls) {
-                return Ok(Self {
-                    tip,
-                    urls,
-                    forge_name,
-                    is_branch_tip: true,
-                });
-            }
-        }
-        Err(format!("there is no {} remote", forge::names()))
+        let remote = config.push_remote(tip.branch);
+        remote
+            .and_then(|remote| Self::on(tree, tip, remote))
+            .ok_or_else(|| format!("there is no {} remote", forge::names()))
+    }
+
+    /// HEAD on another remote that has its branch at an older commit. `git push -u` elsewhere makes
+    /// git forget that remote, though a pull request may still be open there.
+    pub fn on_former_remote(tree: &'a WorkTree) -> Option<Self> {
+        let Snapshot {
+            status,
+            config,
+            refs,
+            ..
+        } = &tree.snapshot;
+        let (branch, commit) = (status.branch.as_ref()?, status.head.as_ref()?);
+        let lags = |remote: &&str| {
+            Some(*remote) != config.push_remote(Some(branch))
+                && refs.default_branch(remote).as_ref() != Some(branch)
+                && refs
+                    .tracking_tip(remote, branch)
+                    .is_some_and(|tip| tip != commit)
+        };
+        let tip = Tip {
+            branch: Some(branch),
+            commit,
+        };
+        let mut remotes = config.remotes().into_iter().filter(lags);
+        remotes.find_map(|remote| Self::on(tree, tip, remote))
+    }
+
+    fn on(tree: &WorkTree, tip: Tip<'a>, remote: &'a str) -> Option<Self> {
+        let urls = tree.snapshot.config.push_urls(remote);
+        Some(Self {
+            tip,
+            remote,
+            forge_name: forge::name_for(&urls)?,
+            urls,
+            is_branch_tip: true,
+        })
     }
 
     /// The commit that was pushed from this branch, whatever has been committed on top of it.

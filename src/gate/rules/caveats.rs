@@ -2,7 +2,7 @@
 
 use super::names::number_of;
 use super::rule::Remark;
-use crate::forge::model::{Gap, Part};
+use crate::forge::model::{Gap, Omission, Part};
 use crate::gate::facts::model::{
     ChangeFacts, Facts, ForgeFacts, ForgeProblem, Obstacle, Predecessor, TreeFacts,
 };
@@ -113,6 +113,13 @@ pub fn of_forge(forge: &ForgeFacts, settings: &Settings) -> Vec<Remark> {
     if let Some(change) = &forge.change {
         for gap in &change.status.gaps {
             remarks.extend(of_gap(gap, change, settings));
+        }
+        for Omission { what, cause } in &change.status.omissions {
+            remarks.push(Remark::Note(text!(
+                "{what} could not be read, and the rest was judged without: {cause}",
+                what = *what,
+                cause = SafeText::redacted_line(&change.redactor, cause, 200)
+            )));
         }
         if let Some(closed) = &change.closed {
             let pull = number_of(change, closed.number);

@@ -1,6 +1,6 @@
 //! What the checks on a pushed commit call for.
 
-use super::names::{checks_where, listed};
+use super::names::{checks_where, listed, number_of};
 use super::rule::{Judge, Remark, Rule};
 use crate::forge::model::{CheckState, CiCheck, Part, Silence};
 use crate::gate::facts::model::{ChangeFacts, Diagnosis};
@@ -23,6 +23,7 @@ pub fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
     }
     let mut remarks = failures(change);
     remarks.extend(undecided(change));
+    remarks.extend(not_counted(change));
     if let Some(caveat) = change.status.ci.caveat {
         remarks.push(Remark::Note(text!("{caveat}", caveat)));
     }
@@ -32,10 +33,10 @@ pub fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
     remarks
 }
 
-/// Whether every check was seen, and all that have reported have passed.
+/// Whether every check was seen, and none that has reported stands in the way.
 pub fn is_green_so_far(change: &ChangeFacts) -> bool {
     let mut checks = change.status.ci.checks.iter();
-    !change.status.has_gap(Part::Checks) && checks.all(|check| check.state == CheckState::Passed)
+    !change.status.has_gap(Part::Checks) && checks.all(|check| check.state.is_fine())
 }
 
 fn failures(change: &ChangeFacts) -> Vec<Remark> {
@@ -67,7 +68,67 @@ fn failures(change: &ChangeFacts) -> Vec<Remark> {
         let summary = text!("CI is failing: {names}", names);
         remarks.push(Remark::finding(summary, SafeText::join(&detail, "\n")));
     }
+    remarks.extend(lost_runners(change));
     remarks
+}
+
+fn lost_runners(change: &ChangeFacts) -> Option<Remark> {
+    let rerun_of = |check: &CiCheck| match change.diagnoses.get(check) {
+        Some(Diagnosis::RunnerLost(rerun)) => Some(rerun),
+        _ => None,
+    };
+    let names = checks_where(change, |check| rerun_of(check).is_some())?;
+    let mut detail = vec![text!(
+        "That is no fault in the code, so change nothing for it. Run it again, once its run has ended:"
+    )];
+    for rerun in change.status.ci.checks.iter().filter_map(rerun_of) {
+        if !detail.contains(rerun) {
+            detail.push(rerun.clone());
+        }
+    }
+    let summary = text!("CI lost its runner: {names}", names);
+    Some(Remark::finding(summary, SafeText::join(&detail, "\n")))
+}
+
+/// What has not passed, and stands in nobody's way.
+fn not_counted(change: &ChangeFacts) -> Vec<Remark> {
+    let mut notes = Vec::new();
+    if let Some(names) = checks_where(change, |check| check.state == CheckState::FailedButAllowed) {
+        notes.push(text!("These failed, and are allowed to: {names}", names));
+    }
+    let ignored = change
+        .ignored_checks
+        .iter()
+        .filter(|check| !check.state.is_fine());
+    let names = listed(change, ignored.map(|check| check.name.as_str()));
+    if !names.is_empty() {
+        notes.push(text!(
+            "These have not passed, and `ignore_checks` leaves them out: {names}",
+            names
+        ));
+    }
+    if is_all_skipped(change) {
+        let draft = change
+            .status
+            .pull_request
+            .as_ref()
+            .filter(|pull| pull.is_draft);
+        notes.push(match draft {
+            Some(pull) => text!(
+                "Every CI job was skipped, so nothing was tested. {pull} is a draft.",
+                pull = number_of(change, pull.number)
+            ),
+            None => text!("Every CI job was skipped, so nothing was tested."),
+        });
+    }
+    notes.into_iter().map(Remark::Note).collect()
+}
+
+/// Whether the forge's own CI has come, and has run nothing.
+pub fn is_all_skipped(change: &ChangeFacts) -> bool {
+    let checks = change.status.ci.checks.iter();
+    let mut jobs = checks.filter(|check| check.is_native).peekable();
+    jobs.peek().is_some() && jobs.all(|job| job.state == CheckState::Skipped)
 }
 
 /// The checks that have neither passed nor failed.
@@ -126,10 +187,14 @@ fn absent(change: &ChangeFacts) -> Option<Remark> {
         )));
     }
     Some(match ci.silence? {
+        Silence::NotTriggered => not_triggered(change),
+        // No run could ever end as `done` otherwise.
+        Silence::Total if ci.cannot_start.is_some() => {
+            Remark::Note(text!("No CI ran on this commit.{why}", why))
+        }
         Silence::Total => Remark::Unverified(text!(
-            "No CI ran on this commit, though the repository has {workflow}s.{why}",
-            workflow,
-            why
+            "No CI ran on this commit, though a {workflow} seems to apply to it.",
+            workflow
         )),
         Silence::OthersReported => Remark::Note(text!(
             "No {workflow} ran on this commit; its other checks passed.{why}",
@@ -137,4 +202,22 @@ fn absent(change: &ChangeFacts) -> Option<Remark> {
             why
         )),
     })
+}
+
+fn not_triggered(change: &ChangeFacts) -> Remark {
+    let workflow = change.terms.workflow;
+    let earlier = change.earlier_checks.iter().flatten();
+    let unsettled = earlier.filter(|check| !check.state.is_fine());
+    let names = listed(change, unsettled.map(|check| check.name.as_str()));
+    if names.is_empty() {
+        return Remark::Note(text!(
+            "No CI ran on this commit: no {workflow} applies to its push.",
+            workflow
+        ));
+    }
+    Remark::Unverified(text!(
+        "No {workflow} applies to the last push, and these have not passed on an earlier one: {names}",
+        workflow,
+        names
+    ))
 }

@@ -9,6 +9,7 @@ pub mod briefing;
 mod caveats;
 mod ci_failed;
 mod command;
+mod comments;
 mod commit;
 pub mod drafts;
 mod in_progress;
@@ -16,6 +17,7 @@ pub mod judgment;
 pub mod last_words;
 pub mod levels;
 mod merge_conflict;
+mod merge_queue;
 mod names;
 mod nested;
 mod no_change;
@@ -25,12 +27,15 @@ mod others_work;
 pub mod pending;
 pub mod push_news;
 mod review;
+mod reviewers;
 pub mod rule;
 mod stashed;
+mod stray_push;
 mod uncommitted;
 pub mod unfinished;
 mod unpushed;
 mod verify_failed;
+pub mod visible;
 
 /// Every rule. Their notes come in this order, and their findings in the order of their urgency.
 pub const RULES: &[rule::Rule] = &[
@@ -38,10 +43,14 @@ pub const RULES: &[rule::Rule] = &[
     uncommitted::RULE,
     stashed::RULE,
     unpushed::RULE,
+    stray_push::ELSEWHERE,
     verify_failed::RULE,
     merge_conflict::RULE,
+    merge_queue::RULE,
     review::RULE,
+    comments::RULE,
     no_pull_request::RULE,
+    stray_push::TOO_LATE,
     ci_failed::RULE,
     open_issues::RULE,
     unfinished::RULE,

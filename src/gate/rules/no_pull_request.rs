@@ -24,10 +24,11 @@ fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
     let is_pushed_topic = change.is_pushed()
         && status.tip.is_some()
         && status.default_branch.as_ref() != Some(branch);
-    let may_have_one = status.pull_request.is_some()
+    let is_accounted_for = status.pull_request.is_some()
         || change.closed.is_some()
+        || change.stray.is_some()
         || status.has_gap(Part::PullRequest);
-    if !is_pushed_topic || may_have_one {
+    if !is_pushed_topic || is_accounted_for {
         return Vec::new();
     }
     let summary = text!(

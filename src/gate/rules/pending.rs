@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::ci_failed::is_green_so_far;
 use super::names::checks_where;
 use super::rule::{Judge, Remark, Rule};
-use crate::forge::model::{CheckState, Mergeability, Pending};
+use crate::forge::model::{CheckState, Mergeability, Pending, Silence};
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::settings::keys::Settings;
 
@@ -38,7 +38,8 @@ pub fn pending_checks(change: &ChangeFacts, settings: &Settings) -> Option<Pendi
         return Some(Pending::Checks(names));
     }
     let ci = &change.status.ci;
-    let is_incomplete = !ci.missing_required.is_empty() || ci.silence.is_some();
+    let is_silent = matches!(ci.silence, Some(Silence::Total | Silence::OthersReported));
+    let is_incomplete = !ci.missing_required.is_empty() || is_silent;
     (is_incomplete && is_green_so_far(change) && ci.cannot_start.is_none())
         .then_some(Pending::Start)
 }

@@ -1,10 +1,10 @@
 //! How a push that a terminal watches stands, in terms of what has to be said about it.
 
-use super::ci_failed::{self, is_green_so_far};
+use super::ci_failed::{self, is_all_skipped, is_green_so_far};
 use super::names::number_of;
 use super::pending::pending_checks;
 use super::rule::{Judge, Remark};
-use super::{RULES, levels};
+use super::{RULES, levels, merge_queue, stray_push};
 use crate::forge::model::{CheckState, Part, Pending};
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::report::Kind;
@@ -39,6 +39,9 @@ pub fn standing(change: &ChangeFacts, settings: &Settings, may_yet_start: bool) 
         }
         _ => {}
     }
+    if let Some(why) = why_stranded(change, settings) {
+        return Standing::Stuck(why);
+    }
     let pull = status.pull_request.as_ref();
     let no_checks = Standing::NoChecks(pull.map(|pull| number_of(change, pull.number)));
     if !settings.ci_check_block {
@@ -55,10 +58,18 @@ pub fn standing(change: &ChangeFacts, settings: &Settings, may_yet_start: bool) 
         Standing::Stuck(text!(
             "Not all of CI could be read. To see why: maestro check"
         ))
-    } else if is_green_so_far(change) && !status.ci.checks.is_empty() {
+    } else if is_green_so_far(change) && !status.ci.checks.is_empty() && !is_all_skipped(change) {
         Standing::Passed
     } else {
         no_checks
+    }
+}
+
+/// Why the push will not be merged as it is, however green.
+fn why_stranded(change: &ChangeFacts, settings: &Settings) -> Option<SafeText> {
+    match stray_push::too_late(change).filter(|_| stray_push::minds_late_pushes(settings)) {
+        Some(Remark::Finding { summary: why, .. } | Remark::NeedsHuman(why)) => Some(why),
+        _ => merge_queue::thrown_out(change).filter(|_| settings.ci_check_block),
     }
 }
 
@@ -86,7 +97,9 @@ pub fn items(change: &ChangeFacts, settings: &Settings) -> Vec<Item> {
                     None if rule.kind == Kind::CiFailed => id_of_failures(change),
                     None => summary.to_string(),
                 };
-                items.push(Item { id, summary });
+                if items.iter().all(|item: &Item| item.id != id) {
+                    items.push(Item { id, summary });
+                }
             }
         }
     }

@@ -1,14 +1,13 @@
-//! What reviewers have asked for. Only the words of people who can push, or who are listed in
-//! `trusted_reviewers`, are ever passed on.
+//! What reviewers have asked for, in a verdict or in a thread.
 
 use super::names::{listed, number_of};
+use super::reviewers::{QUOTED_BYTES, is_trusted, login, quote};
 use super::rule::{Judge, Remark, Rule};
 use crate::forge::model::{Author, Comment, PullRequest, Thread};
 use crate::gate::facts::model::ChangeFacts;
 use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
 use crate::gate::settings::level::Level;
-use crate::untrusted::Keep;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
@@ -18,9 +17,6 @@ pub const RULE: Rule = Rule {
     is_on: |settings| settings.review_feedback_block,
     judge: Judge::Forge(judge),
 };
-
-/// How much is quoted from one review or thread.
-const QUOTED_BYTES: usize = 640;
 
 fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {
     let Some(pull) = &change.status.pull_request else {
@@ -42,6 +38,7 @@ fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {
     for thread in &pull.threads {
         remarks.extend(open_thread(change, pull, thread, settings));
     }
+    remarks.extend(unheard_apps(change, pull, settings));
     if !stale_reviewers.is_empty() {
         remarks.push(Remark::Note(text!(
             "{pull} is awaiting re-review by {names}, who requested changes on an older commit.",
@@ -50,14 +47,6 @@ fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {
         )));
     }
     remarks
-}
-
-fn is_trusted(author: &Author, settings: &Settings) -> bool {
-    author.can_push
-        || settings
-            .trusted_reviewers
-            .iter()
-            .any(|listed| author.is(listed))
 }
 
 fn requested_changes(change: &ChangeFacts, pull: &PullRequest, review: &Comment) -> Remark {
@@ -87,7 +76,7 @@ fn open_thread(
     settings: &Settings,
 ) -> Option<Remark> {
     let opening = &thread.opening;
-    if thread.is_resolved || thread.is_outdated || !is_trusted(&opening.author, settings) {
+    if thread.is_resolved || !is_trusted(&opening.author, settings) {
         return None;
     }
     // A stranger can neither answer a thread nor open it again.
@@ -97,6 +86,11 @@ fn open_thread(
             || opener.is_some_and(|opener| author.is(opener))
             || is_trusted(author, settings)
     });
+    // The lines that it was about have changed, which settles it until somebody objects.
+    let is_new = |reply: &Comment| reply.created_at >= change.status.committed_at;
+    if thread.is_outdated && !last_reply.is_some_and(is_new) {
+        return None;
+    }
     let (mut detail, id) = match last_reply {
         Some(reply) if reply.author.is_viewer => return None,
         Some(reply) => {
@@ -131,28 +125,51 @@ fn open_thread(
     })
 }
 
-fn quote(
-    change: &ChangeFacts,
-    what: &'static str,
-    comment: &Comment,
-    max_bytes: usize,
-) -> SafeText {
-    let author = SafeText::foreign_name(&change.redactor, login(&comment.author));
-    let label = text!("{what} by {author}", what, author);
-    if comment.body.trim().is_empty() {
-        text!("{label}, without a message.", label)
-    } else {
-        SafeText::quote(
-            &change.redactor,
-            &label,
-            &comment.body,
-            Keep::Start,
-            max_bytes,
-        )
+/// Review apps often have no right to push. People who use one should learn why it goes unheard.
+fn unheard_apps(change: &ChangeFacts, pull: &PullRequest, settings: &Settings) -> Option<Remark> {
+    let threads = pull.threads.iter().filter(|thread| {
+        let is_answered = thread
+            .replies
+            .last()
+            .is_some_and(|reply| reply.author.is_viewer);
+        !thread.is_resolved && !thread.is_outdated && !is_answered
+    });
+    let requests = pull
+        .change_requests
+        .iter()
+        .filter(|request| request.commit == change.status.head);
+    let is_unheard =
+        |author: &&Author| author.is_bot && !author.is_viewer && !is_trusted(author, settings);
+    let of_threads: Vec<&Author> = threads
+        .map(|thread| &thread.opening.author)
+        .filter(is_unheard)
+        .collect();
+    let of_requests: Vec<&Author> = requests
+        .map(|request| &request.review.author)
+        .filter(is_unheard)
+        .collect();
+    let counts = [
+        (of_threads.len(), "open thread"),
+        (of_requests.len(), "change request"),
+    ];
+    let counts: Vec<SafeText> = counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| SafeText::count(count, noun))
+        .collect();
+    if counts.is_empty() {
+        return None;
     }
-}
-
-/// Forges show a deleted account as `ghost`.
-fn login(author: &Author) -> &str {
-    author.login.as_deref().unwrap_or("ghost")
+    let as_listed = |app: &&Author| format!("{}[bot]", login(app).trim_end_matches("[bot]"));
+    let apps: Vec<String> = of_threads
+        .iter()
+        .chain(&of_requests)
+        .map(as_listed)
+        .collect();
+    Some(Remark::Note(text!(
+        "{pull} has {counts} from apps that are not listened to. To pass their findings on, add them to `trusted_reviewers`: {names}",
+        pull = number_of(change, pull.number),
+        counts = SafeText::join(&counts, " and "),
+        names = listed(change, apps.iter().map(String::as_str)),
+    )))
 }

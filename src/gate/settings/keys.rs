@@ -47,6 +47,8 @@ pub struct Settings {
     pub watch_seconds: u64,
     /// Globs of files that never count as uncommitted.
     pub ignore: Vec<String>,
+    /// Names of CI checks that never count. `*` stands for any text.
+    pub ignore_checks: Vec<String>,
     /// Logins and bots whose reviews count, beside people who can push.
     pub trusted_reviewers: Vec<String>,
     /// The project's own commands, which must pass for the work to be done.
@@ -97,6 +99,7 @@ impl Default for Settings {
             ci_wait_seconds: 600,
             watch_seconds: 7200,
             ignore: Vec::new(),
+            ignore_checks: Vec::new(),
             trusted_reviewers: Vec::new(),
             verify: Vec::new(),
         }
@@ -111,6 +114,22 @@ impl Settings {
             || self.review_feedback_block
             || self.pull_request_block
             || self.open_issues_block
+    }
+
+    /// Whether `ignore_checks` has the check of this name. Names are full of brackets, so only `*`
+    /// is special.
+    pub(crate) fn ignores_check(&self, name: &str) -> bool {
+        self.ignore_checks.iter().any(|pattern| {
+            let Some((start, rest)) = pattern.split_once('*') else {
+                return pattern == name;
+            };
+            let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+            let inner = name
+                .strip_prefix(start)
+                .and_then(|name| name.strip_suffix(end));
+            let after = |text, part| Some(str::split_once(text, part)?.1);
+            inner.is_some_and(|inner| middle.split('*').try_fold(inner, after).is_some())
+        })
     }
 
     /// `ignore`, read as in `.gitignore`: a glob without a slash matches at any depth, and one that

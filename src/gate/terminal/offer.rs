@@ -146,6 +146,7 @@ fn take_offer(record: &mut SessionRecord, turn: Option<&str>) -> Option<Offer> {
     {
         return_to_pushing_task(state, progress)?;
         record.delivered.extend(delivered.iter().cloned());
+        record.just_delivered.extend(delivered.iter().cloned());
     }
     if starts_turn {
         state.leave_idle();

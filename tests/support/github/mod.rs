@@ -4,8 +4,13 @@
 //! `github.com/acme/widgets`. Pushes are real, and the fake reads branches and commits from them.
 //! The rest is in its [`Hub`]: `github.report("HEAD", job("test", "FAILURE"))`.
 
+mod execute;
+pub mod fleet;
 mod graphql;
+mod limits;
 pub mod nodes;
+mod rest;
+mod runs;
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -14,6 +19,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use maestro::Env;
 use serde_json::{Value, json};
 
+use self::execute::Query;
+use self::limits::{Api, Limits};
 use super::http::{Request, Response, Server};
 use super::sandbox::{Sandbox, run};
 
@@ -33,11 +40,22 @@ pub struct Hub {
     pub pull: Option<Value>,
     pub reviews: Vec<Value>,
     pub threads: Vec<Value>,
+    /// Its conversation.
+    pub comments: Vec<Value>,
     /// Merged and closed pull requests.
     pub finished: Vec<Value>,
     pub issues: Vec<Value>,
     /// The repository that ours is a fork of.
     pub parent: Option<&'static str>,
+    /// Whether the token's owner is an admin, who sees branch protection in another field.
+    pub is_admin: bool,
+    /// The GraphQL fields that the token may not read.
+    pub withheld: Vec<&'static str>,
+    /// The same for REST, by the last step of the path.
+    pub forbidden: Vec<&'static str>,
+    pub limits: Limits,
+    /// Takes every commit that is asked about for pushed, and asks git nothing.
+    pub has_every_commit: bool,
     /// By job: pieces of its log, each with how many times it is sent.
     pub logs: HashMap<u64, Vec<(String, usize)>>,
     /// Other REST resources, by their path below `/repos/`.
@@ -56,6 +74,28 @@ impl Hub {
     pub fn reports_on(&mut self, repository: &str, sha: &str) -> &mut Vec<Value> {
         let key = (repository.to_owned(), sha.to_owned());
         self.reports.entry(key).or_default()
+    }
+
+    /// Gives a job an error annotation that belongs to no file.
+    pub fn annotate(&mut self, job: u64, message: &str) {
+        let annotation =
+            json!({"path": ".github", "annotation_level": "failure", "message": message});
+        let path = format!("{REPOSITORY}/check-runs/{job}/annotations");
+        self.resources.insert(path, json!([annotation]));
+    }
+
+    fn pushed(&self, git: &Git, revision: &str) -> Option<String> {
+        if self.has_every_commit {
+            return Some(revision.to_owned());
+        }
+        git.commit("origin.git", revision)
+    }
+
+    fn committed_date(&self, git: &Git, sha: &str) -> Option<String> {
+        if self.has_every_commit {
+            return None;
+        }
+        git.ask("origin.git", &["log", "-1", "--format=%cI", sha])
     }
 }
 
@@ -123,20 +163,16 @@ struct Git(Env);
 
 impl Git {
     fn commit(&self, git_dir: &str, revision: &str) -> Option<String> {
-        let mut git = self.0.command("git");
-        git.current_dir(self.0.path("TMP")?).args([
-            "--git-dir",
-            git_dir,
-            "rev-parse",
-            "-q",
-            "--verify",
-        ]);
-        let ran = run(git.arg(format!("{revision}^{{commit}}")));
-        (ran.code == Some(0)).then(|| ran.stdout.trim().to_owned())
+        let revision = format!("{revision}^{{commit}}");
+        self.ask(git_dir, &["rev-parse", "-q", "--verify", &revision])
     }
 
-    fn pushed(&self, revision: &str) -> Option<String> {
-        self.commit("origin.git", revision)
+    fn ask(&self, git_dir: &str, arguments: &[&str]) -> Option<String> {
+        let mut git = self.0.command("git");
+        git.current_dir(self.0.path("TMP")?)
+            .args(["--git-dir", git_dir]);
+        let ran = run(git.args(arguments));
+        (ran.code == Some(0)).then(|| ran.stdout.trim().to_owned())
     }
 }
 
@@ -160,30 +196,30 @@ fn answer(hub: &mut Hub, git: &Git, storage: &str, request: &Request) -> Respons
     }
     // An Enterprise Server has the same API under `/api`.
     let path = request.path.split('?').next().unwrap();
-    let resource = path.trim_start_matches("/api/v3").strip_prefix("/repos/");
-    match (request.method.as_str(), path, resource) {
+    let path = path.trim_start_matches("/api/v3");
+    let (api, response) = match (request.method.as_str(), path, path.strip_prefix("/repos/")) {
         ("POST", "/graphql" | "/api/graphql", _) => {
-            let answer = graphql::answer(hub, git, &request.json());
-            hub.exchanges.push((request.json(), answer.clone()));
-            Response::json(200, &answer).header("x-ratelimit-remaining", "4999")
+            (Api::GraphQl, query(hub, git, &request.json()))
         }
-        ("GET", _, Some(resource)) => rest(hub, storage, resource),
-        _ => refusal(404, "Not Found"),
-    }
+        ("GET", _, Some(resource)) => (Api::Rest, rest::answer(hub, storage, resource, request)),
+        ("GET", "/rate_limit", _) => (Api::Rest, Response::json(200, &json!({}))),
+        _ => return refusal(404, "Not Found"),
+    };
+    hub.limits.stamp(api, response)
 }
 
-fn rest(hub: &Hub, storage: &str, resource: &str) -> Response {
-    let has_log = |job: &&str| hub.logs.contains_key(&job.parse().unwrap());
-    let job = resource
-        .split_once("/actions/jobs/")
-        .and_then(|(_, job)| job.strip_suffix("/logs"));
-    match (job.filter(has_log), hub.resources.get(resource)) {
-        (Some(job), _) => Response::new(302, "text/html", "")
-            .header("location", format!("{storage}/{job}?sig=signed")),
-        (_, Some(value)) => Response::json(200, value),
-        _ if resource.ends_with("/annotations") => Response::json(200, &json!([])),
-        _ => refusal(404, "Not Found"),
+fn query(hub: &mut Hub, git: &Git, body: &Value) -> Response {
+    let query = match Query::parse(body) {
+        Ok(query) => query,
+        Err(message) => return Response::json(200, &json!({"errors": [{"message": message}]})),
+    };
+    if let Some(refusal) = hub.limits.admit(Api::GraphQl, "graphql", query.cost()) {
+        return refusal;
     }
+    let answer = graphql::answer(hub, git, &query, &body["variables"]);
+    let response = Response::json(200, &answer);
+    hub.exchanges.push((body.clone(), answer));
+    response
 }
 
 fn stored_log(hub: &Hub, request: &Request) -> Response {

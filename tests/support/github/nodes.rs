@@ -14,7 +14,15 @@ pub const MAINTAINER: &str = "maintainer";
 /// Can push, and owns the token.
 pub const VIEWER: &str = "dev";
 
-const CREATED_AT: &str = "2026-01-01T00:00:00Z";
+/// Before any commit of a test.
+pub const LONG_AGO: &str = "2026-01-01T00:00:00Z";
+pub const ACTIONS_APP: u64 = 15368;
+
+fn now() -> String {
+    jiff::Timestamp::now()
+        .strftime("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
+}
 
 /// Later things have higher ids, and ids do not fit in 32 bits.
 fn next_id() -> u64 {
@@ -41,19 +49,31 @@ pub fn suite(value: &str) -> Value {
         "__typename": "CheckSuite",
         "status": if is_status { value } else { "COMPLETED" },
         "conclusion": (!is_status).then_some(value),
-        "app": {"slug": "github-actions"},
-        "workflowRun": {"databaseId": RUN, "event": "push", "workflow": {"databaseId": 7, "name": "CI"}},
+        "app": {"databaseId": ACTIONS_APP, "slug": "github-actions"},
+        "workflowRun": {
+            "databaseId": RUN, "event": "push", "workflow": {"databaseId": 7, "name": "CI"},
+            "file": {"path": ".github/workflows/ci.yml"},
+        },
     })
 }
 
-/// A job of that run.
+/// A job of that run. Unless that is reported too, its state follows from those of its jobs.
 pub fn job(name: &str, value: &str) -> Value {
     let (id, suite) = (next_id(), suite(value));
     json!({
         "__typename": "CheckRun", "databaseId": id, "name": name, "title": null,
         "status": suite["status"], "conclusion": suite["conclusion"], "checkSuite": suite,
+        "startedAt": null, "completedAt": null, "is_replaced": false, "continues_on_error": false,
         "detailsUrl": format!("https://github.com/{REPOSITORY}/actions/runs/{RUN}/job/{id}"),
     })
+}
+
+/// A check run of another app than Actions.
+pub fn foreign_job(name: &str, value: &str, app: u64) -> Value {
+    let suite = json!({"app": {"databaseId": app, "slug": "other"}});
+    job(name, value)
+        .with("/checkSuite", suite)
+        .with("/detailsUrl", ())
 }
 
 pub fn id_of(job: &Value) -> u64 {
@@ -63,7 +83,7 @@ pub fn id_of(job: &Value) -> u64 {
 pub fn status(context: &str, state: &str) -> Value {
     json!({
         "__typename": "StatusContext", "context": context, "state": state,
-        "description": null, "targetUrl": null, "createdAt": CREATED_AT,
+        "description": null, "targetUrl": null, "createdAt": LONG_AGO, "creator": null,
     })
 }
 
@@ -73,15 +93,28 @@ pub fn pull() -> Value {
         "id": "PR_42", "number": 42, "state": "OPEN", "isDraft": false, "headRefOid": null,
         "url": format!("https://github.com/{REPOSITORY}/pull/42"), "mergeable": "MERGEABLE",
         "baseRepository": {"nameWithOwner": REPOSITORY},
-        "baseRef": {"name": "main", "refUpdateRule": null, "rules": {"nodes": []}},
+        "baseRef": {"name": "main", "refUpdateRule": null, "rules": []}, "timelineItems": [],
     })
 }
 
 pub fn finished_pull(state: &str, head: &str) -> Value {
-    json!({"number": 41, "state": state, "headRefOid": head, "headRepository": {"nameWithOwner": REPOSITORY}})
+    json!({
+        "number": 41, "state": state, "closedAt": LONG_AGO, "headRefOid": head,
+        "headRefName": "topic", "baseRefName": "main", "headRepository": {"nameWithOwner": REPOSITORY},
+    })
 }
 
-fn can_push(login: &str) -> bool {
+/// A pull request's entering a merge queue or, with a reason, its leaving.
+pub fn queue_event(reason: Option<&str>) -> Value {
+    let kind = if reason.is_some() {
+        "RemovedFromMergeQueueEvent"
+    } else {
+        "AddedToMergeQueueEvent"
+    };
+    json!({"__typename": kind, "createdAt": now(), "reason": reason})
+}
+
+pub fn can_push(login: &str) -> bool {
     [MAINTAINER, VIEWER].contains(&login)
 }
 
@@ -89,25 +122,35 @@ fn can_push(login: &str) -> bool {
 fn words(login: &str, body: &str, anchor: &str) -> Value {
     let (id, app) = (next_id(), login.strip_suffix("[bot]"));
     json!({
-        "id": id.to_string(), "body": body, "createdAt": CREATED_AT,
+        "id": id.to_string(), "body": body, "createdAt": now(), "isMinimized": false,
         "url": format!("https://github.com/{REPOSITORY}/pull/42#{anchor}{id}"),
         "author": {"__typename": if app.is_some() { "Bot" } else { "User" }, "login": app.unwrap_or(login)},
         "authorAssociation": "MEMBER", "viewerDidAuthor": login == VIEWER,
     })
 }
 
-pub fn changes_requested(login: &str, sha: &str, body: &str) -> Value {
+/// Without a verdict.
+pub fn review(login: &str, sha: &str, body: &str) -> Value {
     let mut review = words(login, body, "pullrequestreview-");
-    review["state"] = "CHANGES_REQUESTED".into();
+    review["state"] = "COMMENTED".into();
     review["commit"] = json!({"oid": sha});
     review["authorCanPushToRepository"] = can_push(login).into();
     review
 }
 
+pub fn changes_requested(login: &str, sha: &str, body: &str) -> Value {
+    review(login, sha, body).with("/state", "CHANGES_REQUESTED")
+}
+
+/// In the conversation.
+pub fn remark(login: &str, body: &str) -> Value {
+    words(login, body, "issuecomment-")
+}
+
+/// In a thread.
 pub fn comment(login: &str, body: &str) -> Value {
     let mut comment = words(login, body, "discussion_r");
     comment["state"] = "SUBMITTED".into();
-    comment["isMinimized"] = false.into();
     comment["pullRequestReview"] = json!({"authorCanPushToRepository": can_push(login)});
     comment
 }
@@ -117,7 +160,7 @@ pub fn thread(comments: &[Value]) -> Value {
     json!({
         "id": format!("thread-{}", comments[0]["id"].as_str().unwrap()),
         "isResolved": false, "isOutdated": false, "path": "src/lib.txt", "line": 3, "originalLine": 2,
-        "head": {"nodes": comments[..1]}, "tail": {"nodes": comments[comments.len().saturating_sub(10)..]},
+        "comments": comments,
     })
 }
 

@@ -1,0 +1,237 @@
+//! What a repository's workflow files say about a commit: whether it starts any, and which jobs may
+//! fail. Where a file or git leaves a doubt, the workflow is taken to start.
+
+mod filter;
+mod yaml;
+
+use self::filter::Filter;
+use self::yaml::{Document, Node};
+use crate::untrusted::head;
+
+/// A longer name is cut short in a check's.
+const MAX_NAME_BYTES: usize = 80;
+
+pub struct Workflows {
+    /// `None` for a file that cannot be read.
+    files: Vec<Option<Document>>,
+    tolerated: Vec<ToleratedJob>,
+}
+
+/// Something that a push brings about.
+pub struct Event<'a> {
+    /// As `on:` has it, such as `push`.
+    pub name: &'static str,
+    /// What `branches:` is matched with, if it is known.
+    pub branch: Option<&'a str>,
+    /// What `paths:` is matched with, if it is known.
+    pub paths: &'a dyn Fn() -> Option<&'a [String]>,
+}
+
+/// Whether `continue-on-error` lets a job fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tolerance {
+    Never,
+    /// An expression decides, which only the run's own result gives away.
+    Perhaps,
+    Always,
+}
+
+struct ToleratedJob {
+    /// Its name, as far as no expression fills it in.
+    name: String,
+    is_whole_name: bool,
+    tolerance: Tolerance,
+}
+
+impl Workflows {
+    /// `None` stands for files that could not be had.
+    #[must_use]
+    pub fn parse(texts: Option<Vec<String>>) -> Self {
+        let files: Vec<_> = match texts {
+            Some(texts) => texts.iter().map(|text| Document::parse(text)).collect(),
+            None => vec![None],
+        };
+        let roots = files.iter().flatten().filter_map(Document::root);
+        let jobs = roots
+            .filter_map(|root| root.get("jobs"))
+            .flat_map(Node::entries);
+        Self {
+            tolerated: jobs.filter_map(ToleratedJob::of).collect(),
+            files,
+        }
+    }
+
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    #[must_use]
+    pub fn start_on(&self, event: &Event) -> bool {
+        self.files.iter().any(|file| match file {
+            Some(document) => {
+                let on = document.root().and_then(|root| root.get("on"));
+                on.is_some_and(|on| starts(on, event))
+            }
+            None => true,
+        })
+    }
+
+    /// For the job behind the check of this name.
+    #[must_use]
+    pub fn tolerance(&self, check: &str) -> Tolerance {
+        let jobs = self.tolerated.iter();
+        let tolerances = jobs.map(|job| job.tolerance_for(check));
+        tolerances.max().unwrap_or(Tolerance::Never)
+    }
+}
+
+fn starts(on: Node, event: &Event) -> bool {
+    let Some(filters) = on.get(event.name) else {
+        return on.texts().contains(&event.name);
+    };
+    let has = |keys: [&str; 2]| keys.iter().any(|key| filters.get(key).is_some());
+    let (branches, paths) = (["branches", "branches-ignore"], ["paths", "paths-ignore"]);
+    let is_only_for_tags = has(["tags", "tags-ignore"]) && !has(branches);
+    // That is the type of event which a push to a pull request is.
+    let types = filters.get("types");
+    if is_only_for_tags || types.is_some_and(|types| !types.texts().contains(&"synchronize")) {
+        return false;
+    }
+    if event
+        .branch
+        .is_some_and(|branch| !lets_through(filters, branches, &[branch]))
+    {
+        return false;
+    }
+    !has(paths) || (event.paths)().is_none_or(|changed| lets_through(filters, paths, changed))
+}
+
+/// Whether one of `names` is wanted by the first of two keys, or not ignored by the second.
+fn lets_through(filters: Node, [wanted, ignored]: [&str; 2], names: &[impl AsRef<str>]) -> bool {
+    let filter = |key| Filter::new(&filters.get(key)?.texts());
+    let mut names = names.iter().map(AsRef::as_ref);
+    match (filter(wanted), filter(ignored)) {
+        (Some(wanted), _) => names.any(|name| wanted.matches(name)),
+        (None, Some(ignored)) => names.any(|name| !ignored.matches(name)),
+        (None, None) => true,
+    }
+}
+
+impl ToleratedJob {
+    fn of((id, job): (&str, Node)) -> Option<Self> {
+        let tolerance = match job.get("continue-on-error")?.text()? {
+            "false" | "False" | "FALSE" => return None,
+            "true" | "True" | "TRUE" => Tolerance::Always,
+            _ => Tolerance::Perhaps,
+        };
+        let whole = job.get("name").and_then(Node::text).unwrap_or(id);
+        let name = head(whole, MAX_NAME_BYTES).split("${{").next()?;
+        Some(Self {
+            name: name.to_owned(),
+            is_whole_name: name == whole,
+            tolerance,
+        })
+    }
+
+    fn tolerance_for(&self, check: &str) -> Tolerance {
+        // A called workflow's job stands after its caller's.
+        let own_part = check.rsplit(" / ").next().unwrap_or(check);
+        let mut rests = [check, own_part]
+            .into_iter()
+            .filter_map(|name| name.strip_prefix(&self.name));
+        if !self.is_whole_name && rests.next().is_some() {
+            Tolerance::Perhaps
+        // A matrix adds its values in brackets.
+        } else if rests.any(|rest| rest.is_empty() || rest.starts_with(" (")) {
+            self.tolerance
+        } else {
+            Tolerance::Never
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn workflow(text: &str) -> Workflows {
+        Workflows::parse(Some(vec![text.to_owned()]))
+    }
+
+    /// For a push of `docs/a.md` to `topic`.
+    fn starts_on_push(text: &str) -> bool {
+        let paths = ["docs/a.md".to_owned()];
+        workflow(text).start_on(&Event {
+            name: "push",
+            branch: Some("topic"),
+            paths: &|| Some(&paths),
+        })
+    }
+
+    #[test]
+    fn each_way_to_write_on_is_read() {
+        for text in [
+            "on: push",
+            "'on': [pull_request, push]",
+            "\u{feff}---\r\n# CI\r\non:\r\n  push:\r\n\r\n",
+            "on: {push: {branches: topic}}",
+            "on: {push: {branches: ['**'], tags: [v*]}}",
+            "on: {push: {branches-ignore: [main], paths: ['**.md']}}",
+            "on: {push: {paths-ignore: ['*.md']}}",
+            "on: {push: {paths: ['[']}}",
+            "on: [push",
+        ] {
+            assert!(starts_on_push(text), "{text}");
+        }
+        for text in [
+            "",
+            "# on: push",
+            "on: workflow_dispatch\njobs: {push: {}}",
+            "on:\n  pull_request:\n  push:\n    branches:\n    - main # only",
+            "on: {push: {branches: ['**', '!top*']}}",
+            "on: {push: {tags: [v*]}}",
+            "on: {push: {paths-ignore: [docs/**]}}",
+            "on:\n  pull_request: {paths: &code [src/**]}\n  push: {paths: *code}",
+        ] {
+            assert!(!starts_on_push(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn aliases_and_nesting_cost_no_more_than_their_text() {
+        let doubling = (1..2000).map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+        let laughs = format!(
+            "k0: &a0 x\n{}on: push",
+            doubling.collect::<Vec<_>>().concat()
+        );
+        assert!(starts_on_push(&laughs));
+        assert!(starts_on_push(&format!(
+            "on: push\nx:\n{}",
+            "- ".repeat(50_000)
+        )));
+    }
+
+    #[test]
+    fn a_tolerated_job_is_known_by_its_checks_name() {
+        let workflows = workflow(
+            "jobs:
+              audit: {continue-on-error: true}
+              strict: {continue-on-error: false}
+              steps: {steps: [{continue-on-error: true}]}
+              test: {name: Test, continue-on-error: '${{ matrix.next }}'}
+              lint: {name: 'Lint ${{ matrix.os }}', continue-on-error: true}",
+        );
+        for (check, tolerance) in [
+            ("audit", Tolerance::Always),
+            ("ci / audit (linux)", Tolerance::Always),
+            ("auditor", Tolerance::Never),
+            ("strict", Tolerance::Never),
+            ("steps", Tolerance::Never),
+            ("Test (nightly)", Tolerance::Perhaps),
+            ("Lint linux", Tolerance::Perhaps),
+        ] {
+            assert_eq!(workflows.tolerance(check), tolerance, "{check}");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What git tells a forge about the commit in question.
+
+use super::subject::Subject;
+use super::work_tree::WorkTree;
+use crate::forge::model::{Checkout, Query};
+use crate::ids::{BranchName, CommitId};
+use crate::repo::{Commit, paths_of};
+
+/// Past these, the files are not read. A workflow has a few kilobytes.
+const MAX_FILES: usize = 300;
+const MAX_BYTES: u64 = 4 << 20;
+
+pub struct GitCheckout<'a> {
+    tree: &'a WorkTree<'a>,
+    subject: &'a Subject<'a>,
+    name_on_remote: Option<BranchName>,
+    commit: Option<Commit>,
+}
+
+impl<'a> GitCheckout<'a> {
+    pub fn new(tree: &'a WorkTree, subject: &'a Subject) -> Self {
+        let described = tree.repo.describe(&[subject.tip.commit]);
+        Self {
+            tree,
+            subject,
+            name_on_remote: subject.tip.branch.map(|branch| tree.name_on_remote(branch)),
+            commit: described.unwrap_or_default().pop(),
+        }
+    }
+
+    pub fn query(&self) -> Query<'_> {
+        let (tip, settings) = (self.subject.tip, self.tree.settings);
+        let config = &self.tree.snapshot.config;
+        let seconds = self
+            .commit
+            .as_ref()
+            .map_or(0, |commit| commit.committed_seconds);
+        Query {
+            checkout: self,
+            head: tip.commit,
+            committed_at: jiff::Timestamp::from_second(seconds).unwrap_or_default(),
+            branch: self.name_on_remote.as_ref(),
+            tracked_ref: tip.branch.and_then(|branch| config.tracked_ref(branch)),
+            wants_issues: settings.open_issues_block,
+            wants_comments: settings.review_feedback_block,
+            wants_all_reviews: !settings.trusted_reviewers.is_empty(),
+        }
+    }
+
+    /// Where the branch was on the remote before it got to the commit.
+    fn replaced(&self) -> Option<CommitId> {
+        let tracking = self
+            .name_on_remote
+            .as_ref()?
+            .to_tracking_ref(self.subject.remote);
+        let log = self.tree.repo.reflog(&tracking).ok()?;
+        let arrival = log
+            .iter()
+            .rposition(|entry| entry.commit == *self.subject.tip.commit)?;
+        Some(log[..arrival].last()?.commit.clone())
+    }
+
+    /// Where the commit's history leaves that of the branch at `tip`.
+    fn fork_point(&self, tip: &CommitId) -> Option<CommitId> {
+        self.tree.repo.merge_base(self.subject.tip.commit, tip)
+    }
+
+    fn paths_changed_from(&self, start: &CommitId) -> Option<Vec<String>> {
+        let changes = self
+            .tree
+            .repo
+            .file_changes(start, self.subject.tip.commit, &[])
+            .ok()?;
+        let paths = paths_of(&changes).into_iter();
+        Some(
+            paths
+                .map(|path| path.to_string_lossy().into_owned())
+                .collect(),
+        )
+    }
+}
+
+impl Checkout for GitCheckout<'_> {
+    fn files_in(&self, folder: &str, endings: &[&str]) -> Option<Vec<String>> {
+        let repo = self.tree.repo;
+        let mut blobs = repo.blobs_in(self.subject.tip.commit, folder).ok()?;
+        blobs.retain(|blob| endings.iter().any(|ending| blob.path.ends_with(ending)));
+        if blobs.len() > MAX_FILES || blobs.iter().map(|blob| blob.bytes).sum::<u64>() > MAX_BYTES {
+            return None;
+        }
+        blobs
+            .iter()
+            .map(|blob| repo.blob_text(&blob.id).ok())
+            .collect()
+    }
+
+    fn pushed_paths(&self) -> Option<Vec<String>> {
+        let of_new_branch = || {
+            let start = self.fork_point(self.tree.default_tips().next()?)?;
+            if start == *self.subject.tip.commit {
+                return self.commit.as_ref()?.parents.first().cloned();
+            }
+            Some(start)
+        };
+        self.paths_changed_from(&self.replaced().or_else(of_new_branch)?)
+    }
+
+    fn paths_since(&self, base: &BranchName) -> Option<Vec<String>> {
+        let refs = &self.tree.snapshot.refs;
+        let tip = refs.tracking_tip(self.subject.remote, base)?;
+        self.paths_changed_from(&self.fork_point(tip)?)
+    }
+}
