@@ -8,6 +8,8 @@ use std::time::Duration;
 use support::github::fleet::{Fleet, Outcome, timed_queries};
 
 const RESERVE: u64 = 200;
+/// How finely the number of agents is searched for.
+const STEP: u32 = 10;
 
 fn serves_all(fleet: Fleet, outcome: &Outcome) -> bool {
     outcome.delays.len() == fleet.agents as usize
@@ -17,8 +19,8 @@ fn serves_all(fleet: Fleet, outcome: &Outcome) -> bool {
 
 /// The most agents, starting evenly over an hour, that all get their verdict and leave the reserve.
 fn agents_an_hour(fleet: Fleet) -> u32 {
-    let (mut carried, mut too_many) = (0, 512);
-    while too_many - carried > 1 {
+    let (mut carried, mut too_many) = (0, 32 * STEP);
+    while too_many - carried > STEP {
         let hour = Fleet {
             agents: u32::midpoint(carried, too_many),
             start_within: Duration::from_hours(1),

@@ -7,15 +7,18 @@ bin_dir=$RUNNER_TEMP/maestro/bin
 MAESTRO_DATA_DIR=$(mktemp -d "$RUNNER_TEMP/maestro-data.XXXXXX")
 export MAESTRO_DATA_DIR PATH=$bin_dir:$PATH
 
-# A push starts CI unless it is made with the job's own token. actions/checkout leaves the token that
-# it was given in a header, or else an ssh key.
+# A push starts CI unless it is made with the job's own token. actions/checkout leaves its token in
+# a header. Without one, a job may push by ssh, or with a token in the remote's address.
 pushes_with_other_token() {
     [[ ${INPUT_HAS_OTHER_TOKEN-} != true ]] || return 0
-    [[ -z $(git config --local core.sshCommand 2>/dev/null) ]] || return 0
-    local header own
+    local own=${GITHUB_TOKEN-} address header
+    address=$(git config remote.origin.pushurl || git config remote.origin.url) || return 1
+    if [[ $address == *@* ]]; then
+        [[ $address != *[:/]"$own"@* ]]
+        return
+    fi
     header=$(git config --get-urlmatch http.extraheader "${GITHUB_SERVER_URL-https://github.com}/") || return 1
-    own=$(printf 'x-access-token:%s' "${GITHUB_TOKEN-}" | base64 | tr -d '\n')
-    [[ $header != *" $own" ]]
+    [[ $header != *" $(printf 'x-access-token:%s' "$own" | base64 | tr -d '\n')" ]]
 }
 shared=(MAESTRO_DATA_DIR MAESTRO_NO_CHANGE_BLOCK MAESTRO_TRUST_PROJECT)
 if [[ -z ${MAESTRO_PUSH_STARTS_CI-} ]] && pushes_with_other_token; then

@@ -150,14 +150,13 @@ impl Gathering<'_> {
                 Duration::ZERO,
             );
         }
-        let is_thorough = matches!(depth, Depth::Full { .. } | Depth::Recheck);
-        if is_thorough && inquiry::gather_left_pull_request(tree, found)? {
-            return Ok(());
-        }
         let subject = match subject {
             Ok(subject) => subject,
             Err(why_not) => {
                 found.skip_step(Step::Forge, forge_name, &why_not);
+                if matches!(depth, Depth::Full { .. } | Depth::Recheck) {
+                    inquiry::gather_left_pull_request(tree, None, found)?;
+                }
                 return Ok(());
             }
         };
@@ -166,14 +165,13 @@ impl Gathering<'_> {
             limit: Duration::ZERO,
             pending: &|change, _| pending::pending(RULES, change, settings, &record.delivered),
         };
-        if let Depth::Full { may_wait } = depth {
-            if *may_wait {
-                wait.limit = self.wait_limit(facts);
-            }
-            return inquiry::gather(tree, &subject, &wait, &heard, &mut facts.trees[index]);
+        if matches!(depth, Depth::Full { may_wait: true }) {
+            wait.limit = self.wait_limit(facts);
         }
-        if matches!(depth, Depth::Recheck) {
-            return inquiry::gather(tree, &subject, &wait, &heard, found);
+        let found = &mut facts.trees[index];
+        if matches!(depth, Depth::Full { .. } | Depth::Recheck) {
+            inquiry::gather(tree, &subject, &wait, &heard, found)?;
+            return inquiry::gather_left_pull_request(tree, Some(&subject), found);
         }
         let Some(push) = found.push.clone() else {
             found.skip_step(Step::Forge, forge_name, "the session has not pushed");
@@ -181,13 +179,13 @@ impl Gathering<'_> {
         };
         match depth {
             Depth::Follow(wait) if has_newest_push => {
-                inquiry::gather(tree, &subject.at_push(&push), wait, &heard, found)
+                inquiry::gather(tree, &subject.at_push(tree, &push), wait, &heard, found)
             }
             Depth::Partial {
                 asks_about_push: true,
                 ..
             } if has_newest_push => {
-                inquiry::gather(tree, &subject.at_push(&push), &wait, &heard, found)
+                inquiry::gather(tree, &subject.at_push(tree, &push), &wait, &heard, found)
             }
             _ => {
                 found.forge.problem = Some(ForgeProblem::NotAsked);

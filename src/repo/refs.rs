@@ -51,6 +51,20 @@ impl Refs {
         self.tracking.get(&format!("{remote}/{}", branch.as_str()))
     }
 
+    /// The branches that `remote` has at `commit`.
+    pub fn tracking_branches_at(
+        &self,
+        remote: &str,
+        commit: &CommitId,
+    ) -> impl Iterator<Item = BranchName> {
+        let prefix = format!("{remote}/");
+        let at_commit = self
+            .tracking
+            .iter()
+            .filter(move |(name, tip)| *tip == commit && !self.aliases.contains_key(*name));
+        at_commit.filter_map(move |(name, _)| name.strip_prefix(&prefix).map(BranchName::new))
+    }
+
     /// Whether some remote-tracking branch is at `commit`.
     pub fn is_tracking_tip(&self, commit: &CommitId) -> bool {
         self.tracking.values().any(|tip| tip == commit)

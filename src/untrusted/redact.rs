@@ -34,10 +34,10 @@ const SECRET_WORDS: [&str; 17] = [
 /// Below this length a secret is only removed where it stands as a word.
 const DISTINCTIVE: usize = 8;
 
-/// A token starts a word, or follows an escape in JSON or in a URL.
+/// A token starts a word, or follows an underscore or an escape in JSON or in a URL.
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x-u) (?: \b | \\[nrt] | %[0-9A-Fa-f]{2} ) (?<value>
+        r"(?x-u) (?: \b | _ | \\[nrt] | %[0-9A-Fa-f]{2} ) (?<value>
             (?: github_pat_ | gh[pousr]_ | glpat- ) [\w-]{6,} (?: \. [\w-]+ )*
           | npm_ [A-Za-z0-9]{16,}
           | sk- (?: [\w-]{20,} | [\w-]{6,} \d [\w-]* | [\w-]* \d [\w-]{6,} )

@@ -128,7 +128,14 @@ fn no_files_of_the_gate_or_the_forge_import_each_other() {
 
 /// What `source` uses that could reach a file, a program, the network, the environment or a clock.
 fn impurities(path: &Path, source: &str) -> Vec<String> {
-    const PURE_STD: [&str; 5] = ["collections", "fmt", "iter", "path", "time::Duration"];
+    const PURE_STD: [&str; 6] = [
+        "collections",
+        "fmt",
+        "iter",
+        "path",
+        "sync::LazyLock",
+        "time::Duration",
+    ];
     /// The other crates that the package has, and that do I/O or read a clock.
     static CRATES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(fs2|git2|jiff|nix|octocrab|reqwest|tempfile|tokio|tracing|uuid|which)::")

@@ -115,6 +115,19 @@ fn what_an_agents_words_left_open_is_kept() {
 }
 
 #[test]
+fn a_comment_that_was_just_delivered_is_kept_until_the_next_stop() {
+    let sandbox = Sandbox::new().with_repo();
+    let path = format!("{GATE}/sessions/s1.json");
+    sandbox.write(&path, sample(&sandbox, "gate-session-v1-comments.json"));
+    let stored = || serde_json::from_str::<Value>(&sandbox.read(&path)).unwrap();
+    Hook::new(&sandbox).with("source", "resume").start();
+    assert_eq!(stored()["just_delivered"], json!(["IC_2"]));
+    Hook::new(&sandbox).stop();
+    assert_eq!(stored()["just_delivered"], Value::Null);
+    assert_eq!(stored()["delivered"], json!(["IC_1", "IC_2"]));
+}
+
+#[test]
 fn the_log_opens_whole_beside_lines_that_it_cannot_read() {
     let sandbox = Sandbox::new();
     let text = sample(&sandbox, "gate-log-v1.jsonl");

@@ -191,3 +191,15 @@ fn a_finding_behind_folded_and_hidden_text_is_quoted() {
         3
     );
 }
+
+#[test]
+fn an_outage_does_not_lose_a_comment() {
+    let project = Project::with_pull();
+    project.github.hub().comments = vec![remark(MAINTAINER, "Words.")];
+    project.fail_once("/permission");
+    project.check().says("| Words.");
+    project.github.hub().intercept = Some(Box::new(|request| {
+        (request.method == "GET").then(|| crate::support::github::refusal(502, ""))
+    }));
+    project.check().is("unverified").says("HTTP 502");
+}

@@ -242,10 +242,13 @@ fn a_field_that_the_gate_can_do_without_costs_only_a_note() {
     let project = Project::with_pull();
     project.github.hub().parent = Some("upstream/widgets");
     for (field, words) in [
-        ("rules", "The base branch's rules could not be read"),
+        (
+            "rules",
+            "The base branch's rules could not be taken into account",
+        ),
         ("refUpdateRule", "The base branch's protection"),
         ("baseRef", "The base branch could not"),
-        ("parent", "is a fork of could not be read"),
+        ("parent", "is a fork of could not be taken into account"),
         ("workflowRun", "The workflow runs"),
         ("defaultBranchRef", "The default branch's name"),
     ] {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::github::GitHub;
 use crate::support::github::nodes::{With, id_of, job, job_log, pull};
+use crate::support::github::{GitHub, refusal};
 use crate::support::hook::{Hook, maestro};
 use crate::support::sandbox::Sandbox;
 
@@ -77,6 +77,15 @@ impl Project {
         self.github.hub().logs.insert(id, job_log(output));
         self.github.report(&self.head, failed);
         id
+    }
+
+    /// Answers the first request whose path holds `part` with a 502.
+    pub fn fail_once(&self, part: &'static str) {
+        let mut outage = Some(502);
+        self.github.hub().intercept = Some(Box::new(move |request| {
+            let status = outage.take_if(|_| request.path.contains(part))?;
+            Some(refusal(status, ""))
+        }));
     }
 
     pub fn check(&self) -> Checked {

@@ -57,6 +57,10 @@ fn a_check_that_is_required_of_one_app_must_come_from_it() {
     ] {
         project.ci([check]).check().is(outcome);
     }
+    project
+        .ci([job("scan", "SUCCESS")])
+        .check()
+        .says("scan (from app 77)");
 }
 
 #[test]

@@ -131,6 +131,12 @@ fn a_lost_runner_is_to_be_run_again() {
             .says(&format!("gh run rerun {RUN} --failed --repo {REPOSITORY}"))
             .omits("Fix the cause");
     }
+    let matrix = [0; 8].map(|_| job("", "FAILURE")).map(|lost| {
+        project.github.hub().annotate(id_of(&lost), shutdown);
+        let name = format!("shard {}", id_of(&lost));
+        lost.with("/name", name)
+    });
+    project.ci(matrix).check().omits("Fix the cause");
     project
         .ci([])
         .fail("test", &format!("assertion failed: {shutdown}"));
@@ -244,4 +250,94 @@ fn ci_that_skipped_every_job_of_a_draft_is_noted() {
         .ci([job("test", "SKIPPED"), job("lint", "SUCCESS")])
         .check()
         .omits("skipped");
+}
+
+#[test]
+fn a_namesake_hides_no_failure_behind_one_that_is_excused() {
+    let mut project = Project::new();
+    project.sandbox.set("MAESTRO_IGNORE_CHECKS", "audit");
+    let from_to = |job: Value, start: u8, end: u8| {
+        job.with("/startedAt", format!("2026-01-01T00:0{start}:00Z"))
+            .with("/completedAt", format!("2026-01-01T00:0{end}:00Z"))
+    };
+    let failed = from_to(job("test", "FAILURE"), 0, 2);
+    for (later, outcome) in [
+        (job("test", "SKIPPED"), "work_remains"),
+        (from_to(job("test", "SUCCESS"), 1, 3), "work_remains"),
+        (from_to(job("test", "SUCCESS"), 3, 5), "done"),
+    ] {
+        project
+            .ci([job("audit", "FAILURE"), failed.clone(), later])
+            .check()
+            .is(outcome);
+    }
+}
+
+#[test]
+fn a_later_run_that_skips_a_job_does_not_settle_it() {
+    let project = Project::new();
+    let later = |name, value| job(name, value).with("/checkSuite/workflowRun/databaseId", RUN + 1);
+    for (first, outcome) in [
+        ("FAILURE", "work_remains"),
+        ("IN_PROGRESS", "unverified"),
+        ("SUCCESS", "done"),
+    ] {
+        for other in ["SKIPPED", "SUCCESS"] {
+            let jobs = [
+                job("test", first),
+                later("test", "SKIPPED"),
+                later("preview", other),
+            ];
+            project.ci(jobs).check().is(outcome).omits("Every CI job");
+        }
+    }
+    let superseded = [suite("CANCELLED"), job("report", "FAILURE")];
+    let jobs = [later("report", "SKIPPED"), later("test", "SUCCESS")];
+    project
+        .ci(superseded.into_iter().chain(jobs))
+        .check()
+        .is("done");
+}
+
+#[test]
+fn a_job_that_overran_is_found_beside_an_excused_failure_and_after_an_outage() {
+    let mut project = Project::new();
+    project.sandbox.set("MAESTRO_IGNORE_CHECKS", "audit");
+    let hung = job("test", "CANCELLED");
+    project.github.hub().annotate(id_of(&hung), OVERRAN);
+    project
+        .ci([job("audit", "FAILURE"), hung])
+        .fail_once("/annotations");
+    assert_eq!(project.check().summaries(), ["CI is failing: test"]);
+}
+
+#[test]
+fn a_job_may_fail_only_in_the_workflow_that_says_so() {
+    let mut project = Project::new();
+    let nightly = "on: schedule\njobs: {test: {continue-on-error: true}}";
+    project
+        .sandbox
+        .write("work/.github/workflows/nightly.yml", nightly);
+    project.add_workflow();
+    let checked = project
+        .ci([job("test", "FAILURE"), job("build", "IN_PROGRESS")])
+        .check();
+    assert_eq!(checked.summaries(), ["CI is failing: test"]);
+}
+
+#[test]
+fn a_lost_runner_says_nothing_of_its_namesake_in_another_run() {
+    let project = Project::new();
+    let lost = job("test", "FAILURE")
+        .with("/checkSuite/workflowRun/databaseId", RUN + 1)
+        .with("/checkSuite/workflowRun/event", "pull_request");
+    project.github.hub().annotate(
+        id_of(&lost),
+        "The hosted runner lost communication with the server.",
+    );
+    project.ci([lost]).fail("test", "error: bent");
+    project
+        .check()
+        .says("CI lost its runner: test")
+        .says("| error: bent");
 }

@@ -144,3 +144,54 @@ fn a_pull_request_that_the_merge_queue_threw_out_is_not_done() {
     ])
     .is("done");
 }
+
+#[test]
+fn commits_after_a_merge_are_seen_in_a_shallow_clone_and_once_the_branch_is_gone() {
+    let mut project = ended("MERGED");
+    project.push("echo more >> README");
+    project.sandbox.sh(
+        "",
+        "rm -rf work; git clone -qb topic --depth 1 file://$ORIGIN work
+        git -C work remote set-url origin https://github.com/acme/widgets.git",
+    );
+    project.push("echo again >> README");
+    assert_eq!(project.check().summaries(), [NEEDS_A_NEW_ONE]);
+    project.sandbox.sh("", "git -C $ORIGIN branch -qD topic");
+    assert_eq!(project.check().summaries(), [NEEDS_A_NEW_ONE]);
+}
+
+#[test]
+fn a_merged_branch_that_only_catches_up_or_goes_on_elsewhere_needs_nothing() {
+    let project = ended("MERGED");
+    project.sandbox.sh(
+        "work",
+        "git switch -q main; git merge -q --squash topic; git commit -qm squashed; git push -q
+        git switch -q topic; git merge -q main; git push -q",
+    );
+    project.check().is("done");
+    project.sandbox.sh(
+        "work",
+        &format!("{COMMIT}; git push -q origin HEAD:next-step"),
+    );
+    project.check().is("done");
+}
+
+#[test]
+fn a_branch_with_a_pull_request_of_its_own_is_not_held_to_a_namesakes_upstream() {
+    let project = Project::with_pull();
+    project.sandbox.sh(
+        "work",
+        "git remote add upstream https://github.com/upstream/widgets; git update-ref refs/remotes/upstream/topic main",
+    );
+    project.check().is("done");
+    assert_eq!(project.github.requests().len(), 1);
+}
+
+#[test]
+fn a_second_open_pull_request_is_noted() {
+    let project = Project::with_pull();
+    project.github.hub().tamper = Some(Box::new(|answer| {
+        answer["data"]["repository"]["ref"]["associatedPullRequests"]["totalCount"] = 2.into();
+    }));
+    project.check().is("done").says("older open pull requests");
+}

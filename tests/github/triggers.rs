@@ -1,7 +1,10 @@
 //! Whether any workflow applies to a push, by the repository's own files.
 
 use crate::project::Project;
-use crate::support::github::nodes::{With, job, pull};
+use crate::support::github::nodes::{
+    LONG_AGO, MAINTAINER, With, changes_requested, job, pull, status,
+};
+use crate::support::github::refusal;
 
 const FOR_PULLS_AND_MAIN: &str =
     "on:\n  push:\n    branches: [main]\n  pull_request:\n    branches: [main]\n";
@@ -67,13 +70,55 @@ fn a_push_that_starts_nothing_does_not_hide_the_sessions_red_one() {
     let mut project = Project::new();
     project.set_workflow(FOR_SOURCE);
     project.hook().start();
-    for (conclusion, outcome) in [("FAILURE", "unverified"), ("SUCCESS", "done")] {
+    for (conclusion, outcome) in [
+        ("FAILURE", "work_remains"),
+        ("IN_PROGRESS", "unverified"),
+        ("SUCCESS", "done"),
+    ] {
         project.push("echo a >> src/lib.txt");
         project.ci([job("test", conclusion)]);
         project.push("echo a >> README");
         project.push("echo a >> README");
+        project.ci([status("preview", "SUCCESS")]);
         project.check_with(&["--session", "s1"]).is(outcome);
     }
+    project.github.hub().intercept = Some(Box::new(|request| {
+        request.json()["query"]
+            .as_str()?
+            .contains("query Base")
+            .then(|| refusal(502, ""))
+    }));
+    project.check_with(&["--session", "s1"]).is("unverified");
+}
+
+#[test]
+fn a_workflow_for_new_pull_requests_applies_to_a_new_one() {
+    let mut project = Project::new();
+    project.set_workflow("on: {pull_request: {types: [opened, reopened]}}");
+    project.github.hub().pull = Some(pull());
+    project.check().is("unverified");
+    project.github.hub().pull = Some(pull().with("/createdAt", LONG_AGO));
+    assert_none_applies(&project);
+}
+
+#[test]
+fn a_push_under_another_name_is_judged_by_that_name() {
+    let mut project = Project::new();
+    project.set_workflow(FOR_PULLS_AND_MAIN);
+    let commit = "echo a >> README; git commit -qam more";
+    project.sandbox.sh(
+        "work",
+        &format!("git switch -qc work; {commit}; git push -q origin HEAD:main"),
+    );
+    project.check().is("unverified").says("No CI ran");
+    let head = project.sandbox.sh(
+        "work",
+        &format!("{commit}; git push -q origin HEAD:topic; git rev-parse HEAD"),
+    );
+    assert_none_applies(&project);
+    project.github.hub().pull = Some(pull());
+    project.github.hub().reviews = vec![changes_requested(MAINTAINER, &head, "Add a test.")];
+    project.check().says("Add a test.");
 }
 
 #[test]

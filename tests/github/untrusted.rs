@@ -94,7 +94,10 @@ fn a_name_is_quoted_only_when_it_could_pass_for_a_sentence() {
 fn a_token_with_dots_is_redacted_whole() {
     let project = Project::new();
     let token = "ghs_123456_eyJhbGciOiJFUzI1NiJ9.second-part_2.third-part_3";
-    project.fail("test", &format!("error: {token} is bent"));
+    project.fail(
+        "test",
+        &format!("error: {token} is bent, as is KEY_{token}"),
+    );
     let titled = crate::support::github::nodes::status("preview", "FAILURE");
     project.github.report(
         "HEAD",

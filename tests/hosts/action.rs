@@ -203,3 +203,18 @@ fn so_it_does_where_only_the_checkout_has_another_token() {
     checked_out_with("an-apps-token").assert_ci_is_waited_for();
     assert_eq!(checked_out_with(TOKEN).run(), (true, "done".into()));
 }
+
+#[test]
+fn so_it_does_where_the_remotes_address_has_another_token() {
+    let pushing_with = |token: &str| {
+        let job = Job::new("maestro-run", FINISH);
+        let url = format!("https://x-access-token:{token}@github.com/{REPOSITORY}.git");
+        let script = format!(
+            "git remote set-url --push origin {url}; git config --global --add url.$ORIGIN.insteadOf {url}"
+        );
+        job.sandbox.sh("work", &script);
+        job
+    };
+    pushing_with("an-apps-token").assert_ci_is_waited_for();
+    assert_eq!(pushing_with(TOKEN).run(), (true, "done".into()));
+}

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use maestro::Env;
+use maestro::internal::forge::model::File;
 use maestro::internal::gate::settings::{Files, PROJECT_FILE};
 use maestro::internal::hosts::fuzzing as hosts;
 use maestro::internal::parsers::{
@@ -132,13 +133,14 @@ pub fn workflow(input: &[u8]) {
     let paths = ["src/lib.rs".to_owned(), "docs/a b.md".to_owned()];
     let read = |content: &[u8]| {
         let text = String::from_utf8_lossy(content).into_owned();
-        let workflows = Workflows::parse(Some(vec![text]));
+        let workflows = Workflows::parse(Some(vec![File { path: String::new(), text }]));
         let push = Event {
             name: "push",
+            types: &[],
             branch: Some("topic"),
             paths: &|| Some(&paths),
         };
-        (workflows.start_on(&push), workflows.tolerance("test (a)"))
+        (workflows.start_on(&push), workflows.tolerance(None, "test (a)"))
     };
     let found = read(input);
     // To YAML, a carriage return alone ends a line too.

@@ -1,5 +1,7 @@
 //! Check runs, commit statuses and workflow runs, as one kind of fact.
 
+use jiff::Timestamp;
+
 use super::repository::Repository;
 use crate::forge::model::{CheckState, CiCheck, Locator};
 
@@ -40,8 +42,8 @@ pub enum Source {
         id: u64,
         app: String,
         app_id: Option<u64>,
-        /// How long it ran.
-        seconds: i64,
+        /// When it started and ended, once it has.
+        times: Option<(Timestamp, Timestamp)>,
     },
     Status {
         created_at: String,
@@ -105,6 +107,13 @@ impl Check {
     pub fn job_id(&self) -> Option<u64> {
         match self.source {
             Source::Job { id, .. } => Some(id),
+            Source::Status { .. } | Source::Workflow { .. } => None,
+        }
+    }
+
+    pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
+        match self.source {
+            Source::Job { times, .. } => times,
             Source::Status { .. } | Source::Workflow { .. } => None,
         }
     }

@@ -1,16 +1,16 @@
 //! From all that is reported on a commit to the state of its CI.
 
-use std::cell::{OnceCell, RefCell};
-use std::cmp::Reverse;
-use std::collections::hash_map::{Entry, HashMap};
+use std::cell::OnceCell;
+use std::collections::HashMap;
 
-use super::annotations::Mishap;
+use super::cancellations::Cancellations;
 use super::checks::{Check, Source};
 use super::client::Client;
-use super::current::{drop_explained_runs, job_states, latest, run_states};
+use super::current::{drop_explained_runs, latest, run_states};
 use super::required::Requirement;
 use super::snapshot::Snapshot;
-use crate::forge::model::{CheckState, Checkout, Ci, Silence};
+use crate::forge::error::ForgeError;
+use crate::forge::model::{CheckState, Checkout, Ci, CiCheck, Silence};
 use crate::forge::workflow::{Event, Tolerance, Workflows};
 use crate::ids::BranchName;
 
@@ -19,17 +19,13 @@ const WORKFLOW_TOKEN_STARTS_NOTHING: &str =
 const WORKFLOWS_ONLY: &str =
     "The token cannot read check runs, so only workflow runs and statuses were judged.";
 
-/// How many cancelled jobs are looked into, at a request each.
-const MAX_CANCELLED_JOBS: usize = 20;
-
 /// It lasts for a wait, and keeps what need not be fetched again.
 pub struct CiReader {
     /// The run that we are part of, which cannot finish before we do.
     own_run: Option<u64>,
     push_starts_ci: bool,
     workflows: OnceCell<Workflows>,
-    /// By job: whether it was cancelled for a mishap, and not by somebody's wish.
-    mishaps: RefCell<HashMap<u64, bool>>,
+    cancellations: Cancellations,
 }
 
 impl CiReader {
@@ -38,97 +34,51 @@ impl CiReader {
             own_run,
             push_starts_ci,
             workflows: OnceCell::new(),
-            mishaps: RefCell::default(),
+            cancellations: Cancellations::default(),
         }
     }
 
+    /// Also returns the error that kept a cancelled job from being looked into. `branch` is the one
+    /// that the commit was pushed to, if that is known.
     pub fn read(
         &self,
         client: &Client,
         snapshot: &Snapshot,
         branch: Option<&BranchName>,
         checkout: &dyn Checkout,
-    ) -> Ci {
+    ) -> (Ci, Option<ForgeError>) {
         let pull = snapshot.pull.as_ref();
         let required = pull.map_or(Vec::new(), |pull| pull.base_ref.requirements());
-        let mut checks = self.latest(client, &snapshot.checks);
-        self.allow_failures(&mut checks, &required, checkout);
+        let mut checks = self.latest(&snapshot.checks);
+        let examined = self.cancellations.fail_mishaps(client, &mut checks);
+        allow_failures(&mut checks, &required, |path, job| {
+            self.workflows(checkout).tolerance(path, job)
+        });
         drop_explained_runs(&mut checks);
-        Ci {
+        let ci = Ci {
             missing_required: missing(&required, snapshot),
             silence: self.silence(snapshot, &checks, branch, checkout),
             checks: checks.iter().map(Check::to_model).collect(),
             cannot_start: (!self.push_starts_ci).then_some(WORKFLOW_TOKEN_STARTS_NOTHING),
             caveat: snapshot.workflows_only.then_some(WORKFLOWS_ONLY),
-        }
+        };
+        (ci, examined.err())
     }
 
-    /// The checks that count, with the runs that they are part of.
-    pub fn latest(&self, client: &Client, all: &[Check]) -> Vec<Check> {
+    /// The checks that count on another commit, whose workflow files are not at hand.
+    pub fn read_other(&self, client: &Client, all: &[Check]) -> Vec<CiCheck> {
+        let mut checks = self.latest(all);
+        // A job that stays cancelled excuses nothing, and is not green.
+        let _ = self.cancellations.fail_mishaps(client, &mut checks);
+        allow_failures(&mut checks, &[], |_, _| Tolerance::Never);
+        drop_explained_runs(&mut checks);
+        checks.iter().map(Check::to_model).collect()
+    }
+
+    fn latest(&self, all: &[Check]) -> Vec<Check> {
         let mut checks = latest(all);
         checks.retain(|check| self.own_run.is_none() || check.run_id() != self.own_run);
-        self.fail_mishaps(client, &mut checks);
         checks
-    }
-
-    /// A job that overran its time, or lost its runner, is reported as cancelled. Only its
-    /// annotations tell it from one that somebody cancelled.
-    fn fail_mishaps(&self, client: &Client, checks: &mut [Check]) {
-        let of_jobs = job_states(checks.iter());
-        // A failure cancels the rest of its matrix.
-        let follows_failure = |run| of_jobs.contains(&(run, CheckState::Failed));
-        let mut cancelled: Vec<&mut Check> = checks
-            .iter_mut()
-            .filter(|check| check.state == CheckState::Cancelled && check.is_actions())
-            .filter(|check| !check.run_id().is_some_and(follows_failure))
-            .collect();
-        cancelled.sort_by_key(|check| match check.source {
-            Source::Job { seconds, .. } => Reverse(seconds),
-            _ => Reverse(i64::MIN),
-        });
-        let mut mishaps = self.mishaps.borrow_mut();
-        for check in cancelled.into_iter().take(MAX_CANCELLED_JOBS) {
-            let Some(job) = check.job_id() else {
-                continue;
-            };
-            if let Entry::Vacant(entry) = mishaps.entry(job) {
-                let Ok(annotations) = client.annotations(&check.repository.to_string(), job) else {
-                    return;
-                };
-                entry.insert(Mishap::among(&annotations).is_some());
-            }
-            if mishaps[&job] {
-                check.state = CheckState::Failed;
-            }
-        }
-    }
-
-    /// A job with `continue-on-error` is reported as failed, and its run passes all the same.
-    fn allow_failures(
-        &self,
-        checks: &mut [Check],
-        required: &[Requirement],
-        checkout: &dyn Checkout,
-    ) {
-        let of_runs = run_states(checks.iter());
-        for job in checks {
-            let is_required = required.iter().any(|required| required.is_met_by(job));
-            if job.state != CheckState::Failed || job.is_whole_run() || is_required {
-                continue;
-            }
-            let Some(of_run) = job.run_id().and_then(|run| of_runs.get(&run)) else {
-                continue;
-            };
-            if *of_run == CheckState::Passed {
-                job.state = CheckState::FailedButAllowed;
-                continue;
-            }
-            job.state = match self.workflows(checkout).tolerance(&job.name) {
-                Tolerance::Always => CheckState::FailedButAllowed,
-                Tolerance::Perhaps if *of_run == CheckState::Running => CheckState::Running,
-                Tolerance::Perhaps | Tolerance::Never => CheckState::Failed,
-            };
-        }
     }
 
     fn silence(
@@ -143,55 +93,100 @@ impl CiReader {
         {
             return None;
         }
+        let workflows = self.workflows(checkout);
         let is_alone = current
             .iter()
             .all(|check| check.state == CheckState::Skipped);
-        match (self.starts_a_workflow(snapshot, branch, checkout), is_alone) {
-            (true, true) => Some(Silence::Total),
-            (true, false) => Some(Silence::OthersReported),
-            (false, true) => Some(Silence::NotTriggered),
-            (false, false) => None,
-        }
-    }
-
-    fn starts_a_workflow(
-        &self,
-        snapshot: &Snapshot,
-        branch: Option<&BranchName>,
-        checkout: &dyn Checkout,
-    ) -> bool {
-        let workflows = self.workflows(checkout);
-        let pushed = OnceCell::new();
-        let push = Event {
-            name: "push",
-            branch: branch.map(BranchName::as_str),
-            paths: &|| pushed.get_or_init(|| checkout.pushed_paths()).as_deref(),
-        };
-        if workflows.start_on(&push) {
-            return true;
-        }
-        let Some(pull) = &snapshot.pull else {
-            return false;
-        };
-        let (base, proposed) = (pull.base_branch(), OnceCell::new());
-        ["pull_request", "pull_request_target"]
-            .into_iter()
-            .any(|name| {
-                workflows.start_on(&Event {
-                    name,
-                    branch: base.map(BranchName::as_str),
-                    paths: &|| {
-                        proposed
-                            .get_or_init(|| checkout.paths_since(base?))
-                            .as_deref()
-                    },
-                })
-            })
+        Some(if !starts_one(workflows, snapshot, branch, None) {
+            Silence::NotTriggered
+        } else if !starts_one(workflows, snapshot, branch, Some(checkout)) {
+            Silence::FilteredOut
+        } else if is_alone {
+            Silence::Total
+        } else {
+            Silence::OthersReported
+        })
     }
 
     fn workflows(&self, checkout: &dyn Checkout) -> &Workflows {
         let read = || Workflows::parse(checkout.files_in(".github/workflows", &[".yml", ".yaml"]));
         self.workflows.get_or_init(read)
+    }
+}
+
+/// Whether a workflow applies to the push. Without `checkout`, its paths play no part.
+fn starts_one(
+    workflows: &Workflows,
+    snapshot: &Snapshot,
+    branch: Option<&BranchName>,
+    checkout: Option<&dyn Checkout>,
+) -> bool {
+    let pushed = OnceCell::new();
+    let push = Event {
+        name: "push",
+        types: &[],
+        branch: branch.map(BranchName::as_str),
+        paths: &|| pushed.get_or_init(|| checkout?.pushed_paths()).as_deref(),
+    };
+    if workflows.start_on(&push) {
+        return true;
+    }
+    let Some(pull) = &snapshot.pull else {
+        return false;
+    };
+    let is_new = pull.created_at >= snapshot.committed_at;
+    let (base, proposed) = (pull.base_branch(), OnceCell::new());
+    let paths = || {
+        proposed
+            .get_or_init(|| checkout?.paths_since(base?))
+            .as_deref()
+    };
+    ["pull_request", "pull_request_target"]
+        .into_iter()
+        .any(|name| {
+            workflows.start_on(&Event {
+                name,
+                types: if is_new {
+                    &["opened", "synchronize"]
+                } else {
+                    &["synchronize"]
+                },
+                branch: base.map(BranchName::as_str),
+                paths: &paths,
+            })
+        })
+}
+
+/// A job with `continue-on-error` is reported as failed, and its run passes all the same. Until it
+/// has, `tolerance` decides, by the path of the run's file and the job's name.
+fn allow_failures(
+    checks: &mut [Check],
+    required: &[Requirement],
+    tolerance: impl Fn(Option<&str>, &str) -> Tolerance,
+) {
+    let of_runs = run_states(checks.iter());
+    let path_of = |check: &Check| match &check.source {
+        Source::Workflow { path } => check.run_id().zip(path.clone()),
+        _ => None,
+    };
+    let paths: HashMap<u64, String> = checks.iter().filter_map(path_of).collect();
+    for job in checks {
+        let is_required = required.iter().any(|required| required.is_met_by(job));
+        if job.state != CheckState::Failed || job.is_whole_run() || is_required {
+            continue;
+        }
+        let Some((run, of_run)) = job.run_id().and_then(|run| of_runs.get_key_value(&run)) else {
+            continue;
+        };
+        if *of_run == CheckState::Passed {
+            job.state = CheckState::FailedButAllowed;
+            continue;
+        }
+        job.state = match tolerance(paths.get(run).map(String::as_str), &job.name) {
+            Tolerance::Always => CheckState::FailedButAllowed,
+            Tolerance::Perhaps if *of_run == CheckState::Running => CheckState::Running,
+            Tolerance::Perhaps | Tolerance::Never => CheckState::Failed,
+        };
     }
 }
 
@@ -212,6 +207,14 @@ fn missing(required: &[Requirement], snapshot: &Snapshot) -> Vec<String> {
         .iter()
         .filter(can_be_seen)
         .filter(|required| !checks().any(|check| required.is_met_by(check)))
-        .map(|required| required.name().to_owned())
+        .map(|required| match *required {
+            Requirement::Check {
+                name,
+                app: Some(app),
+            } if checks().any(|check| check.name == name) => {
+                format!("{name} (from app {app})")
+            }
+            Requirement::Check { name, .. } | Requirement::Workflow(name) => name.to_owned(),
+        })
         .collect()
 }

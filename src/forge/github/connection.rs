@@ -1,15 +1,13 @@
 //! GitHub as a [`Forge`]: from a query to a snapshot, and from that to the neutral model.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use jiff::Timestamp;
 
 use super::access::{Access, NoAccess};
 use super::actions::{Actions, pull_number};
-use super::checks::Check;
 use super::ci::CiReader;
 use super::client::Client;
-use super::current::drop_explained_runs;
 use super::probes::Probes;
 use super::pull::PullRequest;
 use super::question::Question;
@@ -21,8 +19,8 @@ use super::vars;
 use crate::Env;
 use crate::forge::error::{AccessError, ForgeError};
 use crate::forge::model::{
-    self, Awaited, Base, ChangeStatus, CiCheck, Failure, Probe, ProjectBranch, Query, Reading,
-    Terms, TestMerge, Usage,
+    self, Awaited, Base, ChangeStatus, CiCheck, Failure, Part, Probe, ProjectBranch, Query,
+    Reading, Terms, TestMerge, Usage,
 };
 use crate::forge::remote::Remote;
 use crate::forge::traits::{Caller, Connector, Forge};
@@ -85,18 +83,28 @@ impl Forge for Connection<'_> {
 
     fn status(&self, query: &Query) -> Result<ChangeStatus, ForgeError> {
         let question = self.question(query);
-        let snapshot = self.client.snapshot(&question)?;
+        let mut snapshot = self.client.snapshot(&question)?;
         self.probes.borrow_mut().remember(question.head, &snapshot);
+        // A branch that is at another commit is not the one that this commit was pushed to.
+        let pushed_to = question
+            .branch
+            .filter(|_| snapshot.tip.as_ref() == Some(question.head));
+        let (ci, error) = self
+            .ci
+            .read(&self.client, &snapshot, pushed_to, query.checkout);
+        if let Some(error) = error {
+            snapshot.shortfall.add_outage(Part::Checks, &error);
+        }
+        let pull_request = self.pull_request(&mut snapshot, query);
         let closed = snapshot.closed_pulls.iter();
         Ok(ChangeStatus {
+            project: snapshot.repository.to_string(),
             head: question.head.clone(),
             committed_at: snapshot.committed_at,
             branch: question.branch.cloned(),
             target: target(&snapshot),
-            ci: self
-                .ci
-                .read(&self.client, &snapshot, question.branch, query.checkout),
-            pull_request: self.pull_request(&snapshot, query),
+            ci,
+            pull_request,
             closed_pull_requests: closed.map(PullRequest::to_closed).collect(),
             has_taken_pull_requests: snapshot.has_taken_pulls,
             tip: snapshot.tip,
@@ -112,11 +120,8 @@ impl Forge for Connection<'_> {
     }
 
     fn base_checks(&self, base: &Base) -> Result<Vec<CiCheck>, ForgeError> {
-        let mut checks = self
-            .ci
-            .latest(&self.client, &self.client.base_checks(base)?);
-        drop_explained_runs(&mut checks);
-        Ok(checks.iter().map(Check::to_model).collect())
+        let checks = self.client.base_checks(base)?;
+        Ok(self.ci.read_other(&self.client, &checks))
     }
 
     fn probe(&self, awaited: &Awaited) -> Result<Probe, ForgeError> {
@@ -182,10 +187,18 @@ impl<'a> Connection<'a> {
         question
     }
 
-    fn pull_request(&self, snapshot: &Snapshot, query: &Query) -> Option<model::PullRequest> {
+    fn pull_request(&self, snapshot: &mut Snapshot, query: &Query) -> Option<model::PullRequest> {
         let at = snapshot.base_repository();
+        let outage = OnceCell::new();
         let can_push = |login: &str, association: &str| {
-            self.rights.can_push(&self.client, at, login, association)
+            if outage.get().is_some() {
+                return Some(false);
+            }
+            let found = self.rights.can_push(&self.client, at, login, association);
+            found.unwrap_or_else(|error| {
+                outage.get_or_init(|| error);
+                Some(false)
+            })
         };
         // Each comment may cost a request.
         let since = if query.wants_comments {
@@ -193,7 +206,11 @@ impl<'a> Connection<'a> {
         } else {
             Timestamp::MAX
         };
-        Some(snapshot.pull.as_ref()?.to_open(since, &can_push))
+        let pull = snapshot.pull.as_ref()?.to_open(since, &can_push);
+        if let Some(error) = outage.get() {
+            snapshot.shortfall.add_outage(Part::PullRequest, error);
+        }
+        Some(pull)
     }
 }
 

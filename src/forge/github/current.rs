@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::checks::{Check, Source, is_ci_event};
+use super::repository::Repository;
 use crate::forge::model::CheckState;
 
 /// The checks that nothing newer has replaced, and the runs that are the commit's CI, in GitHub's
@@ -15,9 +16,16 @@ pub fn latest(checks: &[Check]) -> Vec<Check> {
         check.event().is_none_or(is_ci_event)
             || check.run_id().is_some_and(|run| with_jobs.contains(&run))
     };
-    let checks = newest(checks.iter().filter(is_ci).collect(), |check| {
+    let all: Vec<&Check> = checks.iter().filter(is_ci).collect();
+    let of_runs = run_states(all.iter().copied());
+    let checks = newest(all.clone(), |check| {
         let run = check.run.as_ref()?;
-        Some(((&check.repository, run.trigger.as_ref()?), run.id))
+        // A run that a label starts, and that skips everything, settles nothing.
+        let has_run = of_runs.get(&run.id) != Some(&CheckState::Skipped);
+        Some((
+            (&check.repository, run.trigger.as_ref()?),
+            (has_run, run.id),
+        ))
     });
     let checks = newest(checks, |check| {
         let Source::Status { created_at, .. } = &check.source else {
@@ -25,31 +33,84 @@ pub fn latest(checks: &[Check]) -> Vec<Check> {
         };
         Some(((&check.repository, &check.name), created_at))
     });
-    latest_jobs(checks).into_iter().cloned().collect()
+    let mut checks = latest_jobs(checks, &of_runs);
+    checks.extend(only_skipped_since(&all, &checks, &of_runs));
+    checks.into_iter().cloned().collect()
+}
+
+/// What the attempts at a job have in common.
+type JobKey<'a> = (&'a Repository, &'a str, Option<&'a (u64, String)>, &'a str);
+
+/// With the job's id. `None` for what is no job.
+fn job_key(check: &Check) -> Option<(JobKey<'_>, u64)> {
+    let Source::Job { id, app, .. } = &check.source else {
+        return None;
+    };
+    let trigger = check.run.as_ref().and_then(|run| run.trigger.as_ref());
+    Some(((&check.repository, app, trigger, &check.name), *id))
 }
 
 /// A job is replaced by a later one of its name, which is usually a second attempt. But names need
-/// not be unique. So a job stays if its run ended badly in the same way, and no other job did.
-fn latest_jobs(mut checks: Vec<&Check>) -> Vec<&Check> {
-    let kept = newest(checks.clone(), |check| {
-        let Source::Job { id, app, .. } = &check.source else {
-            return None;
-        };
-        let trigger = check.run.as_ref().and_then(|run| run.trigger.as_ref());
-        Some(((&check.repository, app, trigger, &check.name), id))
-    });
-    let of_runs = run_states(kept.iter().copied());
+/// not be unique. So a job that ended as badly as its run stays if nothing else explains that, or
+/// if the later job cannot be an attempt at it.
+fn latest_jobs<'a>(
+    mut checks: Vec<&'a Check>,
+    of_runs: &HashMap<u64, CheckState>,
+) -> Vec<&'a Check> {
+    let kept = newest(checks.clone(), job_key);
     let of_jobs = job_states(kept.iter().copied());
-    let explains_its_run = |job: &Check| {
-        matches!(job.state, CheckState::Failed | CheckState::Cancelled)
-            && job.run_id().is_some_and(|run| {
-                of_runs.get(&run) == Some(&job.state)
-                    && !of_jobs.contains(&(run, job.state.clone()))
+    let by_key = by_job_key(&kept);
+    checks.retain(|check| {
+        let Some(later) = job_key(check).map(|(key, _)| by_key[&key]) else {
+            return true;
+        };
+        let Some(run) = check.run_id().filter(|_| later != *check) else {
+            return later == *check;
+        };
+        let is_bad = matches!(check.state, CheckState::Failed | CheckState::Cancelled);
+        let times = check.times().zip(later.times());
+        let ran_together = times.is_some_and(|((_, end), (start, _))| start < end);
+        let may_be_attempt = later.state != CheckState::Skipped && !ran_together;
+        is_bad
+            && of_runs.get(&run) == Some(&check.state)
+            && (!may_be_attempt || !of_jobs.contains(&(run, check.state.clone())))
+    });
+    checks
+}
+
+/// The jobs of older runs that have failed or are running, where the newest run skipped them.
+fn only_skipped_since<'a>(
+    all: &[&'a Check],
+    current: &[&'a Check],
+    of_runs: &HashMap<u64, CheckState>,
+) -> Vec<&'a Check> {
+    let by_key = by_job_key(current);
+    let was_skipped = |job: &&Check| {
+        let newest = job_key(job).and_then(|(key, _)| by_key.get(&key));
+        job.state != CheckState::Skipped
+            && newest.is_some_and(|newest| {
+                newest.state == CheckState::Skipped && newest.run_id() != job.run_id()
             })
     };
-    let kept: HashSet<&Check> = kept.into_iter().collect();
-    checks.retain(|check| kept.contains(check) || explains_its_run(check));
-    checks
+    let is_open = |state: &CheckState| matches!(state, CheckState::Failed | CheckState::Running);
+    let mut jobs = newest(all.iter().copied().filter(was_skipped).collect(), job_key);
+    // The `if: always()` jobs of a run that was cancelled often fail.
+    jobs.retain(|job| {
+        is_open(&job.state)
+            && job
+                .run_id()
+                .and_then(|run| of_runs.get(&run))
+                .is_some_and(is_open)
+    });
+    jobs
+}
+
+/// Of several jobs with one key, it has the last.
+fn by_job_key<'a>(checks: &[&'a Check]) -> HashMap<JobKey<'a>, &'a Check> {
+    let jobs = checks
+        .iter()
+        .filter_map(|check| Some((job_key(check)?.0, *check)));
+    jobs.collect()
 }
 
 /// Drops each workflow run whose jobs already say what it says.

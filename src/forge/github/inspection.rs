@@ -32,6 +32,8 @@ const fn slight(fix: &'static str) -> Loss {
 }
 
 const SEE_TOKEN: &str = "gh auth status";
+const AGAIN: &str = "maestro doctor --live  # again, a little later";
+const RULES: &str = "gh ruleset list  # a private repository on the free plan has none to miss";
 const ACTIONS: &str = "gh auth status  # the token needs actions: read";
 const CHECKS: &str = "gh auth status  # the token needs checks: read, and statuses: read";
 const CONTENTS: &str = "gh auth status  # the token needs contents: read";
@@ -59,7 +61,7 @@ const FIELDS: [(&str, Loss); 23] = [
     ("mergeable", serious(PULLS)),
     ("refUpdateRule", slight(CONTENTS)),
     (ADMINS_FIELD, slight(SEE_TOKEN)),
-    ("rules", slight(SEE_TOKEN)),
+    ("rules", slight(RULES)),
     ("timelineItems", serious(PULLS)),
     ("latestOpinionatedReviews", serious(PULLS)),
     ("allReviews", serious(PULLS)),
@@ -128,8 +130,10 @@ impl Client<'_> {
             let found = self.inspect_probe(&list.path(base, question.head));
             readings.push(reading(field, found, slight(fix)));
         }
-        readings.extend(self.inspect_pull(base, pull));
-        readings.extend(self.inspect_job(base, &data));
+        if data.is_object() {
+            readings.extend(self.inspect_pull(base, pull));
+            readings.extend(self.inspect_job(base, &data));
+        }
         readings
     }
 
@@ -178,14 +182,14 @@ impl Client<'_> {
     fn inspect_pull(&self, at: &Repository, pull: &Value) -> [Reading; 2] {
         let reviews = match pull["number"].as_u64() {
             Some(number) => self.inspect_probe(&reviews_path(at, number)),
-            None => Ok("not tried: the branch has no open pull request".to_owned()),
+            None => Ok("not tried: the query showed no open pull request".to_owned()),
         };
         let authors = values_of("author", pull).into_iter();
         let mut people = authors.filter(|author| author["__typename"] == "User");
         let path = people.find_map(|person| permission_path(at, person["login"].as_str()?));
         let permission = match path {
             Some(path) => self.get::<IgnoredAny>(&path).map(|_| "read".to_owned()),
-            None => Ok("not tried: nobody has commented".to_owned()),
+            None => Ok("not tried: the query showed no commenter".to_owned()),
         };
         [
             reading("GET reviews", reviews, slight(PULLS)),
@@ -206,14 +210,14 @@ impl Client<'_> {
             let (annotations, log) = (self.annotations(&project, job), self.log(&project, job));
             let marks = |log: &str, mark| log.matches(mark).count();
             (
-                annotations.map(|errors| format!("read: {} errors", errors.len())),
+                annotations.map(|errors| format!("read: {}", errors.len())),
                 log.map(|log| {
                     let (steps, errors) = (marks(&log, "##[group]Run "), marks(&log, "##[error]"));
-                    format!("read: {} bytes, {steps} steps, {errors} errors", log.len())
+                    format!("read: bytes {}, steps {steps}, errors {errors}", log.len())
                 }),
             )
         } else {
-            let untried = || Ok("not tried: no job has ended on this commit".to_owned());
+            let untried = || Ok("not tried: the query showed no finished job".to_owned());
             (untried(), untried())
         };
         [
@@ -224,7 +228,14 @@ impl Client<'_> {
 }
 
 fn reading(field: &'static str, found: Result<String, ForgeError>, loss: Loss) -> Reading {
-    let loss = found.is_err().then_some(loss);
+    let loss = found.as_ref().err().map(|error| Loss {
+        fix: if error.is_transient() {
+            AGAIN
+        } else {
+            loss.fix
+        },
+        ..loss
+    });
     let detail = found.unwrap_or_else(|error| error.message(TERMS.name));
     Reading {
         field,

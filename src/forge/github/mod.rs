@@ -8,6 +8,7 @@
 mod access;
 mod actions;
 mod annotations;
+mod cancellations;
 mod checks;
 mod ci;
 mod client;

@@ -41,7 +41,23 @@ impl Shortfall {
     pub fn add_gap(&mut self, part: Part, cause: &str) {
         if self.gaps.iter().all(|gap| gap.part != part) {
             let cause = cause.to_owned();
-            self.gaps.push(Gap { part, cause });
+            self.gaps.push(Gap {
+                part,
+                cause,
+                may_pass: false,
+            });
+        }
+    }
+
+    /// For a further request that failed. A refusal leaves no gap, since it would never close.
+    pub fn add_outage(&mut self, part: Part, error: &ForgeError) {
+        if error.is_transient() {
+            let cause = error.message(TERMS.name);
+            self.gaps.push(Gap {
+                part,
+                cause,
+                may_pass: true,
+            });
         }
     }
 

@@ -19,6 +19,7 @@ pub struct PullRequest {
     head_ref_oid: CommitId,
     state: String,
     is_draft: bool,
+    pub(super) created_at: Timestamp,
     closed_at: Option<Timestamp>,
     mergeable: String,
     pub(super) head_repository: FullName,

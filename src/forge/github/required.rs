@@ -104,12 +104,6 @@ impl<'a> Requirement<'a> {
         }
     }
 
-    pub fn name(self) -> &'a str {
-        match self {
-            Self::Check { name, .. } | Self::Workflow(name) => name,
-        }
-    }
-
     /// Whether `check` is what is required, whatever its state. What the token may not see is
     /// given the benefit of the doubt.
     pub fn is_met_by(self, check: &Check) -> bool {

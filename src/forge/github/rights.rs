@@ -10,10 +10,13 @@ use serde::Deserialize;
 
 use super::client::Client;
 use super::repository::{Repository, is_name};
+use crate::forge::error::ForgeError;
 
-/// How many logins are looked up. Outsiders get few, so that they cannot crowd the others out.
+/// How many logins are looked up, of members and of outsiders each.
 const MAX_LOOKUPS: usize = 25;
-const MAX_OUTSIDER_LOOKUPS: usize = 5;
+
+/// By login. `None` where GitHub would not say.
+type Known = RefCell<HashMap<String, Option<bool>>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,8 +27,8 @@ struct Permission {
 pub struct Rights {
     /// Whether the token is an app's.
     sees_no_private_members: bool,
-    /// `None` where GitHub would not say.
-    known: RefCell<HashMap<String, Option<bool>>>,
+    members: Known,
+    outsiders: Known,
 }
 
 pub fn permission_path(at: &Repository, login: &str) -> Option<String> {
@@ -36,36 +39,49 @@ impl Rights {
     pub fn new(sees_no_private_members: bool) -> Self {
         Self {
             sees_no_private_members,
-            known: RefCell::default(),
+            members: Known::default(),
+            outsiders: Known::default(),
         }
     }
 
+    /// Fails only for what may pass, such as an outage.
     pub fn can_push(
         &self,
         client: &Client,
         at: &Repository,
         login: &str,
         association: &str,
-    ) -> Option<bool> {
+    ) -> Result<Option<bool>, ForgeError> {
         match association {
-            "OWNER" => Some(true),
-            "MEMBER" | "COLLABORATOR" => self.look_up(client, at, login, MAX_LOOKUPS),
+            "OWNER" => Ok(Some(true)),
+            "MEMBER" | "COLLABORATOR" => look_up(client, at, login, &self.members),
             _ if self.sees_no_private_members => {
-                let found = self.look_up(client, at, login, MAX_OUTSIDER_LOOKUPS);
-                Some(found == Some(true))
+                let found = look_up(client, at, login, &self.outsiders)?;
+                Ok(Some(found == Some(true)))
             }
-            _ => Some(false),
+            _ => Ok(Some(false)),
         }
     }
+}
 
-    fn look_up(&self, client: &Client, at: &Repository, login: &str, most: usize) -> Option<bool> {
-        let mut known = self.known.borrow_mut();
-        if !known.contains_key(login) && known.len() < most {
+fn look_up(
+    client: &Client,
+    at: &Repository,
+    login: &str,
+    known: &Known,
+) -> Result<Option<bool>, ForgeError> {
+    let mut known = known.borrow_mut();
+    if !known.contains_key(login)
+        && known.len() < MAX_LOOKUPS
+        && let Some(path) = permission_path(at, login)
+    {
+        let can_push = match client.get::<Permission>(&path) {
+            Ok(found) => Some(matches!(&*found.permission, "admin" | "write")),
+            Err(error) if error.is_transient() => return Err(error),
             // GitHub answers only those who can push themselves.
-            let found = client.get::<Permission>(&permission_path(at, login)?).ok();
-            let can_push = found.map(|found| matches!(&*found.permission, "admin" | "write"));
-            known.insert(login.to_owned(), can_push);
-        }
-        *known.get(login)?
+            Err(_) => None,
+        };
+        known.insert(login.to_owned(), can_push);
     }
+    Ok(known.get(login).copied().flatten())
 }

@@ -118,12 +118,11 @@ impl Context {
             };
             (source, name, state_of(&self.state, ""), None)
         } else {
-            let times = self.started_at.zip(self.completed_at);
             let source = Source::Job {
                 id: self.database_id,
                 app: self.check_suite.app.slug.clone(),
                 app_id: self.check_suite.app.database_id,
-                seconds: times.map_or(0, |(start, end)| end.duration_since(start).as_secs()),
+                times: self.started_at.zip(self.completed_at),
             };
             let state = state_of(&self.status, &self.conclusion);
             (source, &self.name, state, self.run())

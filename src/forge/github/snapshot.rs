@@ -14,7 +14,7 @@ use super::response::{Oid, Page, Problem};
 use super::rollup::Commit;
 use super::terms::TERMS;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Base, Issue, Part};
+use crate::forge::model::{Base, Issue, Omission, Part};
 use crate::ids::{BranchName, CommitId};
 
 const BASE: &str = concat!(
@@ -308,6 +308,16 @@ impl Snapshot {
         let mut discussions = pull.iter().map(|pull| &pull.discussion);
         if discussions.any(|all| all.is_cut_short(snapshot.committed_at, question.all_reviews)) {
             snapshot.add_gap(Part::PullRequest, "the list of reviews is cut short");
+        }
+        let mut pulls = node
+            .branch
+            .iter()
+            .map(|branch| &branch.associated_pull_requests);
+        if pulls.any(|pulls| pulls.total_count > 1) {
+            snapshot.shortfall.omissions.push(Omission {
+                what: "The branch's older open pull requests",
+                cause: "Maestro reads only the newest.".to_owned(),
+            });
         }
         match pull {
             Some(pull) if !pull.is_open() => snapshot.closed_pulls.push(pull),

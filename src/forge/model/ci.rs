@@ -25,8 +25,10 @@ pub enum Silence {
     Total,
     /// Only other services have.
     OthersReported,
-    /// By its own filters, none of that CI applies to this commit.
+    /// None of that CI applies to this branch.
     NotTriggered,
+    /// Some does, but not to the files that were changed.
+    FilteredOut,
 }
 
 /// One job or status on a commit.

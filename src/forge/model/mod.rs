@@ -11,7 +11,7 @@ mod status;
 mod terms;
 mod waiting;
 
-pub use checkout::Checkout;
+pub use checkout::{Checkout, File};
 pub use ci::{Annotation, Base, CheckState, Ci, CiCheck, Failure, JobLog, Locator, Silence};
 pub use pull_request::{
     Author, ChangeRequest, ClosedPullRequest, Comment, Dequeued, Mergeability, PullRequest, Thread,

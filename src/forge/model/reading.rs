@@ -13,7 +13,7 @@ pub struct Reading {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Loss {
-    /// Whether the gate cannot say `done` without it.
+    /// Whether its lack can keep the gate from a verdict.
     pub is_serious: bool,
     /// The command that mends it.
     pub fix: &'static str,

@@ -29,6 +29,8 @@ pub struct Query<'a> {
 /// What a forge knows about a commit and its branch at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct ChangeStatus {
+    /// The forge's own name for the repository that is pushed to.
+    pub project: String,
     /// The commit that the answer is about. For a [`TestMerge`] it is the commit that was merged.
     pub head: CommitId,
     /// Its committer's date. What reviewers said before then was about earlier work.
@@ -73,6 +75,8 @@ pub struct ProjectBranch {
 pub struct Gap {
     pub part: Part,
     pub cause: String,
+    /// Whether it comes of an outage or a rate limit, so that another look is worth it.
+    pub may_pass: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -9,8 +9,9 @@ use crate::untrusted::safe::SafeText;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pending {
     Nothing,
-    /// Only whether the pull request conflicts. That is worth one more look, but no wait.
-    Merge,
+    /// Only whether the pull request conflicts, or a part that an outage took. That is worth one
+    /// more look, but no wait.
+    SecondLook,
     /// Checks that should exist have not appeared yet.
     Start,
     /// The names of the checks that are running.

@@ -93,7 +93,7 @@ impl Schedule {
         let usual = self.usual_pause();
         (self.answered, self.errors_in_a_row) = (true, 0);
         let pace = match awaited.pending {
-            Pending::Nothing | Pending::Merge => return Next::End,
+            Pending::Nothing | Pending::SecondLook => return Next::End,
             Pending::Start if waited >= GRACE => return Next::End,
             _ if waited >= self.limit => return Next::End,
             Pending::Review if waited >= PROMPT_REVIEWS => SLOW_PAUSE,

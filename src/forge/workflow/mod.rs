@@ -6,14 +6,23 @@ mod yaml;
 
 use self::filter::Filter;
 use self::yaml::{Document, Node};
+use crate::forge::model::File;
 use crate::untrusted::head;
 
 /// A longer name is cut short in a check's.
 const MAX_NAME_BYTES: usize = 80;
 
+/// In a check's name, it stands between a job and the job of a workflow that it calls.
+const CALL_MARK: &str = " / ";
+
 pub struct Workflows {
     /// `None` for a file that cannot be read.
-    files: Vec<Option<Document>>,
+    files: Vec<Option<Workflow>>,
+}
+
+struct Workflow {
+    path: String,
+    document: Document,
     tolerated: Vec<ToleratedJob>,
 }
 
@@ -21,6 +30,8 @@ pub struct Workflows {
 pub struct Event<'a> {
     /// As `on:` has it, such as `push`.
     pub name: &'static str,
+    /// What it may count as for `types:`.
+    pub types: &'a [&'a str],
     /// What `branches:` is matched with, if it is known.
     pub branch: Option<&'a str>,
     /// What `paths:` is matched with, if it is known.
@@ -46,19 +57,12 @@ struct ToleratedJob {
 impl Workflows {
     /// `None` stands for files that could not be had.
     #[must_use]
-    pub fn parse(texts: Option<Vec<String>>) -> Self {
-        let files: Vec<_> = match texts {
-            Some(texts) => texts.iter().map(|text| Document::parse(text)).collect(),
+    pub fn parse(files: Option<Vec<File>>) -> Self {
+        let files = match files {
+            Some(files) => files.into_iter().map(Workflow::parse).collect(),
             None => vec![None],
         };
-        let roots = files.iter().flatten().filter_map(Document::root);
-        let jobs = roots
-            .filter_map(|root| root.get("jobs"))
-            .flat_map(Node::entries);
-        Self {
-            tolerated: jobs.filter_map(ToleratedJob::of).collect(),
-            files,
-        }
+        Self { files }
     }
 
     #[must_use]
@@ -69,33 +73,59 @@ impl Workflows {
     #[must_use]
     pub fn start_on(&self, event: &Event) -> bool {
         self.files.iter().any(|file| match file {
-            Some(document) => {
-                let on = document.root().and_then(|root| root.get("on"));
-                on.is_some_and(|on| starts(on, event))
-            }
+            Some(workflow) => workflow.on().is_some_and(|on| starts(on, event)),
             None => true,
         })
     }
 
-    /// For the job behind the check of this name.
+    /// For the job behind the check of this name, in a run of the file at `path`, if that is known.
     #[must_use]
-    pub fn tolerance(&self, check: &str) -> Tolerance {
-        let jobs = self.tolerated.iter();
+    pub fn tolerance(&self, path: Option<&str>, check: &str) -> Tolerance {
+        let is_called = check.contains(CALL_MARK);
+        let may_hold_it = |workflow: &&Workflow| {
+            path.is_none_or(|path| path == workflow.path)
+                || (is_called
+                    && workflow
+                        .on()
+                        .is_some_and(|on| has_event(on, "workflow_call")))
+        };
+        let workflows = self.files.iter().flatten().filter(may_hold_it);
+        let jobs = workflows.flat_map(|workflow| &workflow.tolerated);
         let tolerances = jobs.map(|job| job.tolerance_for(check));
         tolerances.max().unwrap_or(Tolerance::Never)
     }
 }
 
+impl Workflow {
+    fn parse(File { path, text }: File) -> Option<Self> {
+        let document = Document::parse(&text)?;
+        let jobs = document.root().and_then(|root| root.get("jobs"));
+        let jobs = jobs.into_iter().flat_map(Node::entries);
+        Some(Self {
+            path,
+            tolerated: jobs.filter_map(ToleratedJob::of).collect(),
+            document,
+        })
+    }
+
+    fn on(&self) -> Option<Node<'_>> {
+        self.document.root()?.get("on")
+    }
+}
+
+fn has_event(on: Node, name: &str) -> bool {
+    on.get(name).is_some() || on.texts().contains(&name)
+}
+
 fn starts(on: Node, event: &Event) -> bool {
     let Some(filters) = on.get(event.name) else {
-        return on.texts().contains(&event.name);
+        return has_event(on, event.name);
     };
     let has = |keys: [&str; 2]| keys.iter().any(|key| filters.get(key).is_some());
     let (branches, paths) = (["branches", "branches-ignore"], ["paths", "paths-ignore"]);
     let is_only_for_tags = has(["tags", "tags-ignore"]) && !has(branches);
-    // That is the type of event which a push to a pull request is.
-    let types = filters.get("types");
-    if is_only_for_tags || types.is_some_and(|types| !types.texts().contains(&"synchronize")) {
+    let lacks_type = |types: Node| !types.texts().iter().any(|each| event.types.contains(each));
+    if is_only_for_tags || filters.get("types").is_some_and(lacks_type) {
         return false;
     }
     if event
@@ -135,8 +165,7 @@ impl ToleratedJob {
     }
 
     fn tolerance_for(&self, check: &str) -> Tolerance {
-        // A called workflow's job stands after its caller's.
-        let own_part = check.rsplit(" / ").next().unwrap_or(check);
+        let own_part = check.rsplit(CALL_MARK).next().unwrap_or(check);
         let mut rests = [check, own_part]
             .into_iter()
             .filter_map(|name| name.strip_prefix(&self.name));
@@ -156,7 +185,8 @@ mod tests {
     use super::*;
 
     fn workflow(text: &str) -> Workflows {
-        Workflows::parse(Some(vec![text.to_owned()]))
+        let (path, text) = ("ci.yml".to_owned(), text.to_owned());
+        Workflows::parse(Some(vec![File { path, text }]))
     }
 
     /// For a push of `docs/a.md` to `topic`.
@@ -164,6 +194,7 @@ mod tests {
         let paths = ["docs/a.md".to_owned()];
         workflow(text).start_on(&Event {
             name: "push",
+            types: &[],
             branch: Some("topic"),
             paths: &|| Some(&paths),
         })
@@ -231,7 +262,11 @@ mod tests {
             ("Test (nightly)", Tolerance::Perhaps),
             ("Lint linux", Tolerance::Perhaps),
         ] {
-            assert_eq!(workflows.tolerance(check), tolerance, "{check}");
+            assert_eq!(workflows.tolerance(None, check), tolerance, "{check}");
+            assert_eq!(
+                workflows.tolerance(Some("other.yml"), check),
+                Tolerance::Never
+            );
         }
     }
 }

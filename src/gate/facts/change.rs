@@ -8,12 +8,14 @@ use super::subject::{Provenance, Subject};
 use super::work_tree::WorkTree;
 use super::{activity, stray};
 use crate::forge::Forge;
-use crate::forge::model::{Base, ChangeStatus, CheckState, CiCheck, ClosedPullRequest, Silence};
+use crate::forge::model::{
+    Base, ChangeStatus, CheckState, CiCheck, ClosedPullRequest, Gap, Part, Silence,
+};
 use crate::gate::settings::keys::Scope;
 use crate::untrusted::safe::SafeText;
 
 /// How many of the session's earlier pushes are searched for CI, at a query each.
-const MAX_EARLIER_PUSHES: usize = 3;
+const MAX_EARLIER_PUSHES: usize = 5;
 
 pub struct Completion<'a> {
     pub tree: &'a WorkTree<'a>,
@@ -25,9 +27,10 @@ pub struct Completion<'a> {
 }
 
 impl Completion<'_> {
-    /// What `earlier`, from the last poll, has explained is not asked about again.
+    /// A failure that `earlier`, from the last poll, has explained is not asked about again.
     pub fn complete(&self, mut status: ChangeStatus, earlier: Option<ChangeFacts>) -> ChangeFacts {
         let settings = self.tree.settings;
+        let has_earlier_checks = self.adopt_earlier_checks(&mut status);
         let ci = &mut status.ci;
         let is_ignored = |check: &mut CiCheck| settings.ignores_check(&check.name);
         let ignored_checks = ci.checks.extract_if(.., is_ignored).collect();
@@ -50,24 +53,18 @@ impl Completion<'_> {
             git_says_pushed: self.git_says_pushed || is_test_merge,
             diagnoses: HashMap::new(),
             ignored_checks,
-            earlier_checks: None,
+            has_earlier_checks,
             heard: self.heard.clone(),
             status,
         };
         if let Some(earlier) = earlier {
             change.diagnoses = earlier.diagnoses;
-            change.earlier_checks = earlier.earlier_checks;
         }
         if change.is_subject_to_ci() {
             change.stray = stray::find(self.tree, self.subject, &change.status);
         }
         if change.is_subject_to_ci() && settings.ci_check_block {
             self.diagnose_new_failures(&mut change);
-            if change.status.ci.silence == Some(Silence::NotTriggered)
-                && change.earlier_checks.is_none()
-            {
-                change.earlier_checks = self.earlier_checks(&change.status);
-            }
         }
         change
     }
@@ -91,28 +88,47 @@ impl Completion<'_> {
         }
     }
 
-    /// The checks of the session's last push to the branch that had any. A push that starts no CI
-    /// must not hide how those ended. `None` if they cannot be had.
-    fn earlier_checks(&self, status: &ChangeStatus) -> Option<Vec<CiCheck>> {
-        if self.tree.context.asks_forge_once {
-            return None;
+    /// A push that changes no file that CI cares for must not hide how CI ended on the one before.
+    /// Adds the checks of the session's last push that had any, and returns whether there was one.
+    fn adopt_earlier_checks(&self, status: &mut ChangeStatus) -> bool {
+        let (Some(local), Some(branch)) = (self.subject.tip.branch, &status.branch) else {
+            return false;
+        };
+        if status.ci.silence != Some(Silence::FilteredOut)
+            || status.ci.cannot_start.is_some()
+            || !self.tree.settings.ci_check_block
+        {
+            return false;
         }
-        let pushed = activity::pushed_commits(self.tree, self.subject.tip.branch?);
+        let pushed = activity::pushed_commits(self.tree, local);
         let earlier = pushed.iter().rev().filter(|commit| **commit != status.head);
         for commit in earlier.take(MAX_EARLIER_PUSHES) {
             let base = Base {
-                project: &status.target.as_ref()?.project,
-                branch: status.branch.as_ref()?,
+                project: &status.project,
+                branch,
                 head: &status.head,
                 start: Some(commit),
             };
-            let mut checks = self.forge.base_checks(&base).ok()?;
-            checks.retain(|check| !self.tree.settings.ignores_check(&check.name));
-            if !checks.is_empty() {
-                return Some(checks);
+            match self.forge.base_checks(&base) {
+                Ok(checks) if !checks.iter().any(|check| check.is_native) => {}
+                Ok(checks) => {
+                    status
+                        .ci
+                        .checks
+                        .extend(checks.into_iter().filter(|check| check.is_native));
+                    return true;
+                }
+                Err(error) => {
+                    status.gaps.push(Gap {
+                        part: Part::Checks,
+                        cause: error.message(self.forge.terms().name),
+                        may_pass: error.is_transient(),
+                    });
+                    return false;
+                }
             }
         }
-        Some(Vec::new())
+        false
     }
 
     /// The one that holds HEAD, and of several a merged one. An open pull request outranks them all.

@@ -2,7 +2,7 @@
 
 use super::subject::Subject;
 use super::work_tree::WorkTree;
-use crate::forge::model::{Checkout, Query};
+use crate::forge::model::{Checkout, File, Query};
 use crate::ids::{BranchName, CommitId};
 use crate::repo::{Commit, paths_of};
 
@@ -13,7 +13,6 @@ const MAX_BYTES: u64 = 4 << 20;
 pub struct GitCheckout<'a> {
     tree: &'a WorkTree<'a>,
     subject: &'a Subject<'a>,
-    name_on_remote: Option<BranchName>,
     commit: Option<Commit>,
 }
 
@@ -23,7 +22,6 @@ impl<'a> GitCheckout<'a> {
         Self {
             tree,
             subject,
-            name_on_remote: subject.tip.branch.map(|branch| tree.name_on_remote(branch)),
             commit: described.unwrap_or_default().pop(),
         }
     }
@@ -39,7 +37,7 @@ impl<'a> GitCheckout<'a> {
             checkout: self,
             head: tip.commit,
             committed_at: jiff::Timestamp::from_second(seconds).unwrap_or_default(),
-            branch: self.name_on_remote.as_ref(),
+            branch: self.subject.name_on_remote.as_ref(),
             tracked_ref: tip.branch.and_then(|branch| config.tracked_ref(branch)),
             wants_issues: settings.open_issues_block,
             wants_comments: settings.review_feedback_block,
@@ -50,6 +48,7 @@ impl<'a> GitCheckout<'a> {
     /// Where the branch was on the remote before it got to the commit.
     fn replaced(&self) -> Option<CommitId> {
         let tracking = self
+            .subject
             .name_on_remote
             .as_ref()?
             .to_tracking_ref(self.subject.remote);
@@ -81,17 +80,22 @@ impl<'a> GitCheckout<'a> {
 }
 
 impl Checkout for GitCheckout<'_> {
-    fn files_in(&self, folder: &str, endings: &[&str]) -> Option<Vec<String>> {
+    fn files_in(&self, folder: &str, endings: &[&str]) -> Option<Vec<File>> {
         let repo = self.tree.repo;
         let mut blobs = repo.blobs_in(self.subject.tip.commit, folder).ok()?;
         blobs.retain(|blob| endings.iter().any(|ending| blob.path.ends_with(ending)));
         if blobs.len() > MAX_FILES || blobs.iter().map(|blob| blob.bytes).sum::<u64>() > MAX_BYTES {
             return None;
         }
-        blobs
-            .iter()
-            .map(|blob| repo.blob_text(&blob.id).ok())
-            .collect()
+        let mut files = Vec::new();
+        for blob in blobs {
+            let text = repo.blob_text(&blob.id).ok()?;
+            files.push(File {
+                path: blob.path,
+                text,
+            });
+        }
+        Some(files)
     }
 
     fn pushed_paths(&self) -> Option<Vec<String>> {

@@ -2,7 +2,6 @@
 //! that fails leaves the failure standing.
 
 use std::collections::{HashMap, HashSet};
-use std::mem::discriminant;
 
 use super::model::Diagnosis;
 use crate::forge::model::{Annotation, CheckState, CiCheck, Failure};
@@ -23,32 +22,46 @@ pub fn diagnose(
     let (inherited, own): (Vec<&CiCheck>, Vec<&CiCheck>) = failed
         .iter()
         .partition(|check| on_base.iter().any(|other| is_same_failure(check, other)));
-    // A job that runs both for a push and for its pull request fails twice in the same way.
-    let mut names = HashSet::new();
-    let distinct = own.iter().filter(|check| names.insert(&check.name));
-    let examined: Vec<&CiCheck> = distinct.take(MAX_JOBS).copied().collect();
-
+    let names: HashSet<&String> = own.iter().map(|check| &check.name).collect();
+    let share = EVIDENCE_BYTES / names.len().clamp(1, MAX_JOBS);
     let mut diagnoses = HashMap::new();
-    for &check in &examined {
-        let share = EVIDENCE_BYTES / examined.len();
-        diagnoses.insert(check.clone(), examine(check, share, forge));
+    // A job that runs both for a push and for its pull request fails twice in the same way.
+    let mut quoted = HashSet::new();
+    for &check in &own {
+        if diagnoses.len() < MAX_JOBS && !quoted.contains(&check.name) {
+            let found = examine(check, share, forge);
+            if matches!(found, Diagnosis::Fixable(_)) {
+                quoted.insert(&check.name);
+            }
+            diagnoses.insert(check.clone(), found);
+        }
     }
-    // Billing stops all of an account's jobs alike, and runners tend to be lost together. So a
-    // cause that all the examined jobs share explains the unexamined ones too.
-    let first = examined.first().map(|check| diagnoses[*check].clone());
-    let shared = first.filter(|first| {
-        let is_alike = |other| discriminant(other) == discriminant(first);
-        !matches!(first, Diagnosis::Fixable(_)) && diagnoses.values().all(is_alike)
-    });
+    let examined = diagnoses.clone();
     for check in own {
-        let assumed = shared.clone().filter(|_| check.is_native);
-        let assumed = assumed.unwrap_or(Diagnosis::Fixable(SafeText::default()));
-        diagnoses.entry(check.clone()).or_insert(assumed);
+        diagnoses
+            .entry(check.clone())
+            .or_insert_with(|| assume(check, &examined));
     }
     for check in inherited {
         diagnoses.insert(check.clone(), Diagnosis::FailsOnBase);
     }
     diagnoses
+}
+
+/// For a check that there was no room to examine. Billing stops all of an account's jobs alike, and
+/// the runners of one run tend to be lost together.
+fn assume(check: &CiCheck, examined: &HashMap<CiCheck, Diagnosis>) -> Diagnosis {
+    if check.is_native && examined.values().all(|found| *found == Diagnosis::Billing) {
+        return Diagnosis::Billing;
+    }
+    let is_lost = |found: &Diagnosis| matches!(found, Diagnosis::RunnerLost(_));
+    let sibling = examined
+        .iter()
+        .find(|(other, _)| other.locator.run == check.locator.run);
+    match sibling {
+        Some((_, found)) if examined.values().all(is_lost) => found.clone(),
+        _ => Diagnosis::Fixable(SafeText::default()),
+    }
 }
 
 /// Whether `check` is a service's refusal to work until a person allows it, as previews of a fork

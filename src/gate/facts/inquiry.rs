@@ -16,7 +16,7 @@ use crate::repo;
 use crate::untrusted::safe::SafeText;
 
 /// A forge may only start to work out whether a pull request conflicts when it is first asked.
-const MERGE_PAUSE: Duration = Duration::from_secs(2);
+const SECOND_LOOK_PAUSE: Duration = Duration::from_secs(2);
 
 /// How long to go on polling, and for what.
 pub struct Wait<'a> {
@@ -63,19 +63,28 @@ pub fn gather(
     Ok(())
 }
 
-/// Fills in `facts.forge` if HEAD has been pushed to another remote than that of its open pull
-/// request. Returns whether it has.
+/// Where `asked` has shown no pull request, looks for an open one that HEAD has missed. If there is
+/// one, the answer about it takes the place of the last step's.
 pub fn gather_left_pull_request(
     tree: &WorkTree,
+    asked: Option<&Subject>,
     facts: &mut TreeFacts,
-) -> Result<bool, repo::Error> {
-    let Some(subject) = Subject::on_former_remote(tree) else {
-        return Ok(false);
+) -> Result<(), repo::Error> {
+    let has_pull_request =
+        |change: &ChangeFacts| change.status.pull_request.is_some() || change.closed.is_some();
+    if !tree.settings.unpushed_commits_block
+        || facts.forge.left_branch.is_some()
+        || facts.forge.change.as_ref().is_some_and(has_pull_request)
+    {
+        return Ok(());
+    }
+    let Some(subject) = Subject::left_behind(tree, asked) else {
+        return Ok(());
     };
     if subject.tip.branch.is_some_and(stray::is_long_lived)
         || !subject.is_pushed(tree, &facts.local)?
     {
-        return Ok(false);
+        return Ok(());
     }
     let began = Instant::now();
     let once = Wait {
@@ -85,12 +94,20 @@ pub fn gather_left_pull_request(
     let (name, found) = ask(tree, &subject, &once, &BTreeSet::new(), true);
     let is_left =
         |change: &ChangeFacts| change.stray.is_some() && change.status.pull_request.is_some();
-    if !found.change.as_ref().is_some_and(is_left) {
-        return Ok(false);
+    if found.change.as_ref().is_some_and(is_left) {
+        let earlier = facts
+            .steps
+            .pop()
+            .map_or(Duration::ZERO, |step| step.duration);
+        facts.record_step(
+            Step::Forge,
+            name,
+            StepState::Complete,
+            earlier + began.elapsed(),
+        );
+        facts.forge = found;
     }
-    facts.record_step(Step::Forge, name, StepState::Complete, began.elapsed());
-    facts.forge = found;
-    Ok(true)
+    Ok(())
 }
 
 /// The forge's name, and what its token can read.
@@ -172,7 +189,7 @@ fn watch(
     let start = Instant::now();
     let time_left = context.deadline.saturating_duration_since(start);
     let mut looks = forge::Wait::new(wait.limit, time_left, fastrand::u64(..));
-    let mut may_ask_about_merge = time_left > 2 * MERGE_PAUSE && context.forge_patience.is_none();
+    let mut may_look_again = time_left > 2 * SECOND_LOOK_PAUSE && context.forge_patience.is_none();
     let mut has_waited = false;
     loop {
         let query = || {
@@ -181,15 +198,15 @@ fn watch(
             Ok(awaited(change.insert(completed), wait, tree.settings))
         };
         let turn = looks.look(forge, query, || start.elapsed());
-        let is_about_merge = looks.pending() == Ok(&Pending::Merge);
+        let wants_second_look = looks.pending() == Ok(&Pending::SecondLook);
         let pause = match turn {
             Turn::Pause(pause) => pause,
-            Turn::Over if may_ask_about_merge && is_about_merge => MERGE_PAUSE,
+            Turn::Over if may_look_again && wants_second_look => SECOND_LOOK_PAUSE,
             Turn::Over => return looks.pending().map(drop).map_err(Clone::clone),
         };
-        may_ask_about_merge &= !is_about_merge;
+        may_look_again &= !wants_second_look;
         let awaited = in_words(looks.pending(), forge.terms().name);
-        if !has_waited && !is_about_merge {
+        if !has_waited && !wants_second_look {
             has_waited = true;
             (context.on_wait)(&format!("Waiting for {awaited}."));
         }

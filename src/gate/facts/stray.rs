@@ -23,13 +23,12 @@ const LONG_LIVED: [&str; 10] = [
 /// For a commit that some remote has, and that no merged or closed pull request holds.
 pub fn find(tree: &WorkTree, subject: &Subject, status: &ChangeStatus) -> Option<Stray> {
     let branch = status.branch.as_ref()?;
-    let tip = status.tip.as_ref()?;
     if !subject.is_branch_tip || status.head != *subject.tip.commit {
         return None;
     }
     if let Some(pull) = &status.pull_request {
         // A pull request lags behind its branch for a moment.
-        if *tip == status.head {
+        if *status.tip.as_ref()? == status.head {
             return None;
         }
         return missed(tree, subject, branch, pull);
@@ -45,10 +44,13 @@ pub fn find(tree: &WorkTree, subject: &Subject, status: &ChangeStatus) -> Option
     let last = ended
         .filter(|pull| continues(tree, subject, pull))
         .max_by_key(|pull| pull.closed_at)?;
-    let has_landed = tree
-        .default_tips()
-        .any(|tip| tree.repo.is_ancestor(&status.head, tip));
-    (!has_landed).then(|| Stray::After(last.clone()))
+    let adds_nothing = |default: &CommitId| {
+        let fork_point = tree.repo.merge_base(&status.head, default);
+        let changes =
+            fork_point.and_then(|start| tree.repo.file_changes(&start, &status.head, &[]).ok());
+        changes.is_some_and(|changes| changes.is_empty())
+    };
+    (!tree.default_tips().any(adds_nothing)).then(|| Stray::After(last.clone()))
 }
 
 pub fn is_long_lived(branch: &BranchName) -> bool {
@@ -80,7 +82,7 @@ fn missed(
     {
         return None;
     }
-    if repo.describe(&[&pull.head]).unwrap_or_default().is_empty() {
+    if !is_here(tree, &pull.head) {
         return Some(Stray::Unfetched { remote });
     }
     Some(Stray::Diverged { remote })
@@ -98,7 +100,26 @@ fn continues(tree: &WorkTree, subject: &Subject, pull: &ClosedPullRequest) -> bo
                 .closed_at
                 .is_some_and(|end| entry.seconds < end.as_second())
     });
-    was_here_then || is_built_on(tree, subject.tip.commit, &pull.head)
+    let first = log
+        .first()
+        .map_or(subject.tip.commit, |entry| &entry.commit);
+    // A shallow clone may end short of the pull request. Then only a start on the default branch
+    // shows that this one is new.
+    let may_hide_it = || {
+        tree.repo.is_shallow()
+            && !is_here(tree, &pull.head)
+            && !tree
+                .default_tips()
+                .any(|tip| tree.repo.is_ancestor(first, tip))
+    };
+    was_here_then
+        || is_built_on(tree, subject.tip.commit, &pull.head)
+        || is_built_on(tree, first, &pull.head)
+        || may_hide_it()
+}
+
+fn is_here(tree: &WorkTree, commit: &CommitId) -> bool {
+    !tree.repo.describe(&[commit]).unwrap_or_default().is_empty()
 }
 
 /// A branch that was cut after the merge reaches `earlier` too, but only as a merge's second parent.

@@ -4,7 +4,7 @@ use super::activity;
 use super::model::{LocalWork, OwnPush};
 use super::work_tree::{Tip, WorkTree};
 use crate::forge;
-use crate::ids::CommitId;
+use crate::ids::{BranchName, CommitId};
 use crate::repo::{self, Snapshot};
 
 /// A branch, or a detached HEAD, whose remote may be on a forge.
@@ -12,7 +12,9 @@ pub struct Subject<'a> {
     pub tip: Tip<'a>,
     /// A remote's name, or a URL.
     pub remote: &'a str,
-    /// Its URL after `insteadOf` rewriting, then as it is configured.
+    /// The branch that is asked about there.
+    pub name_on_remote: Option<BranchName>,
+    /// The remote's URL after `insteadOf` rewriting, then as it is configured.
     pub urls: [String; 2],
     /// The forge that the form of those URLs suggests.
     pub forge_name: &'static str,
@@ -39,14 +41,16 @@ impl<'a> Subject<'a> {
         };
         let tip = branch_left_behind(tree, head).unwrap_or(head);
         let remote = config.push_remote(tip.branch);
-        remote
+        let mut subject = remote
             .and_then(|remote| Self::on(tree, tip, remote))
-            .ok_or_else(|| format!("there is no {} remote", forge::names()))
+            .ok_or_else(|| format!("there is no {} remote", forge::names()))?;
+        subject.name_on_remote = subject.pushed_as(tree).or(subject.name_on_remote);
+        Ok(subject)
     }
 
-    /// HEAD on another remote that has its branch at an older commit. `git push -u` elsewhere makes
-    /// git forget that remote, though a pull request may still be open there.
-    pub fn on_former_remote(tree: &'a WorkTree) -> Option<Self> {
+    /// HEAD's own branch on a remote that has it at another commit, unless that is what `asked` is.
+    /// A pull request may be open there, which a push elsewhere has left behind.
+    pub fn left_behind(tree: &'a WorkTree, asked: Option<&Subject>) -> Option<Self> {
         let Snapshot {
             status,
             config,
@@ -54,19 +58,26 @@ impl<'a> Subject<'a> {
             ..
         } = &tree.snapshot;
         let (branch, commit) = (status.branch.as_ref()?, status.head.as_ref()?);
-        let lags = |remote: &&str| {
-            Some(*remote) != config.push_remote(Some(branch))
-                && refs.default_branch(remote).as_ref() != Some(branch)
-                && refs
-                    .tracking_tip(remote, branch)
-                    .is_some_and(|tip| tip != commit)
-        };
         let tip = Tip {
             branch: Some(branch),
             commit,
         };
-        let mut remotes = config.remotes().into_iter().filter(lags);
-        remotes.find_map(|remote| Self::on(tree, tip, remote))
+        let lags = |other: &Self| {
+            let there = other
+                .name_on_remote
+                .as_ref()
+                .and_then(|name| refs.tracking_tip(other.remote, name));
+            let is_asked = |asked: &Subject| {
+                asked.remote == other.remote && asked.name_on_remote == other.name_on_remote
+            };
+            there.is_some_and(|there| there != commit)
+                && refs.default_branch(other.remote) != other.name_on_remote
+                && !asked.is_some_and(is_asked)
+        };
+        let remotes = config.remotes().into_iter();
+        remotes
+            .filter_map(|remote| Self::on(tree, tip, remote))
+            .find(lags)
     }
 
     fn on(tree: &WorkTree, tip: Tip<'a>, remote: &'a str) -> Option<Self> {
@@ -75,14 +86,40 @@ impl<'a> Subject<'a> {
             tip,
             remote,
             forge_name: forge::name_for(&urls)?,
+            name_on_remote: tip.branch.map(|branch| tree.name_on_remote(branch)),
             urls,
             is_branch_tip: true,
         })
     }
 
+    /// The branch that the commit was last pushed to, as with `HEAD:main`, if its own lacks it.
+    fn pushed_as(&self, tree: &WorkTree) -> Option<BranchName> {
+        let (refs, commit) = (&tree.snapshot.refs, self.tip.commit);
+        let own = self
+            .name_on_remote
+            .as_ref()
+            .and_then(|name| refs.tracking_tip(self.remote, name));
+        if own == Some(commit) {
+            return None;
+        }
+        let pushes = refs
+            .tracking_branches_at(self.remote, commit)
+            .filter_map(|name| {
+                let last = tree
+                    .repo
+                    .reflog(&name.to_tracking_ref(self.remote))
+                    .ok()?
+                    .pop()?;
+                last.is_push().then_some((last.seconds, name))
+            });
+        let (_, name) = pushes.max()?;
+        (!own.is_some_and(|own| tree.repo.is_ancestor(commit, own))).then_some(name)
+    }
+
     /// The commit that was pushed from this branch, whatever has been committed on top of it.
-    pub fn at_push(self, push: &'a OwnPush) -> Self {
+    pub fn at_push(self, tree: &WorkTree, push: &'a OwnPush) -> Self {
         Self {
+            name_on_remote: Some(tree.name_on_remote(&push.branch)),
             is_branch_tip: push.commit == *self.tip.commit,
             tip: Tip {
                 branch: Some(&push.branch),

@@ -116,7 +116,7 @@ pub fn of_forge(forge: &ForgeFacts, settings: &Settings) -> Vec<Remark> {
         }
         for Omission { what, cause } in &change.status.omissions {
             remarks.push(Remark::Note(text!(
-                "{what} could not be read, and the rest was judged without: {cause}",
+                "{what} could not be taken into account. {cause}",
                 what = *what,
                 cause = SafeText::redacted_line(&change.redactor, cause, 200)
             )));

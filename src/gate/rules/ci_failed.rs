@@ -64,6 +64,11 @@ fn failures(change: &ChangeFacts) -> Vec<Remark> {
     if let Some(names) = checks_where(change, |check| evidence_for(check).is_some()) {
         let checks = change.status.ci.checks.iter();
         let mut detail: Vec<SafeText> = checks.filter_map(evidence_for).cloned().collect();
+        if change.has_earlier_checks {
+            detail.push(text!(
+                "That is from an earlier push: the last one changed no file that starts CI."
+            ));
+        }
         detail.push(text!("Fix the cause, then commit and push."));
         let summary = text!("CI is failing: {names}", names);
         remarks.push(Remark::finding(summary, SafeText::join(&detail, "\n")));
@@ -86,6 +91,7 @@ fn lost_runners(change: &ChangeFacts) -> Option<Remark> {
             detail.push(rerun.clone());
         }
     }
+    detail.push(text!("If the token may not do that, push an empty commit."));
     let summary = text!("CI lost its runner: {names}", names);
     Some(Remark::finding(summary, SafeText::join(&detail, "\n")))
 }
@@ -187,7 +193,11 @@ fn absent(change: &ChangeFacts) -> Option<Remark> {
         )));
     }
     Some(match ci.silence? {
-        Silence::NotTriggered => not_triggered(change),
+        Silence::NotTriggered | Silence::FilteredOut if !ci.checks.is_empty() => return None,
+        Silence::NotTriggered | Silence::FilteredOut => Remark::Note(text!(
+            "No CI ran on this commit: no {workflow} applies to its push.",
+            workflow
+        )),
         // No run could ever end as `done` otherwise.
         Silence::Total if ci.cannot_start.is_some() => {
             Remark::Note(text!("No CI ran on this commit.{why}", why))
@@ -202,22 +212,4 @@ fn absent(change: &ChangeFacts) -> Option<Remark> {
             why
         )),
     })
-}
-
-fn not_triggered(change: &ChangeFacts) -> Remark {
-    let workflow = change.terms.workflow;
-    let earlier = change.earlier_checks.iter().flatten();
-    let unsettled = earlier.filter(|check| !check.state.is_fine());
-    let names = listed(change, unsettled.map(|check| check.name.as_str()));
-    if names.is_empty() {
-        return Remark::Note(text!(
-            "No CI ran on this commit: no {workflow} applies to its push.",
-            workflow
-        ));
-    }
-    Remark::Unverified(text!(
-        "No {workflow} applies to the last push, and these have not passed on an earlier one: {names}",
-        workflow,
-        names
-    ))
 }

@@ -23,8 +23,10 @@ pub fn pending(
     if let Some(pending) = pending_checks(change, settings) {
         return pending;
     }
-    if settings.review_feedback_block && change.mergeability() == Mergeability::Unknown {
-        return Pending::Merge;
+    if change.status.gaps.iter().any(|gap| gap.may_pass)
+        || (settings.review_feedback_block && change.mergeability() == Mergeability::Unknown)
+    {
+        return Pending::SecondLook;
     }
     Pending::Nothing
 }

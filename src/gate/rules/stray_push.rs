@@ -89,7 +89,7 @@ pub fn too_late(change: &ChangeFacts) -> Option<Remark> {
             noun = change.terms.pull_request
         ),
         text!(
-            "Bring the branch up to date with its base, then open one: {command}",
+            "Bring the branch up to date with its base and push it, then open one: {command}",
             command = change.terms.open_command
         ),
     ))

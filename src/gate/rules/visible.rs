@@ -12,7 +12,7 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?msx)
           (?<code> ^[\x20>]* ``` [^`\n]* $ .*? (?: ^[\x20>]* ``` | \z ) | ^[\x20>]* ~~~ .*? (?: ^[\x20>]* ~~~ | \z )
                  | `` [^\n]+? `` | ` [^`\n]+ ` )
-        | <!-- .*? (?: --> | \z )
+        | ^ \x20* <!-- .*? (?: --> | \z ) | <!-- (?: [^\n] | \n [^\r\n] )*? -->
         | ^ \[ [^\]\n]+ \]: \x20* (?: \# | <> ) \x20 [^\n]*
         | (?<start> <(?i-u:details) (?<attributes> \s [^<>]* )? > )
         | (?<end> </(?i-u:details) \s* > )";
@@ -79,7 +79,8 @@ mod tests {
             ("<details>\n```\n</details>\n```\nA</details>B", "B"),
             ("<details><!-- </details> -->A</details>B", "B"),
             ("A<details>B", "A"),
-            ("A<!-- B", "A"),
+            ("A\n<!-- B", "A"),
+            ("A <!-- B\n\nC --> D", "A <!-- B\n\nC --> D"),
             ("[//]: # (A)\nB", "B"),
             ("<details>A<!-- B --></details>", "A"),
             ("<!-- A -->", ""),

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use std::time::{Duration, Instant};
 
 use maestro::Cancel;
-use maestro::internal::forge::model::{Awaited, Base, CheckState, Checkout, Pending, Query};
+use maestro::internal::forge::model::{Awaited, Base, CheckState, Checkout, File, Pending, Query};
 use maestro::internal::forge::{
     BranchName, Caller, CommitId, Forge, ForgeError, Turn, Wait, connect,
 };
@@ -247,8 +247,9 @@ fn ask(forge: &dyn Forge, head: &CommitId) -> Result<(Awaited, bool), ForgeError
 struct OneWorkflow;
 
 impl Checkout for OneWorkflow {
-    fn files_in(&self, _: &str, _: &[&str]) -> Option<Vec<String>> {
-        Some(vec!["on: push".to_owned()])
+    fn files_in(&self, _: &str, _: &[&str]) -> Option<Vec<File>> {
+        let (path, text) = (".github/workflows/ci.yml".to_owned(), "on: push".to_owned());
+        Some(vec![File { path, text }])
     }
 
     fn pushed_paths(&self) -> Option<Vec<String>> {

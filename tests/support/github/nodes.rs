@@ -90,7 +90,7 @@ pub fn status(context: &str, state: &str) -> Value {
 /// Number 42, from `topic` into `main`. Its head follows the branch unless it is set.
 pub fn pull() -> Value {
     json!({
-        "id": "PR_42", "number": 42, "state": "OPEN", "isDraft": false, "headRefOid": null,
+        "id": "PR_42", "number": 42, "state": "OPEN", "createdAt": now(), "isDraft": false, "headRefOid": null,
         "url": format!("https://github.com/{REPOSITORY}/pull/42"), "mergeable": "MERGEABLE",
         "baseRepository": {"nameWithOwner": REPOSITORY},
         "baseRef": {"name": "main", "refUpdateRule": null, "rules": []}, "timelineItems": [],

@@ -42,8 +42,8 @@ pub struct ChangeFacts {
     pub diagnoses: HashMap<CiCheck, Diagnosis>,
     /// Those that `ignore_checks` has taken out of `status`.
     pub ignored_checks: Vec<CiCheck>,
-    /// Where HEAD starts no CI: the checks of the session's last push that did.
-    pub earlier_checks: Option<Vec<CiCheck>>,
+    /// Whether HEAD starts no CI, and `status` has the checks of the session's last push that did.
+    pub has_earlier_checks: bool,
     /// The ids of the comments that the agent has been given, and has stopped after.
     pub heard: BTreeSet<String>,
 }
