@@ -3,6 +3,7 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use support::github::fleet::{Fleet, Outcome, timed_queries};
@@ -35,7 +36,7 @@ fn agents_an_hour(fleet: Fleet) -> u32 {
     carried
 }
 
-fn main() {
+fn main() -> ExitCode {
     let probing = Fleet::hundred();
     let without_probes = Fleet {
         can_probe: false,
@@ -68,5 +69,10 @@ fn main() {
             outcome.requests_left,
             agents_an_hour(fleet),
         );
+    }
+    if serves_all(probing, &probing.run()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
     }
 }

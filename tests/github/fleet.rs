@@ -22,6 +22,21 @@ fn a_hundred_agents_on_a_jobs_token_all_get_their_verdict_and_leave_the_reserve(
     assert!(outcome.delays[99] <= Duration::from_secs(36), "{outcome:?}");
 }
 
+/// So many failures within seconds run into a secondary limit, which is sat out.
+#[test]
+fn so_they_do_where_all_fail_and_need_evidence() {
+    let fleet = Fleet {
+        one_failure_in: 1,
+        ..Fleet::hundred()
+    };
+    let outcome = fleet.run();
+    assert_eq!(outcome.delays.len(), 100);
+    assert!(
+        outcome.points_left.min(outcome.requests_left) >= 200,
+        "{outcome:?}"
+    );
+}
+
 #[test]
 fn so_they_do_where_the_token_may_not_probe() {
     let fleet = Fleet {
@@ -51,7 +66,7 @@ fn one_agent_hears_of_a_failed_job_no_later_than_by_timed_queries() {
         let alone = Fleet {
             agents: 1,
             hourly: 5000,
-            fails_after: Some(Duration::from_secs(seconds)),
+            fails_after: Duration::from_secs(seconds),
             ..Fleet::hundred()
         };
         let timed = Fleet {
@@ -66,7 +81,7 @@ fn one_agent_hears_of_a_failed_job_no_later_than_by_timed_queries() {
 fn a_lone_job_hears_of_a_failed_job_before_its_run_ends() {
     let alone = Fleet {
         agents: 1,
-        fails_after: Some(CI / 4),
+        fails_after: CI / 4,
         ..Fleet::hundred()
     };
     assert!(alone.run().delays[0] <= Duration::from_secs(36));

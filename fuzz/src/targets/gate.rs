@@ -133,14 +133,20 @@ pub fn workflow(input: &[u8]) {
     let paths = ["src/lib.rs".to_owned(), "docs/a b.md".to_owned()];
     let read = |content: &[u8]| {
         let text = String::from_utf8_lossy(content).into_owned();
-        let workflows = Workflows::parse(Some(vec![File { path: String::new(), text }]));
+        let workflows = Workflows::parse(Some(vec![File {
+            path: String::new(),
+            text,
+        }]));
         let push = Event {
             name: "push",
             types: &[],
             branch: Some("topic"),
             paths: &|| Some(&paths),
         };
-        (workflows.start_on(&push), workflows.tolerance(None, "test (a)"))
+        (
+            workflows.start_on(&push),
+            workflows.tolerance(None, "test (a)"),
+        )
     };
     let found = read(input);
     // To YAML, a carriage return alone ends a line too.

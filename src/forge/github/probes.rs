@@ -18,7 +18,7 @@ use crate::ids::CommitId;
 
 /// Probes stop at this many requests left. What a hundred agents spend between two of their probes
 /// and the evidence for their failures then still leave the reserve.
-const FLOOR: u64 = Quota::RESERVE + 200;
+const FLOOR: u64 = Quota::RESERVE + 250;
 
 /// Above this many, few agents are about. Then reviews are watched while CI runs, and above the
 /// second figure each job too, whose failure otherwise shows only when its run ends.

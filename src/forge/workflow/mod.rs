@@ -23,7 +23,7 @@ pub struct Workflows {
 struct Workflow {
     path: String,
     document: Document,
-    tolerated: Vec<ToleratedJob>,
+    jobs: Vec<Job>,
 }
 
 /// Something that a push brings about.
@@ -47,7 +47,7 @@ pub enum Tolerance {
     Always,
 }
 
-struct ToleratedJob {
+struct Job {
     /// Its name, as far as no expression fills it in.
     name: String,
     is_whole_name: bool,
@@ -90,9 +90,16 @@ impl Workflows {
                         .is_some_and(|on| has_event(on, "workflow_call")))
         };
         let workflows = self.files.iter().flatten().filter(may_hold_it);
-        let jobs = workflows.flat_map(|workflow| &workflow.tolerated);
-        let tolerances = jobs.map(|job| job.tolerance_for(check));
-        tolerances.max().unwrap_or(Tolerance::Never)
+        let jobs = workflows.flat_map(|workflow| &workflow.jobs);
+        // A job whose whole name fits is a better guess than one whose name an expression fills in.
+        let best = jobs
+            .filter(|job| job.may_be(check))
+            .max_by_key(|job| (job.is_whole_name, job.tolerance));
+        match best {
+            Some(job) if job.is_whole_name => job.tolerance,
+            Some(job) => job.tolerance.min(Tolerance::Perhaps),
+            None => Tolerance::Never,
+        }
     }
 }
 
@@ -103,7 +110,7 @@ impl Workflow {
         let jobs = jobs.into_iter().flat_map(Node::entries);
         Some(Self {
             path,
-            tolerated: jobs.filter_map(ToleratedJob::of).collect(),
+            jobs: jobs.map(Job::of).collect(),
             document,
         })
     }
@@ -148,35 +155,29 @@ fn lets_through(filters: Node, [wanted, ignored]: [&str; 2], names: &[impl AsRef
     }
 }
 
-impl ToleratedJob {
-    fn of((id, job): (&str, Node)) -> Option<Self> {
-        let tolerance = match job.get("continue-on-error")?.text()? {
-            "false" | "False" | "FALSE" => return None,
-            "true" | "True" | "TRUE" => Tolerance::Always,
-            _ => Tolerance::Perhaps,
-        };
+impl Job {
+    fn of((id, job): (&str, Node)) -> Self {
         let whole = job.get("name").and_then(Node::text).unwrap_or(id);
-        let name = head(whole, MAX_NAME_BYTES).split("${{").next()?;
-        Some(Self {
+        let start = head(whole, MAX_NAME_BYTES);
+        let name = start.split_once("${{").map_or(start, |(name, _)| name);
+        Self {
             name: name.to_owned(),
             is_whole_name: name == whole,
-            tolerance,
-        })
+            tolerance: match job.get("continue-on-error").and_then(Node::text) {
+                None | Some("false" | "False" | "FALSE") => Tolerance::Never,
+                Some("true" | "True" | "TRUE") => Tolerance::Always,
+                Some(_) => Tolerance::Perhaps,
+            },
+        }
     }
 
-    fn tolerance_for(&self, check: &str) -> Tolerance {
+    fn may_be(&self, check: &str) -> bool {
         let own_part = check.rsplit(CALL_MARK).next().unwrap_or(check);
         let mut rests = [check, own_part]
             .into_iter()
             .filter_map(|name| name.strip_prefix(&self.name));
-        if !self.is_whole_name && rests.next().is_some() {
-            Tolerance::Perhaps
         // A matrix adds its values in brackets.
-        } else if rests.any(|rest| rest.is_empty() || rest.starts_with(" (")) {
-            self.tolerance
-        } else {
-            Tolerance::Never
-        }
+        rests.any(|rest| !self.is_whole_name || rest.is_empty() || rest.starts_with(" ("))
     }
 }
 
@@ -268,5 +269,9 @@ mod tests {
                 Tolerance::Never
             );
         }
+        let unnamed =
+            workflow("jobs: {test: {}, next: {name: '${{ matrix.os }}', continue-on-error: true}}");
+        assert_eq!(unnamed.tolerance(None, "test"), Tolerance::Never);
+        assert_eq!(unnamed.tolerance(None, "linux"), Tolerance::Perhaps);
     }
 }

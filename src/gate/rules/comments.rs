@@ -31,7 +31,7 @@ fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {
     for comment in &open.comments {
         let author = &comment.author;
         let is_old = comment.created_at < change.status.committed_at;
-        if is_old || author.is_viewer || visible(&comment.body).is_empty() {
+        if is_old || author.is_viewer {
             continue;
         }
         // Apps that can push comment on every commit, with previews and reports.
@@ -40,7 +40,7 @@ fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {
             unconfirmed.extend(author.can_push.is_none().then(|| login(author)));
         } else if change.heard.contains(&comment.id) {
             heard.push(login(author));
-        } else {
+        } else if !visible(&comment.body).is_empty() {
             remarks.push(new_comment(change, &pull, comment));
         }
     }

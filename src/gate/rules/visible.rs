@@ -7,12 +7,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Code, in which a tag is only text, and then each thing that hides or folds.
+/// Code, in which a tag is only text, and then each thing that hides or folds. A search never
+/// gives up past the next place where it could start again, which keeps the time linear.
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?msx)
           (?<code> ^[\x20>]* ``` [^`\n]* $ .*? (?: ^[\x20>]* ``` | \z ) | ^[\x20>]* ~~~ .*? (?: ^[\x20>]* ~~~ | \z )
-                 | `` [^\n]+? `` | ` [^`\n]+ ` )
-        | ^ \x20* <!-- .*? (?: --> | \z ) | <!-- (?: [^\n] | \n [^\r\n] )*? -->
+                 | `{3,} | `` (?: [^`\n] | ` [^`\n] )+ `` | ` [^`\n]+ ` )
+        | ^ \x20* <!-- .*? (?: --> | \z )
+        | (?<inline> <!-- .*? (?: --> | \n \r? \n | \z ) )
         | ^ \[ [^\]\n]+ \]: \x20* (?: \# | <> ) \x20 [^\n]*
         | (?<start> <(?i-u:details) (?<attributes> \s [^<>]* )? > )
         | (?<end> </(?i-u:details) \s* > )";
@@ -36,7 +38,9 @@ pub fn visible(markdown: &str) -> String {
         let whole = found.get_match();
         keep(&markdown[position..whole.start()], &is_folded);
         position = whole.end();
-        if found.name("code").is_some() {
+        // Within a line, a comment that its paragraph does not close is only text.
+        let is_unclosed = found.name("inline").is_some() && !whole.as_str().ends_with("-->");
+        if found.name("code").is_some() || is_unclosed {
             keep(whole.as_str(), &is_folded);
         } else if found.name("start").is_some() {
             let is_open = found

@@ -43,8 +43,9 @@ pub struct Fleet {
     pub hourly: u64,
     pub surcharge: u64,
     pub can_probe: bool,
-    /// With it, the longest job of every tenth agent fails after this long.
-    pub fails_after: Option<Duration>,
+    /// One agent in this many has a job that fails, after `fails_after`.
+    pub one_failure_in: u32,
+    pub fails_after: Duration,
     pub policy: fn(u64) -> Policy,
 }
 
@@ -77,7 +78,8 @@ impl Fleet {
             hourly: 1000,
             surcharge: 0,
             can_probe: true,
-            fails_after: Some(CI),
+            one_failure_in: 10,
+            fails_after: CI,
             policy: real_schedule,
         }
     }
@@ -139,7 +141,9 @@ impl Fleet {
             policy: (self.policy)(number.into()),
             head: CommitId::new(format!("{number:040x}")),
             start: self.start_within * number / self.agents,
-            fails_after: self.fails_after.filter(|_| number.is_multiple_of(10)),
+            fails_after: number
+                .is_multiple_of(self.one_failure_in)
+                .then_some(self.fails_after),
             jobs: [("lint", 1), ("docs", 2), ("unit", 3), ("integration", 3)]
                 .map(|(name, workflow)| of_workflow(name, workflow)),
         }
@@ -268,7 +272,7 @@ pub fn timed_queries(_seed: u64) -> Policy {
     Box::new(move |forge, query, waited| {
         let is_over = match query() {
             Err(ForgeError::RateLimited(Some(pause))) if waited + pause < WAIT => {
-                return Turn::Pause(pause);
+                return Turn::Pause(pause.max(Duration::from_secs(15)));
             }
             answer => !answer.is_ok_and(|awaited| awaited.pending != Pending::Nothing),
         };
