@@ -125,7 +125,10 @@ fn a_push_under_another_name_is_judged_by_that_name() {
 fn the_files_of_the_commit_count_and_one_that_cannot_be_read_may_apply() {
     let mut project = Project::new();
     project.set_workflow("on: [push");
-    project.check().is("unverified");
+    project
+        .check()
+        .is("unverified")
+        .says(".github/workflows/ci.yml is not valid YAML");
     project.add_workflow();
     project
         .sandbox

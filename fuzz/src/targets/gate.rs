@@ -133,10 +133,13 @@ pub fn workflow(input: &[u8]) {
     let paths = ["src/lib.rs".to_owned(), "docs/a b.md".to_owned()];
     let read = |content: &[u8]| {
         let text = String::from_utf8_lossy(content).into_owned();
-        let workflows = Workflows::parse(Some(vec![File {
-            path: String::new(),
-            text,
-        }]));
+        let workflows = Workflows::parse(
+            "",
+            Some(vec![File {
+                path: String::new(),
+                text,
+            }]),
+        );
         let push = Event {
             name: "push",
             types: &[],

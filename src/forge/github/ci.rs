@@ -14,6 +14,8 @@ use crate::forge::model::{CheckState, Checkout, Ci, CiCheck, Silence};
 use crate::forge::workflow::{Event, Tolerance, Workflows};
 use crate::ids::BranchName;
 
+const FOLDER: &str = ".github/workflows";
+
 const WORKFLOW_TOKEN_STARTS_NOTHING: &str =
     "A push made with GITHUB_TOKEN starts no workflow: push with an app's or a person's token.";
 const WORKFLOWS_ONLY: &str =
@@ -58,6 +60,11 @@ impl CiReader {
         let ci = Ci {
             missing_required: missing(&required, snapshot),
             silence: self.silence(snapshot, &checks, branch, checkout),
+            unreadable: self
+                .workflows
+                .get()
+                .and_then(Workflows::unreadable)
+                .map(str::to_owned),
             checks: checks.iter().map(Check::to_model).collect(),
             cannot_start: (!self.push_starts_ci).then_some(WORKFLOW_TOKEN_STARTS_NOTHING),
             caveat: snapshot.workflows_only.then_some(WORKFLOWS_ONLY),
@@ -109,7 +116,7 @@ impl CiReader {
     }
 
     fn workflows(&self, checkout: &dyn Checkout) -> &Workflows {
-        let read = || Workflows::parse(checkout.files_in(".github/workflows", &[".yml", ".yaml"]));
+        let read = || Workflows::parse(FOLDER, checkout.files_in(FOLDER, &[".yml", ".yaml"]));
         self.workflows.get_or_init(read)
     }
 }

@@ -13,6 +13,8 @@ pub struct Ci {
     pub missing_required: Vec<String>,
     /// Set when the repository configures the forge's own CI, and none of that has appeared.
     pub silence: Option<Silence>,
+    /// A file of that configuration which could not be read, and so is taken to apply.
+    pub unreadable: Option<String>,
     /// A sentence that says why our push can start no CI, if it cannot. A wait would be in vain.
     pub cannot_start: Option<&'static str>,
     /// A sentence that says how the checks are coarser than usual, if they are.

@@ -16,8 +16,9 @@ const MAX_NAME_BYTES: usize = 80;
 const CALL_MARK: &str = " / ";
 
 pub struct Workflows {
-    /// `None` for a file that cannot be read.
-    files: Vec<Option<Workflow>>,
+    files: Vec<Workflow>,
+    /// The path of a file that is not valid, or of a folder that could not be read.
+    unreadable: Option<String>,
 }
 
 struct Workflow {
@@ -55,27 +56,36 @@ struct Job {
 }
 
 impl Workflows {
-    /// `None` stands for files that could not be had.
+    /// `files` is `None` if those in `folder` could not be had.
     #[must_use]
-    pub fn parse(files: Option<Vec<File>>) -> Self {
-        let files = match files {
-            Some(files) => files.into_iter().map(Workflow::parse).collect(),
-            None => vec![None],
+    pub fn parse(folder: &str, files: Option<Vec<File>>) -> Self {
+        let mut workflows = Self {
+            files: Vec::new(),
+            unreadable: files.is_none().then(|| folder.to_owned()),
         };
-        Self { files }
+        for File { path, text } in files.unwrap_or_default() {
+            match Document::parse(&text) {
+                Some(document) => workflows.files.push(Workflow::new(path, document)),
+                None => workflows.unreadable = Some(path),
+            }
+        }
+        workflows
     }
 
     #[must_use]
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
+        self.files.is_empty() && self.unreadable.is_none()
+    }
+
+    #[must_use]
+    pub fn unreadable(&self) -> Option<&str> {
+        self.unreadable.as_deref()
     }
 
     #[must_use]
     pub fn start_on(&self, event: &Event) -> bool {
-        self.files.iter().any(|file| match file {
-            Some(workflow) => workflow.on().is_some_and(|on| starts(on, event)),
-            None => true,
-        })
+        let mut triggers = self.files.iter().filter_map(Workflow::on);
+        self.unreadable.is_some() || triggers.any(|on| starts(on, event))
     }
 
     /// For the job behind the check of this name, in a run of the file at `path`, if that is known.
@@ -89,7 +99,7 @@ impl Workflows {
                         .on()
                         .is_some_and(|on| has_event(on, "workflow_call")))
         };
-        let workflows = self.files.iter().flatten().filter(may_hold_it);
+        let workflows = self.files.iter().filter(may_hold_it);
         let jobs = workflows.flat_map(|workflow| &workflow.jobs);
         // A job whose whole name fits is a better guess than one whose name an expression fills in.
         let best = jobs
@@ -104,15 +114,14 @@ impl Workflows {
 }
 
 impl Workflow {
-    fn parse(File { path, text }: File) -> Option<Self> {
-        let document = Document::parse(&text)?;
+    fn new(path: String, document: Document) -> Self {
         let jobs = document.root().and_then(|root| root.get("jobs"));
         let jobs = jobs.into_iter().flat_map(Node::entries);
-        Some(Self {
+        Self {
             path,
             jobs: jobs.map(Job::of).collect(),
             document,
-        })
+        }
     }
 
     fn on(&self) -> Option<Node<'_>> {
@@ -187,7 +196,7 @@ mod tests {
 
     fn workflow(text: &str) -> Workflows {
         let (path, text) = ("ci.yml".to_owned(), text.to_owned());
-        Workflows::parse(Some(vec![File { path, text }]))
+        Workflows::parse("", Some(vec![File { path, text }]))
     }
 
     /// For a push of `docs/a.md` to `topic`.

@@ -202,10 +202,16 @@ fn absent(change: &ChangeFacts) -> Option<Remark> {
         Silence::Total if ci.cannot_start.is_some() => {
             Remark::Note(text!("No CI ran on this commit.{why}", why))
         }
-        Silence::Total => Remark::Unverified(text!(
-            "No CI ran on this commit, though a {workflow} seems to apply to it.",
-            workflow
-        )),
+        Silence::Total => Remark::Unverified(match &ci.unreadable {
+            Some(path) => text!(
+                "No CI ran on this commit. {path} is not valid YAML, or is too large, so it is taken to apply.",
+                path = SafeText::foreign_name(&change.redactor, path)
+            ),
+            None => text!(
+                "No CI ran on this commit, though a {workflow} seems to apply to it.",
+                workflow
+            ),
+        }),
         Silence::OthersReported => Remark::Note(text!(
             "No {workflow} ran on this commit; its other checks passed.{why}",
             workflow,

@@ -1,87 +1,24 @@
 //! What the token can read, field by field, for `maestro doctor --live`.
 
+mod fields;
+mod rows;
+
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use self::fields::values_of;
+use self::rows::{ACTIONS, CHECKS, PULLS, REVIEWERS, SEE_TOKEN, read, reading, serious, slight};
 use super::checks::ACTIONS_APP;
 use super::client::{Client, header};
 use super::probes::{List, reviews_path};
 use super::question::{GATE, Question};
 use super::repository::Repository;
-use super::response::Problem;
 use super::rights::permission_path;
-use super::terms::TERMS;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Loss, Reading};
+use crate::forge::model::Reading;
 use crate::forge::transport::block_on;
-
-const fn serious(fix: &'static str) -> Loss {
-    Loss {
-        is_serious: true,
-        fix,
-    }
-}
-
-const fn slight(fix: &'static str) -> Loss {
-    Loss {
-        is_serious: false,
-        fix,
-    }
-}
-
-const SEE_TOKEN: &str = "gh auth status";
-const AGAIN: &str = "maestro doctor --live  # again, a little later";
-const RULES: &str = "gh ruleset list  # a private repository on the free plan has none to miss";
-const ACTIONS: &str = "gh auth status  # the token needs actions: read";
-const CHECKS: &str = "gh auth status  # the token needs checks: read, and statuses: read";
-const CONTENTS: &str = "gh auth status  # the token needs contents: read";
-const ISSUES: &str = "gh auth status  # the token needs issues: read";
-const PULLS: &str = "gh auth status  # the token needs pull-requests: read";
-const REVIEWERS: &str = "export MAESTRO_TRUSTED_REVIEWERS=LOGIN,LOGIN  # to name them yourself";
-
-const ADMINS_FIELD: &str = "branchProtectionRule";
-
-/// The fields of the query, by their names in it, and what it means to lack each. An error counts
-/// for the innermost of them in its path.
-const FIELDS: [(&str, Loss); 23] = [
-    ("defaultBranchRef", slight(CONTENTS)),
-    ("parent", slight(SEE_TOKEN)),
-    ("ref", serious(CONTENTS)),
-    ("object", serious(CONTENTS)),
-    ("statusCheckRollup", serious(CHECKS)),
-    ("checkSuites", serious(CHECKS)),
-    ("app", slight(CHECKS)),
-    ("creator", slight(CHECKS)),
-    ("workflowRun", serious(ACTIONS)),
-    ("file", slight(ACTIONS)),
-    ("done", serious(PULLS)),
-    ("associatedPullRequests", serious(PULLS)),
-    ("mergeable", serious(PULLS)),
-    ("refUpdateRule", slight(CONTENTS)),
-    (ADMINS_FIELD, slight(SEE_TOKEN)),
-    ("rules", slight(RULES)),
-    ("timelineItems", serious(PULLS)),
-    ("latestOpinionatedReviews", serious(PULLS)),
-    ("allReviews", serious(PULLS)),
-    ("reviews", serious(PULLS)),
-    ("comments", serious(PULLS)),
-    ("reviewThreads", serious(PULLS)),
-    ("search", slight(ISSUES)),
-];
-
-/// The fields whose values are GitHub's own words, and so can be shown.
-const VOCABULARY: [&str; 8] = [
-    "status",
-    "conclusion",
-    "state",
-    "event",
-    "mergeable",
-    "reason",
-    "authorAssociation",
-    "authorCanPushToRepository",
-];
 
 const TOKEN_KINDS: [(&str, &str); 5] = [
     ("ghp_", "a classic personal token"),
@@ -110,9 +47,7 @@ impl Client<'_> {
         ));
         let (data, problems) = answer.unwrap_or_default();
         if data.is_object() {
-            readings.extend(FIELDS.map(|(field, loss)| of_field(field, loss, &data, &problems)));
-            readings.extend(of_other_fields(&problems));
-            readings.push(vocabulary(&data));
+            readings.extend(fields::of_answer(&data, &problems));
         }
         let pull = values_of("associatedPullRequests", &data)
             .pop()
@@ -227,124 +162,10 @@ impl Client<'_> {
     }
 }
 
-fn reading(field: &'static str, found: Result<String, ForgeError>, loss: Loss) -> Reading {
-    let loss = found.as_ref().err().map(|error| Loss {
-        fix: if error.is_transient() {
-            AGAIN
-        } else {
-            loss.fix
-        },
-        ..loss
-    });
-    let detail = found.unwrap_or_else(|error| error.message(TERMS.name));
-    Reading {
-        field,
-        detail,
-        loss,
-    }
-}
-
-fn read(field: &'static str, detail: String) -> Reading {
-    Reading {
-        field,
-        detail,
-        loss: None,
-    }
-}
-
 fn cost_of(limit: &Value) -> String {
     if limit.is_null() {
         return "answered, with no rate limit".to_owned();
     }
     let (cost, remaining, limit) = (&limit["cost"], &limit["remaining"], &limit["limit"]);
     format!("answered, at a cost of {cost}; {remaining} of {limit} points are left")
-}
-
-/// The one of [`FIELDS`] that `problem` counts for.
-fn field_of(problem: &Problem) -> Option<&str> {
-    let mut steps = problem.path.iter().rev().filter_map(Value::as_str);
-    steps.find(|step| FIELDS.iter().any(|(field, _)| field == step))
-}
-
-fn describe(problem: &Problem) -> String {
-    let steps: Vec<&str> = problem.path.iter().filter_map(Value::as_str).collect();
-    format!(
-        "{} at {}: {}",
-        problem.kind,
-        steps.join("."),
-        problem.message
-    )
-}
-
-fn of_field(field: &'static str, loss: Loss, data: &Value, problems: &[Problem]) -> Reading {
-    if let Some(problem) = problems
-        .iter()
-        .find(|problem| field_of(problem) == Some(field))
-    {
-        if field == ADMINS_FIELD {
-            return read(
-                field,
-                format!("only for admins, and not needed ({})", problem.kind),
-            );
-        }
-        return Reading {
-            field,
-            detail: describe(problem),
-            loss: Some(loss),
-        };
-    }
-    let values = values_of(field, data);
-    let items = |value: &&Value| {
-        let list = value.get("contexts").unwrap_or(value);
-        Some(list["nodes"].as_array()?.len())
-    };
-    let counts: Vec<usize> = values.iter().filter_map(items).collect();
-    let detail = if values.is_empty() {
-        "none here, and no error".to_owned()
-    } else if counts.is_empty() {
-        "read".to_owned()
-    } else {
-        format!("read: {}", counts.iter().sum::<usize>())
-    };
-    read(field, detail)
-}
-
-fn of_other_fields(problems: &[Problem]) -> Option<Reading> {
-    let problem = problems
-        .iter()
-        .find(|problem| field_of(problem).is_none())?;
-    Some(Reading {
-        field: "other fields",
-        detail: describe(problem),
-        loss: Some(serious(SEE_TOKEN)),
-    })
-}
-
-/// The values that the answer held, which shows any that Maestro does not know.
-fn vocabulary(data: &Value) -> Reading {
-    let mut found = Vec::new();
-    for field in VOCABULARY {
-        let values = values_of(field, data).into_iter().map(Value::to_string);
-        let mut values: Vec<String> = values.collect();
-        values.sort();
-        values.dedup();
-        if !values.is_empty() {
-            found.push(format!("{field} {}", values.join(", ").replace('"', "")));
-        }
-    }
-    if found.is_empty() {
-        found.push("none".to_owned());
-    }
-    read("values", found.join("; "))
-}
-
-/// Each value of a field of this name, at any depth.
-fn values_of<'a>(field: &str, data: &'a Value) -> Vec<&'a Value> {
-    let inner: Vec<&Value> = match data {
-        Value::Object(fields) => fields.values().collect(),
-        Value::Array(items) => items.iter().collect(),
-        _ => return Vec::new(),
-    };
-    let deeper = inner.into_iter().flat_map(|value| values_of(field, value));
-    data.get(field).into_iter().chain(deeper).collect()
 }
