@@ -37,7 +37,7 @@ impl fmt::Debug for CommitId {
 
 /// A branch's short name, such as `main`. Anyone may have chosen it, so escape it for a message.
 ///
-/// A byte that is not UTF-8 is held as [`ref_text`] spells it.
+/// A byte that is not UTF-8 is held as `ref_text` spells it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct BranchName(String);
