@@ -66,7 +66,7 @@ pub(crate) use account::{MID_TURN, why_cut_short};
 pub use error::Error;
 pub use report::{Check, Finding, Kind, Outcome, Report};
 pub use session::Session;
-pub(crate) use settings::variables::{is_enforced, switch};
+pub(crate) use settings::variables::is_enforced;
 pub use starting::Start;
 pub(crate) use stop::Pause;
 pub use stop::Stop;

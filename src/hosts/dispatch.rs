@@ -5,10 +5,11 @@ use std::path::Path;
 use tracing::debug;
 
 use super::{EventKind, HookEvent, Host, Mode, Reply, Turn};
+use crate::env::switch;
 use crate::gate::log::Event;
 use crate::gate::settings::Level;
 use crate::gate::terminal::{Admission, Terminal};
-use crate::gate::{self, Gate, Session, Stop, is_enforced, switch};
+use crate::gate::{self, Gate, Session, Stop, is_enforced};
 use crate::{Env, sys, vars};
 
 /// Answers the event that `host` wrote to a hook's stdin. Only a proved finding blocks.

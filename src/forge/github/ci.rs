@@ -178,8 +178,8 @@ fn allow_failures(
     };
     let paths: HashMap<u64, String> = checks.iter().filter_map(path_of).collect();
     for job in checks {
-        let is_required = required.iter().any(|required| required.is_met_by(job));
-        if job.state != CheckState::Failed || job.is_whole_run() || is_required {
+        let is_required = || required.iter().any(|required| required.is_met_by(job));
+        if job.state != CheckState::Failed || job.is_whole_run() || is_required() {
             continue;
         }
         let Some((run, of_run)) = job.run_id().and_then(|run| of_runs.get_key_value(&run)) else {

@@ -20,7 +20,7 @@ use crate::forge::transport::{block_on, read_body};
 use crate::http;
 
 /// GitHub gives a query up after ten seconds.
-const TIMEOUT: Duration = Duration::from_secs(15);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
 
 enum Method<'a> {
     Get(HeaderMap),

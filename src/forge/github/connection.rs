@@ -17,6 +17,7 @@ use super::snapshot::Snapshot;
 use super::terms::TERMS;
 use super::vars;
 use crate::Env;
+use crate::env::switch;
 use crate::forge::error::{AccessError, ForgeError};
 use crate::forge::model::{
     self, Awaited, Base, ChangeStatus, CiCheck, Failure, Part, Probe, ProjectBranch, Query,
@@ -142,11 +143,9 @@ impl<'a> Connection<'a> {
         let env = caller.env;
         let actions = Actions::detect(env).filter(|actions| actions.is_in(&access.repository));
         let own_run = actions.as_ref().and_then(|actions| actions.run_id);
-        let push_starts_ci = match env.get(vars::PUSH_STARTS_CI) {
-            Some("1" | "true") => true,
-            Some("0" | "false") => actions.is_none(),
-            _ => actions.is_none() || !access.may_be_workflow_token(env),
-        };
+        let stated = env.get(vars::PUSH_STARTS_CI).and_then(switch);
+        let push_starts_ci =
+            actions.is_none() || stated.unwrap_or_else(|| !access.may_be_workflow_token(env));
         Self {
             redactor: Redactor::new(env).with_secret(&access.token),
             ci: CiReader::new(own_run, push_starts_ci),

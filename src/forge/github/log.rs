@@ -8,7 +8,7 @@ use crate::forge::model::JobLog;
 use crate::untrusted::Redactor;
 
 pub const ERROR_MARK: &str = "##[error]";
-const STEP_MARK: &str = "##[group]Run ";
+pub const STEP_MARK: &str = "##[group]Run ";
 /// The runner's lines that say nothing about the work.
 const MARKUP: [&str; 4] = ["##[group]", "##[endgroup]", "##[debug]", "##[command]"];
 /// The lines with which the runner starts to clean up.

@@ -28,7 +28,7 @@ const ENOUGH_FOR_JOBS: u64 = 900;
 const PAGE: usize = 100;
 
 /// A list of results on the commit. None of them changes with anybody else's push.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum List {
     Runs,
     Statuses,
@@ -68,7 +68,12 @@ struct Seen {
 #[derive(Default)]
 pub struct Probes {
     seen: Option<Seen>,
-    /// These two are by path.
+    cache: Cache,
+}
+
+/// What earlier probes got, by path.
+#[derive(Default)]
+struct Cache {
     etags: HashMap<String, String>,
     results: HashMap<String, Results>,
 }
@@ -128,12 +133,10 @@ impl Probes {
     }
 
     pub fn probe(&mut self, client: &Client, awaited: &Awaited) -> Result<Probe, ForgeError> {
-        let Some(seen) = self.seen.take() else {
+        let Some(seen) = &self.seen else {
             return Ok(Probe::Unavailable);
         };
-        let probe = self.probe_all(client, &seen, awaited);
-        self.seen = Some(seen);
-        match probe {
+        match self.cache.probe_all(client, seen, awaited) {
             // The allowance for queries is another.
             Err(ForgeError::RateLimited(_)) if !client.rest_quota().has_over(0) => {
                 Ok(Probe::Unavailable)
@@ -141,7 +144,9 @@ impl Probes {
             probe => probe,
         }
     }
+}
 
+impl Cache {
     fn probe_all(
         &mut self,
         client: &Client,

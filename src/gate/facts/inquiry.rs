@@ -15,7 +15,8 @@ use crate::gate::settings::keys::Settings;
 use crate::repo;
 use crate::untrusted::safe::SafeText;
 
-/// A forge may only start to work out whether a pull request conflicts when it is first asked.
+/// A forge may only start to work out whether a pull request conflicts when it is first asked,
+/// and an outage in a further request is often over at once.
 const SECOND_LOOK_PAUSE: Duration = Duration::from_secs(2);
 
 /// How long to go on polling, and for what.

@@ -4,22 +4,18 @@
 //! the agent has been given it and has stopped again, and a note after that.
 
 use super::names::{listed, number_of};
+use super::review;
 use super::reviewers::{QUOTED_BYTES, is_listed, login, quote};
 use super::rule::{Judge, Remark, Rule};
 use super::visible::visible;
 use crate::forge::model::Comment;
 use crate::gate::facts::model::ChangeFacts;
-use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
-use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
-    kind: Kind::Review,
-    urgency: 80,
-    level: Level::Watch,
-    is_on: |settings| settings.review_feedback_block,
     judge: Judge::Forge(judge),
+    ..review::RULE
 };
 
 fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {

@@ -1,19 +1,15 @@
 //! The pull request was thrown out of a merge queue. Its own checks stay green, since the queue
 //! tests it on another commit, and putting it back is for a person to do.
 
+use super::ci_failed;
 use super::names::number_of;
 use super::rule::{Judge, Remark, Rule};
 use crate::gate::facts::model::ChangeFacts;
-use crate::gate::report::Kind;
-use crate::gate::settings::level::Level;
 use crate::untrusted::safe::{SafeText, text};
 
 pub const RULE: Rule = Rule {
-    kind: Kind::CiFailed,
-    urgency: 70,
-    level: Level::Watch,
-    is_on: |settings| settings.ci_check_block,
     judge: Judge::Forge(|change, _| Vec::from_iter(thrown_out(change).map(Remark::NeedsHuman))),
+    ..ci_failed::RULE
 };
 
 /// `None` also if there has been a commit since.

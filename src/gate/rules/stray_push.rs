@@ -2,29 +2,24 @@
 
 use super::names::number_of;
 use super::rule::{Judge, Remark, Rule};
+use super::{no_pull_request, unpushed};
 use crate::gate::facts::model::{ChangeFacts, Stray};
-use crate::gate::report::Kind;
 use crate::gate::settings::keys::Settings;
-use crate::gate::settings::level::Level;
 use crate::ids::ref_bytes;
 use crate::untrusted::safe::{SafeText, text};
 
 /// It went to another branch or remote.
 pub const ELSEWHERE: Rule = Rule {
-    kind: Kind::Unpushed,
     urgency: 55,
-    level: Level::Ship,
-    is_on: |settings| settings.unpushed_commits_block,
     judge: Judge::Forge(|change, _| Vec::from_iter(elsewhere(change))),
+    ..unpushed::RULE
 };
 
 /// It came after the pull request had ended.
 pub const TOO_LATE: Rule = Rule {
-    kind: Kind::NoPullRequest,
-    urgency: 90,
-    level: Level::Ship,
     is_on: minds_late_pushes,
     judge: Judge::Forge(|change, _| Vec::from_iter(too_late(change))),
+    ..no_pull_request::RULE
 };
 
 pub fn minds_late_pushes(settings: &Settings) -> bool {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::error::Error;
 use super::parse::{Table, defaults, typed};
+use crate::env::switch;
 use crate::untrusted::one_line;
 use crate::{Env, vars};
 
@@ -65,13 +66,4 @@ fn value_of(key: &str, default: &Value, text: &str) -> Result<Value, String> {
     };
     typed(Table::from_iter([(key.to_owned(), Value::clone(&value))]))?;
     Ok(value)
-}
-
-/// A variable's text as a boolean.
-pub fn switch(text: &str) -> Option<bool> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "1" | "true" => Some(true),
-        "0" | "false" => Some(false),
-        _ => None,
-    }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::vars;
-use crate::gate::switch;
+use crate::env::switch;
 use crate::gate::terminal::{ApiFailure, Prompt};
 use crate::hosts::folder::read_settings;
 use crate::hosts::payload::{self, Payload};

@@ -3,15 +3,14 @@
 mod fields;
 mod rows;
 
-use std::time::Duration;
-
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::fields::values_of;
 use self::rows::{ACTIONS, CHECKS, PULLS, REVIEWERS, SEE_TOKEN, read, reading, serious, slight};
 use super::checks::ACTIONS_APP;
-use super::client::{Client, header};
+use super::client::{Client, TIMEOUT, header};
+use super::log::{ERROR_MARK, STEP_MARK};
 use super::probes::{List, reviews_path};
 use super::question::{GATE, Question};
 use super::repository::Repository;
@@ -80,7 +79,7 @@ impl Client<'_> {
             kind.map_or("a token of no known kind", |(_, kind)| kind)
                 .to_owned(),
         ];
-        let response = block_on(self.caller, Duration::from_secs(15), async {
+        let response = block_on(self.caller, TIMEOUT, async {
             self.send_get(&self.rest_url("rate_limit")?, None).await
         });
         for name in [
@@ -147,7 +146,7 @@ impl Client<'_> {
             (
                 annotations.map(|errors| format!("read: {}", errors.len())),
                 log.map(|log| {
-                    let (steps, errors) = (marks(&log, "##[group]Run "), marks(&log, "##[error]"));
+                    let (steps, errors) = (marks(&log, STEP_MARK), marks(&log, ERROR_MARK));
                     format!("read: bytes {}, steps {steps}, errors {errors}", log.len())
                 }),
             )
