@@ -17,6 +17,12 @@ impl CommitId {
         Self(id.into())
     }
 
+    /// Whether it is a full id, so that one from a server can stand in a command or a URL.
+    #[must_use]
+    pub fn is_well_formed(&self) -> bool {
+        matches!(self.0.len(), 40 | 64) && self.0.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     #[must_use]
     pub fn as_str(&self) -> &str {
         &self.0

@@ -5,9 +5,13 @@ use std::time::Duration;
 /// Why there is no connection to a forge.
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {
-    /// No forge serves the remote. The fields are about those that might have, by its form.
-    #[error("the remote is not on {forges} (if it is, {hints})")]
-    NotServed { forges: String, hints: String },
+    /// No forge serves the remote. `hints` say how to name its server, unless that is known to run
+    /// another.
+    #[error("the remote is not on {forges}{}", if_it_is(.hints))]
+    NotServed {
+        forges: String,
+        hints: Vec<&'static str>,
+    },
     /// One does, but its token or its address is missing or wrong.
     #[error("{cause}")]
     Unusable {
@@ -16,6 +20,13 @@ pub enum AccessError {
         /// The command that fixes it.
         fix: String,
     },
+}
+
+fn if_it_is(hints: &[&str]) -> String {
+    if hints.is_empty() {
+        return String::new();
+    }
+    format!(" (if it is, {})", hints.join("; "))
 }
 
 /// Why a request failed. The strings are the server's words, so redact them for a message.

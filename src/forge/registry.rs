@@ -1,19 +1,31 @@
 //! The list of forges, and which of them serves a remote.
 
 use super::error::AccessError;
+use super::helper::ssh_host;
 use super::model::TestMerge;
-use super::remote::Remote;
+use super::remote::{Remote, Transport};
 use super::traits::{Caller, Connector, Forge};
 use crate::Env;
 
-/// In the order in which they are asked. GitHub stays last: an Enterprise Server can be at any
-/// address, and other forges' runners set its variables too.
+/// In the order in which they are asked. GitHub stays last: it alone runs a program to learn of a
+/// server that nothing else names.
 const FORGES: &[&dyn Connector] = &[
     // One line for each forge.
+    &super::gitlab::GitLab,
+    &super::gitea::Gitea,
     &super::github::GitHub,
 ];
 
-/// The forge that serves one of `urls`. It may run a helper program, but makes no request.
+/// Hosts that are known to run none of them, so that no program need be asked.
+const OTHER_HOSTS: [&str; 4] = [
+    "bitbucket.org",
+    "dev.azure.com",
+    "git.sr.ht",
+    "ssh.dev.azure.com",
+];
+
+/// The forge that serves the first of `urls` that has one. It may run a helper program, but makes
+/// no request.
 ///
 /// # Errors
 /// When no forge serves any of them, or the one that does has no usable token or address.
@@ -21,27 +33,46 @@ pub fn connect<'a>(
     urls: &[String],
     caller: Caller<'a>,
 ) -> Result<Box<dyn Forge + 'a>, AccessError> {
-    let remotes = remotes(urls);
-    let mut asked = Vec::new();
-    for connector in candidates(&remotes) {
-        if let Some(forge) = connector.connect(&remotes, caller)? {
-            return Ok(forge);
+    // One forge's broken settings must not stand in the way of another.
+    let mut first_error = None;
+    let mut hints = Vec::new();
+    for remote in remotes(urls) {
+        if OTHER_HOSTS.iter().any(|host| remote.is_on(host)) {
+            continue;
         }
-        asked.push(connector.terms());
+        let remote = without_alias(remote, caller);
+        if let Some((connector, _)) = claimant(&remote, caller.env) {
+            match connector.connect(&remote, caller)? {
+                Some(forge) => return Ok(forge),
+                None => continue,
+            }
+        }
+        hints = FORGES
+            .iter()
+            .map(|each| each.terms().how_to_name_server)
+            .collect();
+        for connector in FORGES {
+            match connector.connect(&remote, caller) {
+                Ok(Some(forge)) => return Ok(forge),
+                Ok(None) => {}
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
     }
-    let names: Vec<&str> = asked.iter().map(|terms| terms.name).collect();
-    let hints: Vec<&str> = asked.iter().map(|terms| terms.how_to_name_server).collect();
-    Err(AccessError::NotServed {
-        forges: names.join(" or "),
-        hints: hints.join("; "),
-    })
+    Err(first_error.unwrap_or_else(|| AccessError::NotServed {
+        forges: names(),
+        hints,
+    }))
 }
 
-/// The first forge that may serve one of `urls`, by their form alone. Runs no child.
-pub fn name_for(urls: &[String]) -> Option<&'static str> {
+/// What to call the forge of `urls`, without running a child. `None` if none of them is on a server.
+pub fn name_for(urls: &[String], env: &Env) -> Option<&'static str> {
     let remotes = remotes(urls);
-    let connector = candidates(&remotes).next()?;
-    Some(connector.terms().name)
+    if remotes.is_empty() {
+        return None;
+    }
+    let claimed = remotes.iter().find_map(|remote| claimant(remote, env));
+    Some(claimed.map_or_else(default_name, |(_, name)| name))
 }
 
 /// What to call the forge of a repository that has none.
@@ -51,11 +82,12 @@ pub fn default_name() -> &'static str {
 
 /// The name of every forge, for a sentence that says that none applies.
 pub fn names() -> String {
-    let names: Vec<&str> = FORGES.iter().map(|forge| forge.terms().name).collect();
-    names.join(" or ")
+    let others = FORGES[..FORGES.len() - 1].iter();
+    let others: Vec<&str> = others.map(|forge| forge.terms().name).collect();
+    format!("{}, {}", default_name(), others.join(" or "))
 }
 
-/// The test merge that a CI job has checked out, if we run in such a job.
+/// What a CI job has checked out, if we run in a job that says so.
 pub fn test_merge(env: &Env) -> Option<TestMerge> {
     FORGES.iter().find_map(|forge| forge.test_merge(env))
 }
@@ -70,11 +102,33 @@ pub fn token_variables() -> impl Iterator<Item = &'static str> {
 
 fn remotes(urls: &[String]) -> Vec<Remote> {
     let mut remotes: Vec<Remote> = urls.iter().filter_map(|url| Remote::parse(url)).collect();
+    // A wiki is a repository to git, but has neither CI nor pull requests.
+    remotes.retain(|remote| remote.path.strip_suffix(".wiki").is_none());
     remotes.dedup();
     remotes
 }
 
-fn candidates(remotes: &[Remote]) -> impl Iterator<Item = &'static dyn Connector> {
-    let may_serve = |forge: &&dyn Connector| remotes.iter().any(|remote| forge.may_serve(remote));
-    FORGES.iter().copied().filter(may_serve)
+/// The forge that `remote` is known to be on, and what it is called there. A forge's public host is
+/// its own whatever the environment says, and is recognised without reading any file.
+fn claimant(remote: &Remote, env: &Env) -> Option<(&'static dyn Connector, &'static str)> {
+    let has_its_host = |forge: &&dyn Connector| {
+        let mut hosts = forge.public_hosts().iter();
+        hosts.any(|host| remote.is_on(host))
+    };
+    let mut forges = FORGES.iter().copied();
+    let forge = forges
+        .clone()
+        .find(has_its_host)
+        .or_else(|| forges.find(|forge| forge.is_named_for(remote, env)))?;
+    Some((forge, forge.terms_for(remote, env).name))
+}
+
+fn without_alias(remote: Remote, caller: Caller) -> Remote {
+    if remote.transport != Transport::Ssh || claimant(&remote, caller.env).is_some() {
+        return remote;
+    }
+    match ssh_host(&remote.host, caller) {
+        Some(host) => Remote { host, ..remote },
+        None => remote,
+    }
 }

@@ -48,4 +48,15 @@ impl Remote {
             path: path.strip_suffix(".git").unwrap_or(path).to_owned(),
         })
     }
+
+    #[must_use]
+    pub fn is_on(&self, host: &str) -> bool {
+        self.host.eq_ignore_ascii_case(host)
+    }
+}
+
+/// Whether it has the form of an account's or a repository's name, which is safe in a URL.
+pub fn is_name(part: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    part.chars().all(is_allowed) && part.chars().any(|c| c != '.')
 }

@@ -22,19 +22,27 @@ pub struct Caller<'a> {
 pub trait Connector: Sync {
     fn terms(&self) -> &'static Terms;
 
-    /// Whether the form of `remote` allows that this forge serves it. Every stop asks this, so it
-    /// must run no child and read no file.
-    fn may_serve(&self, remote: &Remote) -> bool;
+    /// Its terms on the server of `remote`, if it goes by more than one name.
+    fn terms_for(&self, _remote: &Remote, _env: &Env) -> &'static Terms {
+        self.terms()
+    }
 
-    /// A connection for the first of `remotes` that this forge serves, or `None` if it serves none.
-    /// Only the environment and the person's own logins may say where a token goes.
+    /// The hosts that are known to run it.
+    fn public_hosts(&self) -> &'static [&'static str];
+
+    /// Whether a variable or a stored login says that this forge serves `remote`. Every stop on
+    /// another host than those asks this, so it must run no child.
+    fn is_named_for(&self, remote: &Remote, env: &Env) -> bool;
+
+    /// A connection for `remote`, or `None` if this forge does not serve it. Only the environment
+    /// and the person's own logins may say where a token goes.
     fn connect<'a>(
         &self,
-        remotes: &[Remote],
+        remote: &Remote,
         caller: Caller<'a>,
     ) -> Result<Option<Box<dyn Forge + 'a>>, AccessError>;
 
-    /// The test merge that this forge's CI has checked out, if we run in such a job.
+    /// What this forge's CI has checked out, if we run in a job that leaves HEAD detached.
     fn test_merge(&self, _env: &Env) -> Option<TestMerge> {
         None
     }

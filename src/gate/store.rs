@@ -55,6 +55,12 @@ pub const FAILURES: Folder = Folder {
     version: 1,
     kept_days: Some(30),
 };
+pub const REQUESTS: Folder = Folder {
+    name: "requests",
+    extension: "json",
+    version: 1,
+    kept_days: Some(365),
+};
 pub const CONTINUATIONS: Folder = Folder {
     name: "continuations",
     extension: "lock",
@@ -256,6 +262,7 @@ impl Store {
             TIMELINES,
             PASSES,
             FAILURES,
+            REQUESTS,
             CONTINUATIONS,
             WAITERS,
             LOGS,

@@ -211,6 +211,23 @@ impl Repo {
         Ok(listing.split('\0').filter_map(Blob::parse).collect())
     }
 
+    /// The regular file at `path` of `commit`.
+    pub fn blob_at(&self, commit: &CommitId, path: &str) -> Result<Option<Blob>, Error> {
+        let arguments = ["ls-tree", "-z", "--long", commit.as_str()];
+        let arguments = with_paths(&arguments, &[Path::new(path)]);
+        let listing = self.git.text(&arguments, "")?;
+        let mut blobs = listing.split('\0').filter_map(Blob::parse);
+        Ok(blobs.find(|blob| blob.path == path))
+    }
+
+    /// The first of these files and folders that `commit` has, if git can tell.
+    pub fn first_of<'a>(&self, commit: &CommitId, paths: &[&'a str]) -> Option<&'a str> {
+        let arguments = [&["ls-tree", "-z", "--name-only", commit.as_str()], paths].concat();
+        let listing = self.git.text(&arguments, "").ok()?;
+        let is_listed = |path: &&str| listing.split('\0').any(|listed| listed == *path);
+        paths.iter().copied().find(is_listed)
+    }
+
     pub fn blob_text(&self, id: &str) -> Result<String, Error> {
         self.git.text(&["cat-file", "blob", id], "")
     }

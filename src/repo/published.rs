@@ -28,7 +28,7 @@ impl Advertised {
 /// fetched and read while the repository stays as it was.
 pub struct Scratch {
     pub repo: Repo,
-    _objects: TempDir,
+    objects: TempDir,
 }
 
 impl Scratch {
@@ -43,7 +43,7 @@ impl Scratch {
         let git = repo.git.with_objects(objects.path());
         Ok(Self {
             repo: Repo::new(repo.location.clone(), git),
-            _objects: objects,
+            objects,
         })
     }
 
@@ -64,6 +64,25 @@ impl Scratch {
         ];
         arguments.extend(commits.iter().map(|commit| commit.as_str()));
         self.repo.git.frugal().bytes(&arguments, &[]).map(drop)
+    }
+
+    /// Whether a merge of two commits would conflict. It is tried as a server tries it, in a bare
+    /// repository, so that no merge driver of this one runs. That takes git 2.38.
+    pub fn would_conflict(&self, ours: &CommitId, theirs: &CommitId) -> Result<bool, Error> {
+        let folder = self.objects.path();
+        let outside = self.repo.git.within(folder);
+        outside.bytes(&["init", "--quiet", "--bare", "--template=", "bare"], &[])?;
+        let arguments = [
+            "--git-dir=.",
+            "merge-tree",
+            "--write-tree",
+            "--no-messages",
+            "--name-only",
+            ours.as_str(),
+            theirs.as_str(),
+        ];
+        let merged = outside.within("bare".as_ref()).optional(&arguments)?;
+        Ok(merged.is_none())
     }
 }
 

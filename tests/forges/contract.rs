@@ -3,12 +3,15 @@
 use serde_json::Value;
 
 use crate::support::hook::{Hook, maestro};
+use crate::support::report::stop;
 use crate::support::sandbox::Sandbox;
 
 /// A forge's server, fake or real, and the ways in which a test sets its state.
 pub trait Server {
     /// The variable that holds the token, which `attach` sets.
     const TOKEN_VARIABLE: &str;
+    /// The name of the check of the job `test`.
+    const CHECK: &str = "test";
 
     /// Makes the server the `origin` of the sandbox's repository.
     fn attach(sandbox: &mut Sandbox) -> Self;
@@ -94,10 +97,8 @@ impl<S: Server> Project<S> {
         ran.stdout
     }
 
-    /// The reason, if a stop is blocked.
     fn stop(&self) -> Option<String> {
-        let ran = Hook::new(&self.sandbox).stop();
-        (ran.code == Some(2)).then_some(ran.stderr)
+        stop(&self.sandbox)
     }
 
     pub fn green_ci_is_done(self) {
@@ -113,7 +114,7 @@ impl<S: Server> Project<S> {
         self.server.set_job(&self.head, Job::Running);
         assert!(
             self.expect("unverified", &[])
-                .contains("CI is still running: test")
+                .contains(&format!("CI is still running: {}", S::CHECK))
         );
     }
 
@@ -135,6 +136,7 @@ impl<S: Server> Project<S> {
     }
 
     pub fn a_maintainers_review_blocks_once(self) {
+        self.server.set_job(&self.head, Job::Passed);
         self.server.open_pull_request(false);
         self.server.request_changes(&self.head, true, "Add a test.");
         assert!(self.stop().unwrap().contains("| Add a test."));
@@ -143,6 +145,7 @@ impl<S: Server> Project<S> {
     }
 
     pub fn a_strangers_review_is_never_quoted(mut self) {
+        self.server.set_job(&self.head, Job::Passed);
         // With nobody listed, a forge need not even fetch such reviews.
         self.sandbox
             .set("MAESTRO_TRUSTED_REVIEWERS", "someone-else");
@@ -153,6 +156,7 @@ impl<S: Server> Project<S> {
     }
 
     pub fn a_conflict_blocks(self) {
+        self.server.set_job(&self.head, Job::Passed);
         self.server.open_pull_request(true);
         self.expect("work_remains", &["merge_conflict"]);
     }

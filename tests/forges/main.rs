@@ -1,4 +1,5 @@
 //! What the gate must make of every forge. Each has a file here that stages its server.
+//! Gitea's server is the real one, so its file is run by `tests/gitea`, with the host tests.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -7,6 +8,9 @@ mod support;
 mod contract;
 
 mod github;
+mod gitlab;
+mod recognition;
+mod unknown;
 
 #[test]
 fn every_forge_has_a_file_here() {
@@ -18,6 +22,7 @@ fn every_forge_has_a_file_here() {
     assert!(!names.is_empty());
     for name in names {
         let line = format!("\nmod {};\n", name.display());
-        assert!(include_str!("main.rs").contains(&line), "add{line}");
+        let crates = [include_str!("main.rs"), include_str!("../gitea/main.rs")];
+        assert!(crates.iter().any(|main| main.contains(&line)), "add{line}");
     }
 }

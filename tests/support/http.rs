@@ -180,3 +180,35 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
     reader.read_exact(&mut request.body)?;
     Ok(request)
 }
+
+/// What a server has answered.
+pub struct Answer {
+    pub status: u16,
+    pub cookies: Vec<String>,
+    pub body: String,
+}
+
+/// Asks a server on loopback, by HTTP/1.0, whose answers come in one piece.
+pub fn send(address: &str, line: &str, headers: &[(&str, &str)], body: &str) -> io::Result<Answer> {
+    let mut request = Vec::new();
+    write!(request, "{line} HTTP/1.0\r\nhost: {address}\r\n")?;
+    for (name, value) in headers {
+        write!(request, "{name}: {value}\r\n")?;
+    }
+    write!(request, "content-length: {}\r\n\r\n{body}", body.len())?;
+    let mut stream = TcpStream::connect(address)?;
+    stream.write_all(&request)?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer)?;
+    let (head, body) = answer
+        .split_once("\r\n\r\n")
+        .ok_or(io::ErrorKind::UnexpectedEof)?;
+    let cookies = head
+        .lines()
+        .filter_map(|line| line.strip_prefix("Set-Cookie: ")?.split(';').next());
+    Ok(Answer {
+        status: head["HTTP/1.0 ".len()..][..3].parse().unwrap(),
+        cookies: cookies.map(str::to_owned).collect(),
+        body: body.to_owned(),
+    })
+}

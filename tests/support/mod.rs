@@ -5,13 +5,16 @@
 pub mod advice;
 pub mod build;
 pub mod chat;
+pub mod gitea;
 pub mod github;
+pub mod gitlab;
 pub mod headless;
 pub mod hook;
 pub mod http;
 pub mod maestri;
 pub mod model;
 pub mod process;
+pub mod report;
 pub mod sandbox;
 pub mod story;
 pub mod tasks;

@@ -67,6 +67,14 @@ impl Sandbox {
         self
     }
 
+    /// Gives the `origin` of `work` this address, while git goes on using `$ORIGIN`.
+    pub fn pretend_origin_is(&self, url: &str) {
+        let script = format!(
+            "git remote set-url origin '{url}'; git config --global --add url.$ORIGIN.insteadOf '{url}'"
+        );
+        self.sh("work", &script);
+    }
+
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.env = self.env.clone().with(name, value.as_ref());
     }

@@ -56,7 +56,11 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Diagnostic> {
             format!("not needed: the settings ask nothing of {}", forge::names()),
         )
     } else {
-        token(remotes.as_deref(), env)
+        let reads_ci = found
+            .as_ref()
+            .is_ok_and(|(settings, _)| settings.ci_check_block);
+        let ci_file = root.as_deref().filter(|_| reads_ci).and_then(ci_file_in);
+        token(remotes.as_deref(), ci_file, env)
     };
     vec![
         health,
@@ -66,8 +70,13 @@ pub fn examine(env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     ]
 }
 
+fn ci_file_in(root: &Path) -> Option<&'static str> {
+    let mut files = forge::CI_CONFIGURATIONS.iter().copied();
+    files.find(|file| root.join(file).exists())
+}
+
 /// `remotes` has a name and an address on each line, and is none outside a repository.
-fn token(remotes: Option<&str>, env: &Env) -> Diagnostic {
+fn token(remotes: Option<&str>, ci_file: Option<&str>, env: &Env) -> Diagnostic {
     const NAME: &str = "token";
     let Some(remotes) = remotes else {
         let detail = "not looked for, as this folder is in no repository";
@@ -85,11 +94,21 @@ fn token(remotes: Option<&str>, env: &Env) -> Diagnostic {
         deadline: Instant::now() + TIMEOUT,
     };
     match forge::connect(&urls, caller) {
-        Ok(forge) => Diagnostic::ok(NAME, format!("from {}", forge.token_source())),
-        Err(AccessError::NotServed { .. }) => {
-            let forges = forge::names();
-            Diagnostic::ok(NAME, format!("not needed: no remote is on {forges}"))
+        Ok(forge) => {
+            let (source, forge) = (forge.token_source(), forge.terms().name);
+            Diagnostic::ok(NAME, format!("from {source}, for {forge}"))
         }
+        Err(error @ AccessError::NotServed { .. }) => match ci_file {
+            Some(file) if forge::name_for(&urls, env).is_some() => Diagnostic::warning(
+                NAME,
+                format!("every push is unverified: the repository has {file}, and {error}"),
+                "export MAESTRO_CI_CHECK_BLOCK=0  # to ignore its CI",
+            ),
+            _ => {
+                let forges = forge::names();
+                Diagnostic::ok(NAME, format!("not needed: no remote is on {forges}"))
+            }
+        },
         Err(AccessError::Unusable { cause, fix, .. }) => Diagnostic::problem(NAME, cause, fix),
     }
 }

@@ -1,28 +1,21 @@
 //! Whether a remote is on GitHub, where its API is, and which token may go there.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use url::Url;
 
-use super::actions::is_in_actions;
-use super::repository::Repository;
 use super::vars;
+use crate::Env;
+use crate::forge::helper::output_of;
 use crate::forge::remote::{Remote, Transport};
+use crate::forge::repository::Repository;
+use crate::forge::runner::Runner;
 use crate::forge::traits::Caller;
 use crate::forge::transport::is_private_channel;
 use crate::http::is_loopback;
-use crate::process::{self, Leftovers, Limits, Output};
 use crate::untrusted::shell_word;
-use crate::{Cancel, Env};
 
 const GITHUB_COM: &str = "github.com";
-
-/// Hosts that are known not to be GitHub, so that neither `ssh` nor `gh` need be asked.
-const OTHER_FORGES: [&str; 4] = ["gitlab.com", "bitbucket.org", "codeberg.org", "git.sr.ht"];
-
-/// How long `ssh -G` and `gh auth token` may take. The second may wait on a locked keyring.
-const HELPER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A repository on GitHub, and the means to ask about it. It has no `Debug`: it holds a token.
 pub struct Access {
@@ -63,19 +56,14 @@ impl NoAccess {
 }
 
 impl Access {
-    /// Access to the first of `remotes` that is on GitHub.
-    pub fn find(remotes: &[Remote], caller: Caller) -> Result<Self, NoAccess> {
-        let ask = |command: &mut Command| output_of(command, caller.cancel, caller.deadline);
-        for remote in remotes {
-            if OTHER_FORGES.contains(&remote.host.as_str()) {
-                continue;
-            }
-            match Self::to(remote, caller.env, &ask) {
-                Err(NoAccess::NotGitHub) => {}
-                found => return found,
-            }
-        }
-        Err(NoAccess::NotGitHub)
+    pub fn find(remote: &Remote, caller: Caller) -> Result<Self, NoAccess> {
+        Self::to(remote, caller.env, &|gh| output_of(gh, "", caller))
+    }
+
+    /// Whether a variable says that `remote` is on GitHub.
+    pub fn is_named_for(remote: &Remote, env: &Env) -> bool {
+        let site = Site::new(&remote.host, remote.transport);
+        NamedServers::from(env).is_ok_and(|named| !named.token_variables(&site).is_empty())
     }
 
     /// Whether the token could be a workflow's own. A person's has another prefix. An app's has
@@ -97,11 +85,7 @@ impl Access {
     fn to(remote: &Remote, env: &Env, ask: &Ask) -> Result<Self, NoAccess> {
         let repository = Repository::of(remote).ok_or(NoAccess::NotGitHub)?;
         let named = NamedServers::from(env)?;
-        let mut site = Site::new(&remote.host, remote.transport);
-        if remote.transport == Transport::Ssh && named.token_variables(&site).is_empty() {
-            let host = ssh_host(&remote.host, env, ask);
-            site = host.map_or(site, |host| Site::new(&host, Transport::Ssh));
-        }
+        let site = Site::new(&remote.host, remote.transport);
         // Gists and the like have no API there, though `gh` would give them github.com's token.
         if site.host.ends_with(".github.com") {
             return Err(NoAccess::NotGitHub);
@@ -118,31 +102,8 @@ impl Access {
     }
 }
 
-/// Runs a helper, and gives what it printed if it succeeded.
+/// Runs `gh`, and gives what it printed if it succeeded.
 type Ask<'a> = dyn Fn(&mut Command) -> Option<String> + 'a;
-
-fn output_of(command: &mut Command, cancel: &Cancel, deadline: Instant) -> Option<String> {
-    let limits = Limits {
-        timeout: HELPER_TIMEOUT.min(deadline.saturating_duration_since(Instant::now())),
-        grace: Duration::ZERO,
-        output: Output::UpTo(1 << 20),
-        leftovers: Leftovers::Keep,
-    };
-    let finished = process::run(command, b"", limits, cancel).ok()?;
-    if !finished.succeeded() {
-        return None;
-    }
-    Some(finished.stdout.into_text())
-}
-
-/// The host behind an ssh alias. `ssh -G` only reads its configuration.
-fn ssh_host(alias: &str, env: &Env, ask: &Ask) -> Option<String> {
-    let config = ask(env.command("ssh").args(["-G", alias]))?;
-    let host = config
-        .lines()
-        .find_map(|line| line.strip_prefix("hostname "));
-    host.map(str::to_owned)
-}
 
 fn token_for(
     site: &Site,
@@ -242,12 +203,17 @@ struct NamedServers {
     rest: Option<Url>,
     graphql: Option<Url>,
     gh_host: Option<Url>,
-    in_actions: bool,
+    runner: Option<Runner>,
 }
 
 impl NamedServers {
     fn from(env: &Env) -> Result<Self, NoAccess> {
+        let runner = Runner::detect(env);
         let address = |variable| {
+            // Another forge's runner has put its own addresses there.
+            if runner.is_some_and(|runner| runner != Runner::GitHub) {
+                return Ok(None);
+            }
             let parse = |text: &str| Url::parse(text).ok().filter(is_private_channel);
             env.get(variable)
                 .map(|text| parse(text).ok_or(NoAccess::BadAddress(variable)))
@@ -259,7 +225,7 @@ impl NamedServers {
             rest: address(vars::GITHUB_API_URL)?,
             graphql: address(vars::GITHUB_GRAPHQL_URL)?,
             gh_host: gh_host.and_then(|host| Url::parse(&format!("https://{host}")).ok()),
-            in_actions: is_in_actions(env),
+            runner,
         })
     }
 
@@ -289,10 +255,10 @@ impl NamedServers {
         // A tenant of ghe.com issues its own tokens, so it must be named as a server must.
         let cloud = site.host == GITHUB_COM || (site.is_cloud() && is_named);
         // In a workflow, GITHUB_TOKEN was issued by the server that runs it.
-        let takes_github_token = if self.in_actions && self.server.is_some() {
-            described
-        } else {
-            cloud || local
+        let takes_github_token = match self.runner {
+            Some(Runner::GitHub) if self.server.is_some() => described,
+            Some(Runner::GitHub) | None => cloud || local,
+            Some(Runner::Gitea | Runner::Forgejo) => false,
         };
         let stands_in = local && !self.is_gh_host(site);
         [

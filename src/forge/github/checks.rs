@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::repository::Repository;
 use crate::forge::model::{CheckState, CiCheck, Locator};
+use crate::forge::repository::Repository;
 
 pub const ACTIONS_APP: &str = "github-actions";
 
@@ -96,6 +96,7 @@ impl Check {
                 project: self.repository.to_string(),
                 run: self.run_id(),
                 job: self.job_id(),
+                commit: None,
             },
         }
     }

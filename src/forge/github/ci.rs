@@ -10,8 +10,8 @@ use super::current::{drop_explained_runs, latest, run_states};
 use super::required::Requirement;
 use super::snapshot::Snapshot;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{CheckState, Checkout, Ci, CiCheck, Silence};
-use crate::forge::workflow::{Event, Tolerance, Workflows};
+use crate::forge::model::{CheckState, Checkout, Ci, CiCheck};
+use crate::forge::workflow::{Proposal, Push, Tolerance, Workflows};
 use crate::ids::BranchName;
 
 const FOLDER: &str = ".github/workflows";
@@ -57,18 +57,28 @@ impl CiReader {
             self.workflows(checkout).tolerance(path, job)
         });
         drop_explained_runs(&mut checks);
-        let ci = Ci {
+        let mut ci = Ci {
             missing_required: missing(&required, snapshot),
-            silence: self.silence(snapshot, &checks, branch, checkout),
-            unreadable: self
-                .workflows
-                .get()
-                .and_then(Workflows::unreadable)
-                .map(str::to_owned),
+            silence: None,
+            unreadable: None,
             checks: checks.iter().map(Check::to_model).collect(),
             cannot_start: (!self.push_starts_ci).then_some(WORKFLOW_TOKEN_STARTS_NOTHING),
             caveat: snapshot.workflows_only.then_some(WORKFLOWS_ONLY),
         };
+        // Our own run and superseded ones also show that Actions works.
+        if !snapshot.checks.iter().any(Check::shows_ci_began) {
+            let push = Push {
+                branch,
+                runs_workflows: true,
+                pull_request: pull.map(|pull| Proposal {
+                    base: pull.base_branch(),
+                    is_new: pull.created_at >= snapshot.committed_at,
+                }),
+            };
+            let workflows = self.workflows(checkout);
+            ci.silence = workflows.silence(&push, ci.is_blank(), checkout);
+            ci.unreadable = workflows.unreadable().map(str::to_owned);
+        }
         (ci, examined.err())
     }
 
@@ -88,80 +98,10 @@ impl CiReader {
         checks
     }
 
-    fn silence(
-        &self,
-        snapshot: &Snapshot,
-        current: &[Check],
-        branch: Option<&BranchName>,
-        checkout: &dyn Checkout,
-    ) -> Option<Silence> {
-        // Our own run and superseded ones also show that Actions works.
-        if snapshot.checks.iter().any(Check::shows_ci_began) || self.workflows(checkout).is_empty()
-        {
-            return None;
-        }
-        let workflows = self.workflows(checkout);
-        let is_alone = current
-            .iter()
-            .all(|check| check.state == CheckState::Skipped);
-        Some(if !starts_one(workflows, snapshot, branch, None) {
-            Silence::NotTriggered
-        } else if !starts_one(workflows, snapshot, branch, Some(checkout)) {
-            Silence::FilteredOut
-        } else if is_alone {
-            Silence::Total
-        } else {
-            Silence::OthersReported
-        })
-    }
-
     fn workflows(&self, checkout: &dyn Checkout) -> &Workflows {
         let read = || Workflows::parse(FOLDER, checkout.files_in(FOLDER, &[".yml", ".yaml"]));
         self.workflows.get_or_init(read)
     }
-}
-
-/// Whether a workflow applies to the push. Without `checkout`, its paths play no part.
-fn starts_one(
-    workflows: &Workflows,
-    snapshot: &Snapshot,
-    branch: Option<&BranchName>,
-    checkout: Option<&dyn Checkout>,
-) -> bool {
-    let pushed = OnceCell::new();
-    let push = Event {
-        name: "push",
-        types: &[],
-        branch: branch.map(BranchName::as_str),
-        paths: &|| pushed.get_or_init(|| checkout?.pushed_paths()).as_deref(),
-    };
-    if workflows.start_on(&push) {
-        return true;
-    }
-    let Some(pull) = &snapshot.pull else {
-        return false;
-    };
-    let is_new = pull.created_at >= snapshot.committed_at;
-    let (base, proposed) = (pull.base_branch(), OnceCell::new());
-    let paths = || {
-        proposed
-            .get_or_init(|| checkout?.paths_since(base?))
-            .as_deref()
-    };
-    ["pull_request", "pull_request_target"]
-        .into_iter()
-        .any(|name| {
-            workflows.start_on(&Event {
-                name,
-                types: if is_new {
-                    &["opened", "synchronize"]
-                } else {
-                    &["synchronize"]
-                },
-                branch: base.map(BranchName::as_str),
-                paths: &paths,
-            })
-        })
 }
 
 /// A job with `continue-on-error` is reported as failed, and its run passes all the same. Until it

@@ -12,11 +12,12 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::access::Access;
-use super::response::{self, GraphQlResponse, Problem};
+use super::response::{GraphQlResponse, Problem};
 use crate::forge::error::ForgeError;
+use crate::forge::json;
 use crate::forge::model::{Quota, Usage};
 use crate::forge::traits::Caller;
-use crate::forge::transport::{block_on, read_body};
+use crate::forge::transport::{block_on, header, read_body};
 use crate::http;
 
 /// GitHub gives a query up after ten seconds.
@@ -71,9 +72,9 @@ impl<'a> Client<'a> {
             self.quota.set(quota_of(response.headers()));
             read_body(self.accept(response).await?).await
         })?;
-        let GraphQlResponse { data, errors } = response::parse(&bytes)?;
+        let GraphQlResponse { data, errors } = json::parse(&bytes)?;
         if data["repository"].is_object() {
-            return Ok((response::convert(data)?, errors));
+            return Ok((json::convert(data)?, errors));
         }
         let quota = self.quota.get();
         if quota.is_spent() || errors.iter().any(Problem::is_rate_limit) {
@@ -108,7 +109,7 @@ impl<'a> Client<'a> {
             }
             let etag = header(response.headers(), ETAG.as_str()).map(str::to_owned);
             let body = read_body(self.accept(response).await?).await?;
-            Ok(Some((response::parse(&body)?, etag)))
+            Ok(Some((json::parse(&body)?, etag)))
         })
     }
 
@@ -167,7 +168,7 @@ impl<'a> Client<'a> {
             return Ok(response);
         }
         let body = read_body(response).await.unwrap_or_default();
-        let problem: Problem = response::parse(&body).unwrap_or_default();
+        let problem: Problem = json::parse(&body).unwrap_or_default();
         let is_limit = quota.is_spent() || problem.is_rate_limit();
         Err(match status {
             StatusCode::UNAUTHORIZED => ForgeError::Unauthorized {
@@ -183,10 +184,6 @@ impl<'a> Client<'a> {
             _ => ForgeError::Status(status.as_u16(), problem.message),
         })
     }
-}
-
-pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
 }
 
 fn quota_of(headers: &HeaderMap) -> Quota {

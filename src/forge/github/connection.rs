@@ -5,13 +5,11 @@ use std::cell::{OnceCell, RefCell};
 use jiff::Timestamp;
 
 use super::access::{Access, NoAccess};
-use super::actions::{Actions, pull_number};
 use super::ci::CiReader;
 use super::client::Client;
 use super::probes::Probes;
 use super::pull::PullRequest;
 use super::question::Question;
-use super::repository::Repository;
 use super::rights::Rights;
 use super::snapshot::Snapshot;
 use super::terms::TERMS;
@@ -24,6 +22,8 @@ use crate::forge::model::{
     Reading, Terms, TestMerge, Usage,
 };
 use crate::forge::remote::Remote;
+use crate::forge::runner::{self, Runner, pull_number};
+use crate::forge::subject::Subject;
 use crate::forge::traits::{Caller, Connector, Forge};
 use crate::untrusted::Redactor;
 
@@ -34,16 +34,20 @@ impl Connector for GitHub {
         &TERMS
     }
 
-    fn may_serve(&self, remote: &Remote) -> bool {
-        Repository::of(remote).is_some()
+    fn public_hosts(&self) -> &'static [&'static str] {
+        &["github.com", "ssh.github.com", "www.github.com"]
+    }
+
+    fn is_named_for(&self, remote: &Remote, env: &Env) -> bool {
+        Access::is_named_for(remote, env)
     }
 
     fn connect<'a>(
         &self,
-        remotes: &[Remote],
+        remote: &Remote,
         caller: Caller<'a>,
     ) -> Result<Option<Box<dyn Forge + 'a>>, AccessError> {
-        match Access::find(remotes, caller) {
+        match Access::find(remote, caller) {
             Ok(access) => Ok(Some(Box::new(Connection::new(access, caller)))),
             Err(NoAccess::NotGitHub) => Ok(None),
             Err(cause) => Err(AccessError::Unusable {
@@ -55,15 +59,18 @@ impl Connector for GitHub {
     }
 
     fn test_merge(&self, env: &Env) -> Option<TestMerge> {
-        Actions::detect(env)?.test_merge
+        if Runner::detect(env) != Some(Runner::GitHub) {
+            return None;
+        }
+        runner::test_merge(env)
     }
 }
 
 struct Connection<'a> {
     client: Client<'a>,
     redactor: Redactor,
-    /// The run of Actions that we are part of, if it belongs to this repository.
-    actions: Option<Actions>,
+    /// What the job that we are part of has checked out, if that belongs to this repository.
+    test_merge: Option<TestMerge>,
     ci: CiReader,
     rights: Rights,
     probes: RefCell<Probes>,
@@ -141,49 +148,34 @@ impl Forge for Connection<'_> {
 impl<'a> Connection<'a> {
     fn new(access: Access, caller: Caller<'a>) -> Self {
         let env = caller.env;
-        let actions = Actions::detect(env).filter(|actions| actions.is_in(&access.repository));
-        let own_run = actions.as_ref().and_then(|actions| actions.run_id);
+        let is_in_job = Runner::detect(env) == Some(Runner::GitHub)
+            && runner::is_job_in(&access.repository.to_string(), env);
+        let run_id = env.get(vars::GITHUB_RUN_ID).filter(|_| is_in_job);
+        let own_run = run_id.and_then(|id| id.parse().ok());
         let stated = env.get(vars::PUSH_STARTS_CI).and_then(switch);
         let push_starts_ci =
-            actions.is_none() || stated.unwrap_or_else(|| !access.may_be_workflow_token(env));
+            !is_in_job || stated.unwrap_or_else(|| !access.may_be_workflow_token(env));
         Self {
             redactor: Redactor::new(env).with_secret(&access.token),
             ci: CiReader::new(own_run, push_starts_ci),
-            rights: Rights::new(access.is_apps() || actions.is_some()),
+            rights: Rights::new(access.is_apps() || is_in_job),
             probes: RefCell::default(),
-            actions,
+            test_merge: runner::test_merge(env).filter(|_| is_in_job),
             client: Client::new(access, caller),
         }
     }
 
     fn question<'b>(&'b self, query: &Query<'b>) -> Question<'b> {
-        let mut question = Question {
-            head: query.head,
-            committed_at: Some(query.committed_at),
-            branch: query.branch,
-            number: query.tracked_ref.and_then(pull_number),
+        let number = query.tracked_ref.and_then(pull_number);
+        let subject = Subject::new(query, number, self.test_merge.as_ref());
+        Question {
+            head: subject.head,
+            committed_at: subject.committed_at,
+            branch: subject.branch,
+            number: subject.number,
             issues: query.wants_issues,
             all_reviews: query.wants_all_reviews,
-        };
-        let actions = self.actions.as_ref();
-        if let Some(merge) = actions.and_then(|actions| actions.test_merge.as_ref()) {
-            // It is the pull request's own head that has the checks and the reviews.
-            if merge.commit == *query.head
-                && let Some(merged) = &merge.head
-            {
-                question.head = merged;
-                question.committed_at = None;
-            }
-            question.branch = question.branch.or(merge.branch.as_ref());
-            if question.branch.is_none() {
-                question.number = merge.number;
-            }
         }
-        // The local name of a checked-out pull request is no branch on GitHub.
-        if question.number.is_some() {
-            question.branch = None;
-        }
-        question
     }
 
     fn pull_request(&self, snapshot: &mut Snapshot, query: &Query) -> Option<model::PullRequest> {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::checks::{Check, Source, is_ci_event};
-use super::repository::Repository;
 use crate::forge::model::CheckState;
+use crate::forge::repository::Repository;
 
 /// The checks that nothing newer has replaced, and the runs that are the commit's CI, in GitHub's
 /// order.

@@ -1,10 +1,7 @@
 //! The form of an Actions log: timestamps, steps, and the runner's marks.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::forge::model::JobLog;
+use crate::forge::runner::without_timestamps;
 use crate::untrusted::Redactor;
 
 pub const ERROR_MARK: &str = "##[error]";
@@ -14,15 +11,11 @@ const MARKUP: [&str; 4] = ["##[group]", "##[endgroup]", "##[debug]", "##[command
 /// The lines with which the runner starts to clean up.
 const CLEAN_UP: [&str; 2] = ["Post job cleanup.", "Cleaning up orphan processes"];
 
-static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^\u{feff}?[0-9]{4}-[0-9-]{5}T[0-9:.]+Z ?").expect("the pattern is valid")
-});
-
 /// What each step with an error printed up to that error, or what all printed if none has one.
 #[must_use]
 pub fn failed_steps(log: &str, redactor: &Redactor) -> JobLog {
     // Secrets go before anything is cut, since half of one is not recognised.
-    let log = redactor.scrub(&TIMESTAMP.replace_all(log, ""));
+    let log = redactor.scrub(&without_timestamps(log));
     let lines: Vec<&str> = log
         .lines()
         .take_while(|line| !CLEAN_UP.contains(line))

@@ -6,7 +6,6 @@
 //! what people said. `probes` watches for changes, and `failure` fetches annotations and logs.
 
 mod access;
-mod actions;
 mod annotations;
 mod cancellations;
 mod checks;
@@ -21,7 +20,6 @@ mod probes;
 mod problems;
 mod pull;
 mod question;
-mod repository;
 mod required;
 mod response;
 mod reviews;
@@ -37,5 +35,5 @@ pub use connection::GitHub;
 #[cfg(fuzzing)]
 pub mod fuzzing {
     pub use super::log::failed_steps;
-    pub use super::repository::Repository;
+    pub use crate::forge::repository::Repository;
 }

@@ -10,10 +10,10 @@ use serde::de::IgnoredAny;
 
 use super::checks::{Check, Source, state_of};
 use super::client::Client;
-use super::repository::Repository;
 use super::snapshot::Snapshot;
 use crate::forge::error::ForgeError;
 use crate::forge::model::{Awaited, CheckState, CiCheck, Pending, Probe, Quota};
+use crate::forge::repository::Repository;
 use crate::ids::CommitId;
 
 /// Probes stop at this many requests left. What a hundred agents spend between two of their probes

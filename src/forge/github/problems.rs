@@ -6,7 +6,8 @@
 use super::response::Problem;
 use super::terms::TERMS;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Gap, Omission, Part};
+use crate::forge::model::Part;
+use crate::forge::shortfall::Shortfall;
 
 /// The fields that the gate can do without, and how a note names them.
 const DISPENSABLE: [(&str, &str); 7] = [
@@ -19,13 +20,6 @@ const DISPENSABLE: [(&str, &str); 7] = [
     ("author", "The author of a comment"),
 ];
 
-/// What is missing from a snapshot, and why.
-#[derive(Debug, Default)]
-pub struct Shortfall {
-    pub gaps: Vec<Gap>,
-    pub omissions: Vec<Omission>,
-}
-
 /// What else decides whether a field can be done without.
 #[derive(Clone, Copy)]
 pub struct Stakes {
@@ -37,30 +31,6 @@ pub struct Stakes {
 }
 
 impl Shortfall {
-    /// The first cause for each part is enough.
-    pub fn add_gap(&mut self, part: Part, cause: &str) {
-        if self.gaps.iter().all(|gap| gap.part != part) {
-            let cause = cause.to_owned();
-            self.gaps.push(Gap {
-                part,
-                cause,
-                may_pass: false,
-            });
-        }
-    }
-
-    /// For a further request that failed. A refusal leaves no gap, since it would never close.
-    pub fn add_outage(&mut self, part: Part, error: &ForgeError) {
-        if error.is_transient() {
-            let cause = error.message(TERMS.name);
-            self.gaps.push(Gap {
-                part,
-                cause,
-                may_pass: true,
-            });
-        }
-    }
-
     pub fn add(&mut self, problem: &Problem, stakes: Stakes) {
         let is_under = |fields: &[&str]| fields.iter().any(|field| problem.is_under(field));
         let is_made_up_for =
@@ -71,9 +41,7 @@ impl Shortfall {
         }
         let cause = ForgeError::Refused(problem.message.clone()).message(TERMS.name);
         if let Some(what) = dispensable(problem, stakes) {
-            if self.omissions.iter().all(|omission| omission.what != what) {
-                self.omissions.push(Omission { what, cause });
-            }
+            self.add_omission(what, cause);
             return;
         }
         let parts: &[Part] = if is_under(&["object"]) {

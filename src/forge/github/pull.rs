@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::repository::Repository;
 use super::required::BaseRef;
 use super::response::{FullName, Page};
 use super::reviews::{CanPush, Discussion};
 use crate::forge::model::{self, Dequeued, Mergeability};
+use crate::forge::repository::Repository;
 use crate::ids::{BranchName, CommitId};
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::repository::Repository;
+use crate::forge::repository::Repository;
 use crate::ids::{BranchName, CommitId};
 
 pub const GATE: &str = concat!(

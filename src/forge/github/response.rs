@@ -1,38 +1,11 @@
-//! The shapes that all of GitHub's responses share.
-//!
-//! A partial answer may have `null` in place of any field. So nulls are dropped before an answer
-//! is converted, and every type that is read from one has defaults.
+//! The shapes that all of GitHub's responses share. A partial answer may have `null` in place of
+//! any field, so every type that is read from one has defaults.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::repository::Repository;
-use crate::forge::error::ForgeError;
+use crate::forge::repository::Repository;
 use crate::ids::CommitId;
-use crate::untrusted::from_json;
-
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ForgeError> {
-    let mut value =
-        from_json(bytes).map_err(|_| ForgeError::Malformed("it is not JSON".to_owned()))?;
-    drop_nulls(&mut value);
-    convert(value)
-}
-
-pub fn convert<T: DeserializeOwned>(value: Value) -> Result<T, ForgeError> {
-    serde_json::from_value(value).map_err(|error| ForgeError::Malformed(error.to_string()))
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
-}
 
 /// The body of a GraphQL response.
 #[derive(Default, Deserialize)]

@@ -155,7 +155,7 @@ impl Thread {
         let replies = self.tail.iter().filter(|reply| reply.id != opening.id);
         Some(model::Thread {
             id: self.id.clone(),
-            path: self.path.clone(),
+            path: Some(self.path.clone()),
             line: self.line.or(self.original_line),
             is_resolved: self.is_resolved,
             is_outdated: self.is_outdated,
@@ -196,7 +196,7 @@ impl Post {
     fn to_change_request(&self, can_push: bool) -> Option<model::ChangeRequest> {
         (self.state == "CHANGES_REQUESTED").then(|| model::ChangeRequest {
             review: self.to_comment(Some(can_push)),
-            commit: self.commit.oid.clone(),
+            reviewed: model::Reviewed::Commit(self.commit.oid.clone()),
         })
     }
 }

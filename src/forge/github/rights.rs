@@ -9,8 +9,9 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::client::Client;
-use super::repository::{Repository, is_name};
 use crate::forge::error::ForgeError;
+use crate::forge::remote::is_name;
+use crate::forge::repository::Repository;
 
 /// How many logins are looked up, of members and of outsiders each.
 const MAX_LOOKUPS: usize = 25;

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::checks::{ACTIONS_APP, Check, Run, Source, state_of};
-use super::repository::Repository;
 use super::response::{Page, Typed};
 use crate::forge::model::CheckState;
+use crate::forge::repository::Repository;
 use crate::ids::CommitId;
 
 #[derive(Default, Deserialize)]

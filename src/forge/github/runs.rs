@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::checks::{Check, Run, Source, state_of};
 use super::client::Client;
-use super::repository::Repository;
 use crate::forge::error::ForgeError;
+use crate::forge::repository::Repository;
 use crate::ids::CommitId;
 
 #[derive(Default, Deserialize)]

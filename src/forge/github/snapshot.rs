@@ -6,15 +6,16 @@ use serde_json::json;
 
 use super::checks::Check;
 use super::client::Client;
-use super::problems::{Shortfall, Stakes};
+use super::problems::Stakes;
 use super::pull::PullRequest;
 use super::question::{GATE, Question};
-use super::repository::Repository;
 use super::response::{Oid, Page, Problem};
 use super::rollup::Commit;
 use super::terms::TERMS;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Base, Issue, Omission, Part};
+use crate::forge::model::{Base, Issue, Part};
+use crate::forge::repository::Repository;
+use crate::forge::shortfall::Shortfall;
 use crate::ids::{BranchName, CommitId};
 
 const BASE: &str = concat!(
@@ -302,7 +303,7 @@ impl Snapshot {
             checks: Vec::new(),
             workflows_only: false,
             issues: data.search.iter().map(FoundIssue::to_model).collect(),
-            shortfall: Shortfall::default(),
+            shortfall: Shortfall::new(TERMS.name),
             hides_open_run: false,
         };
         let mut discussions = pull.iter().map(|pull| &pull.discussion);
@@ -314,10 +315,7 @@ impl Snapshot {
             .iter()
             .map(|branch| &branch.associated_pull_requests);
         if pulls.any(|pulls| pulls.total_count > 1) {
-            snapshot.shortfall.omissions.push(Omission {
-                what: "The branch's older open pull requests",
-                cause: "Maestro reads only the newest.".to_owned(),
-            });
+            snapshot.shortfall.add_older_pull_requests();
         }
         match pull {
             Some(pull) if !pull.is_open() => snapshot.closed_pulls.push(pull),

@@ -8,7 +8,9 @@ pub const TERMS: Terms = Terms {
     pull_request: "pull request",
     number_prefix: "PR #",
     open_command: "gh pr create --fill",
+    login_command: "gh auth login",
+    merge_queue: "merge queue",
     workflow: "workflow",
-    how_to_name_server: "set GH_HOST or run `gh auth login`",
+    how_to_name_server: "for GitHub, set GH_HOST or run `gh auth login`",
     token_variables: &vars::TOKENS,
 };

@@ -55,15 +55,19 @@ pub struct Locator {
     pub project: String,
     pub run: Option<u64>,
     pub job: Option<u64>,
+    pub commit: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum CheckState {
     Passed,
+    PassedWithWarning,
     Skipped,
     Failed,
     /// It failed, its configuration allows that, and the base branch does not require it.
     FailedButAllowed,
+    /// It failed for a cause that is not in the code, which the forge gives this name.
+    Obstructed(String),
     #[default]
     Running,
     AwaitsHuman,
@@ -72,11 +76,23 @@ pub enum CheckState {
     Unknown(String),
 }
 
+impl Ci {
+    /// Whether nothing has reported but what was skipped.
+    #[must_use]
+    pub fn is_blank(&self) -> bool {
+        let mut checks = self.checks.iter();
+        checks.all(|check| check.state == CheckState::Skipped)
+    }
+}
+
 impl CheckState {
     /// Whether it is over, and stands in nobody's way.
     #[must_use]
     pub fn is_fine(&self) -> bool {
-        matches!(self, Self::Passed | Self::Skipped | Self::FailedButAllowed)
+        matches!(
+            self,
+            Self::Passed | Self::PassedWithWarning | Self::Skipped | Self::FailedButAllowed
+        )
     }
 }
 
@@ -89,6 +105,18 @@ pub struct Base<'a> {
     pub head: &'a CommitId,
     /// Then it is this commit, at which the work began. Without it there is nothing to compare.
     pub start: Option<&'a CommitId>,
+}
+
+impl<'a> Base<'a> {
+    /// The commit to compare with, given where the branch is.
+    #[must_use]
+    pub fn commit(&self, tip: Option<&'a CommitId>) -> Option<&'a CommitId> {
+        if tip == Some(self.head) {
+            self.start
+        } else {
+            tip
+        }
+    }
 }
 
 /// Why a check failed.

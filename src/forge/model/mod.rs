@@ -14,7 +14,8 @@ mod waiting;
 pub use checkout::{Checkout, File};
 pub use ci::{Annotation, Base, CheckState, Ci, CiCheck, Failure, JobLog, Locator, Silence};
 pub use pull_request::{
-    Author, ChangeRequest, ClosedPullRequest, Comment, Dequeued, Mergeability, PullRequest, Thread,
+    Author, ChangeRequest, ClosedPullRequest, Comment, Dequeued, Mergeability, PullRequest,
+    Reviewed, Thread,
 };
 pub use reading::{Loss, Reading};
 pub use status::{ChangeStatus, Gap, Issue, Omission, Part, ProjectBranch, Query, TestMerge};

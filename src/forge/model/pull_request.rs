@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::ids::{BranchName, CommitId};
 
 /// An open pull request.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
@@ -40,11 +40,14 @@ pub struct ClosedPullRequest {
     pub closed_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mergeability {
     Clean,
     Conflicts,
+    /// It lacks commits of its base, and the project merges only what has them all.
+    Behind,
     /// The forge has not worked it out yet.
+    #[default]
     Unknown,
 }
 
@@ -52,15 +55,32 @@ pub enum Mergeability {
 #[derive(Clone, Debug)]
 pub struct ChangeRequest {
     pub review: Comment,
-    /// The commit that was reviewed.
-    pub commit: CommitId,
+    pub reviewed: Reviewed,
 }
 
-/// A conversation about a file. Drafts and hidden comments are left out.
+/// Which commit a review is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reviewed {
+    Commit(CommitId),
+    /// One before the commit that was asked about.
+    Earlier,
+    /// The forge does not say. The gate takes it for the one on which it first sees the review.
+    Unstated,
+}
+
+impl ChangeRequest {
+    #[must_use]
+    pub fn is_on(&self, commit: &CommitId) -> bool {
+        matches!(&self.reviewed, Reviewed::Commit(reviewed) if reviewed == commit)
+    }
+}
+
+/// A conversation that can be resolved. Drafts and hidden comments are left out.
 #[derive(Clone, Debug)]
 pub struct Thread {
     pub id: String,
-    pub path: String,
+    /// `None` if it is about no file.
+    pub path: Option<String>,
     /// `None` for a comment on a whole file.
     pub line: Option<u64>,
     pub is_resolved: bool,

@@ -20,7 +20,7 @@ pub struct Query<'a> {
     pub tracked_ref: Option<&'a str>,
     /// Whether to list the issues that are assigned to the token's owner.
     pub wants_issues: bool,
-    /// Whether to list [`PullRequest::comments`].
+    /// Whether what reviewers have said is wanted. If not, a forge may leave it out.
     pub wants_comments: bool,
     /// Whether the verdicts of reviewers who cannot push may count, so that all must be read.
     pub wants_all_reviews: bool,
@@ -100,14 +100,14 @@ pub struct Issue {
     pub url: String,
 }
 
-/// A pull request merged into its base, which a CI job checks out detached. The commit is on no
-/// branch, and yet it is nobody's unpushed work.
+/// What a CI job checks out detached, which is often a pull request merged into its base. The
+/// commit may be on no branch, and yet it is nobody's unpushed work.
 #[derive(Clone, Debug)]
 pub struct TestMerge {
     pub commit: CommitId,
     /// The pull request's own last commit, which is where its checks are.
     pub head: Option<CommitId>,
     pub number: Option<u64>,
-    /// The pull request's branch, unless that is in a fork.
+    /// The branch to push to, unless that is in a fork.
     pub branch: Option<BranchName>,
 }

@@ -10,6 +10,10 @@ pub struct Terms {
     pub number_prefix: &'static str,
     /// The command that opens one for the current branch.
     pub open_command: &'static str,
+    /// The command that stores a token for it.
+    pub login_command: &'static str,
+    /// What it calls the line in which such changes wait to be merged.
+    pub merge_queue: &'static str,
     /// What it calls a unit of its own CI, such as `workflow`.
     pub workflow: &'static str,
     /// How a person says that a server of their own runs this forge.

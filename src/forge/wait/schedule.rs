@@ -28,7 +28,7 @@ const REFRESH: Duration = Duration::from_mins(5);
 const MAX_ALARMS: u32 = 4;
 
 /// How long after a push its checks may take to appear.
-const GRACE: Duration = Duration::from_mins(1);
+pub const GRACE: Duration = Duration::from_mins(1);
 
 /// Bots review within minutes. People take hours, so after this long the queries come less often.
 const PROMPT_REVIEWS: Duration = Duration::from_mins(10);

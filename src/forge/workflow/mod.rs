@@ -2,11 +2,12 @@
 //! fail. Where a file or git leaves a doubt, the workflow is taken to start.
 
 mod filter;
-mod yaml;
+mod silence;
 
 use self::filter::Filter;
-use self::yaml::{Document, Node};
+pub use self::silence::{Proposal, Push};
 use crate::forge::model::File;
+use crate::forge::yaml::{Document, Node};
 use crate::untrusted::head;
 
 /// A longer name is cut short in a check's.

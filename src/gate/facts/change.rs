@@ -6,7 +6,7 @@ use super::diagnosis::{awaits_permission, diagnose};
 use super::model::{ChangeFacts, Diagnosis};
 use super::subject::{Provenance, Subject};
 use super::work_tree::WorkTree;
-use super::{activity, stray};
+use super::{activity, sightings, stray};
 use crate::forge::Forge;
 use crate::forge::model::{
     Base, ChangeStatus, CheckState, CiCheck, ClosedPullRequest, Gap, Part, Silence,
@@ -31,6 +31,7 @@ impl Completion<'_> {
     pub fn complete(&self, mut status: ChangeStatus, earlier: Option<ChangeFacts>) -> ChangeFacts {
         let settings = self.tree.settings;
         let has_earlier_checks = self.adopt_earlier_checks(&mut status);
+        sightings::date_requests(&mut status, &self.tree.context.env);
         let ci = &mut status.ci;
         let is_ignored = |check: &mut CiCheck| settings.ignores_check(&check.name);
         let ignored_checks = ci.checks.extract_if(.., is_ignored).collect();

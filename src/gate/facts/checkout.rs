@@ -1,10 +1,12 @@
 //! What git tells a forge about the commit in question.
 
+use jiff::Timestamp;
+
 use super::subject::Subject;
 use super::work_tree::WorkTree;
 use crate::forge::model::{Checkout, File, Query};
 use crate::ids::{BranchName, CommitId};
-use crate::repo::{Commit, paths_of};
+use crate::repo::{Commit, LogEntry, Scratch, paths_of};
 
 /// Past these, the files are not read. A workflow has a few kilobytes.
 const MAX_FILES: usize = 300;
@@ -36,7 +38,7 @@ impl<'a> GitCheckout<'a> {
         Query {
             checkout: self,
             head: tip.commit,
-            committed_at: jiff::Timestamp::from_second(seconds).unwrap_or_default(),
+            committed_at: Timestamp::from_second(seconds).unwrap_or_default(),
             branch: self.subject.name_on_remote.as_ref(),
             tracked_ref: tip.branch.and_then(|branch| config.tracked_ref(branch)),
             wants_issues: settings.open_issues_block,
@@ -45,18 +47,25 @@ impl<'a> GitCheckout<'a> {
         }
     }
 
-    /// Where the branch was on the remote before it got to the commit.
-    fn replaced(&self) -> Option<CommitId> {
+    /// How the branch has moved on the remote, up to its arrival at the commit.
+    fn moves_to_commit(&self) -> Option<Vec<LogEntry>> {
         let tracking = self
             .subject
             .name_on_remote
             .as_ref()?
             .to_tracking_ref(self.subject.remote);
-        let log = self.tree.repo.reflog(&tracking).ok()?;
+        let mut log = self.tree.repo.reflog(&tracking).ok()?;
         let arrival = log
             .iter()
             .rposition(|entry| entry.commit == *self.subject.tip.commit)?;
-        Some(log[..arrival].last()?.commit.clone())
+        log.truncate(arrival + 1);
+        Some(log)
+    }
+
+    /// Where the branch was on the remote before it got to the commit.
+    fn replaced(&self) -> Option<CommitId> {
+        let before = self.moves_to_commit()?.into_iter().nth_back(1)?;
+        Some(before.commit)
     }
 
     /// Where the commit's history leaves that of the branch at `tip`.
@@ -96,6 +105,42 @@ impl Checkout for GitCheckout<'_> {
             });
         }
         Some(files)
+    }
+
+    fn text_of(&self, path: &str) -> Option<String> {
+        let repo = self.tree.repo;
+        match repo.blob_at(self.subject.tip.commit, path).ok()? {
+            Some(blob) if blob.bytes > MAX_BYTES => None,
+            Some(blob) => repo.blob_text(&blob.id).ok(),
+            None => Some(String::new()),
+        }
+    }
+
+    fn first_of(&self, paths: &[&'static str]) -> Option<&'static str> {
+        self.tree.repo.first_of(self.subject.tip.commit, paths)
+    }
+
+    fn pushed_at(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.moves_to_commit()?.pop()?.seconds).ok()
+    }
+
+    fn has_same_files_as(&self, other: &CommitId) -> Option<bool> {
+        if !other.is_well_formed() {
+            return None;
+        }
+        Some(self.paths_changed_from(other)?.is_empty())
+    }
+
+    fn conflicts_with(&self, other: &CommitId) -> Option<bool> {
+        if !other.is_well_formed() {
+            return None;
+        }
+        let scratch = Scratch::over(self.tree.repo).ok()?;
+        if self.tree.repo.describe(&[other]).ok()?.is_empty() {
+            let address = self.tree.snapshot.config.push_address(self.subject.remote);
+            scratch.fetch(&address, &[other]).ok()?;
+        }
+        scratch.would_conflict(self.subject.tip.commit, other).ok()
     }
 
     fn pushed_paths(&self) -> Option<Vec<String>> {

@@ -10,7 +10,7 @@ use super::stray;
 use super::subject::Subject;
 use super::work_tree::WorkTree;
 use crate::forge::model::{Awaited, CheckState, Pending, Reading};
-use crate::forge::{self, AccessError, ForgeError, Turn};
+use crate::forge::{self, AccessError, CI_CONFIGURATIONS, ForgeError, Turn};
 use crate::gate::settings::keys::Settings;
 use crate::repo;
 use crate::untrusted::safe::SafeText;
@@ -146,9 +146,10 @@ fn ask(
             tracing::debug!(%error, "no connection to a forge");
             let cause = SafeText::escaped(&error.to_string());
             return match error {
-                AccessError::NotServed { .. } => {
-                    (likely, unanswered(ForgeProblem::NotServed(cause)))
-                }
+                AccessError::NotServed { .. } => match unread_ci(tree, subject, git_says_pushed) {
+                    Some(file) => ("CI", unanswered(ForgeProblem::UnknownCi { cause, file })),
+                    None => (likely, unanswered(ForgeProblem::NotServed(cause))),
+                },
                 AccessError::Unusable { forge, .. } => {
                     (forge, unanswered(ForgeProblem::NoAccess(cause)))
                 }
@@ -171,6 +172,14 @@ fn ask(
         found.problem = Some(ForgeProblem::Failed(cause));
     }
     (name, found)
+}
+
+/// The file that shows that CI may be running on the subject, where we cannot see it.
+fn unread_ci(tree: &WorkTree, subject: &Subject, is_pushed: bool) -> Option<&'static str> {
+    if !is_pushed || !tree.settings.ci_check_block {
+        return None;
+    }
+    tree.repo.first_of(subject.tip.commit, CI_CONFIGURATIONS)
 }
 
 /// Polls until there is nothing to wait for, or no time left. `change` gets the last answer.

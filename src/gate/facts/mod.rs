@@ -36,6 +36,7 @@ pub mod pinned;
 pub mod remembering;
 mod remotes;
 pub mod sandbox;
+mod sightings;
 mod stashes;
 mod stray;
 pub mod subject;

@@ -16,7 +16,7 @@ pub struct Subject<'a> {
     pub name_on_remote: Option<BranchName>,
     /// The remote's URL after `insteadOf` rewriting, then as it is configured.
     pub urls: [String; 2],
-    /// The forge that the form of those URLs suggests.
+    /// What to call the forge before it has been asked.
     pub forge_name: &'static str,
     /// Whether `tip` is the last commit of its branch here, and not one that others have followed.
     pub is_branch_tip: bool,
@@ -85,7 +85,7 @@ impl<'a> Subject<'a> {
         Some(Self {
             tip,
             remote,
-            forge_name: forge::name_for(&urls)?,
+            forge_name: forge::name_for(&urls, &tree.context.env)?,
             name_on_remote: tip.branch.map(|branch| tree.name_on_remote(branch)),
             urls,
             is_branch_tip: true,

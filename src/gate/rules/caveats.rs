@@ -142,6 +142,11 @@ fn of_problem(problem: &ForgeProblem, has_answered: bool) -> Remark {
         ForgeProblem::NotServed(cause) => {
             Remark::Note(text!("CI and reviews were skipped: {cause}.", cause))
         }
+        ForgeProblem::UnknownCi { cause, file } => Remark::Unverified(text!(
+            "CI was not checked: the repository has {file}, and {cause}. To ignore its CI, set `ci_check_block = false` in .maestro.toml.",
+            file = *file,
+            cause
+        )),
         ForgeProblem::Failed(cause) if has_answered => Remark::Unverified(text!(
             "CI and reviews were not followed to the end: {cause}.",
             cause

@@ -102,6 +102,10 @@ fn not_counted(change: &ChangeFacts) -> Vec<Remark> {
     if let Some(names) = checks_where(change, |check| check.state == CheckState::FailedButAllowed) {
         notes.push(text!("These failed, and are allowed to: {names}", names));
     }
+    if let Some(names) = checks_where(change, |check| check.state == CheckState::PassedWithWarning)
+    {
+        notes.push(text!("These passed with a warning: {names}", names));
+    }
     let ignored = change
         .ignored_checks
         .iter()
@@ -147,6 +151,14 @@ fn undecided(change: &ChangeFacts) -> Vec<Remark> {
             names
         )));
     }
+    if let Some(names) = checks_where(change, |check| obstruction(check).is_some()) {
+        let causes = change.status.ci.checks.iter().filter_map(obstruction);
+        remarks.push(Remark::NeedsHuman(text!(
+            "CI failed for a cause that is not in the code ({causes}): {names}",
+            causes = listed(change, causes),
+            names
+        )));
+    }
     if let Some(names) = in_state(CheckState::Cancelled) {
         remarks.push(Remark::Unverified(text!(
             "CI was cancelled or went stale, and has not run again: {names}",
@@ -169,6 +181,13 @@ fn undecided(change: &ChangeFacts) -> Vec<Remark> {
         )));
     }
     remarks
+}
+
+fn obstruction(check: &CiCheck) -> Option<&str> {
+    match &check.state {
+        CheckState::Obstructed(cause) => Some(cause),
+        _ => None,
+    }
 }
 
 fn unknown_state(check: &CiCheck) -> Option<&str> {

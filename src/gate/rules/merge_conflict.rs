@@ -35,6 +35,17 @@ fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
                 base
             ),
         )],
+        Mergeability::Behind => vec![Remark::finding(
+            text!(
+                "{pull} is behind {base}, and cannot be merged so.",
+                pull,
+                base
+            ),
+            text!(
+                "Fetch {base} and merge it, or rebase on it if the project keeps a linear history. Then push.",
+                base
+            ),
+        )],
         Mergeability::Unknown => vec![Remark::Unverified(text!(
             "{forge} has not yet worked out whether {pull} conflicts with {base}.",
             forge = change.terms.name,

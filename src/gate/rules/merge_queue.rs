@@ -24,7 +24,8 @@ pub fn thrown_out(change: &ChangeFacts) -> Option<SafeText> {
         cause => SafeText::redacted_line(&change.redactor, cause, 120),
     };
     Some(text!(
-        "{name} was removed from the merge queue ({cause}): {url}",
+        "{name} was removed from the {queue} ({cause}): {url}",
+        queue = change.terms.merge_queue,
         name = number_of(change, pull.number),
         cause,
         url = SafeText::redacted_line(&change.redactor, &pull.url, 160)

@@ -29,7 +29,7 @@ fn judge(change: &ChangeFacts, settings: &Settings) -> Vec<Remark> {
         if !is_trusted(author, settings) {
             continue;
         }
-        if request.commit == change.status.head {
+        if request.is_on(&change.status.head) {
             remarks.push(requested_changes(change, pull, &request.review));
         } else {
             stale_reviewers.push(login(author));
@@ -109,17 +109,16 @@ fn open_thread(
     let url = SafeText::redacted_line(&change.redactor, &opening.url, 160);
     detail.push(text!("Deal with it, then reply there: {url}", url));
 
-    let mut location = SafeText::foreign_name(&change.redactor, &thread.path);
-    if let Some(line) = thread.line {
-        location = text!("{location}:{line}", location, line);
-    }
+    let file = thread.path.as_ref();
+    let file = file.map(|path| SafeText::foreign_name(&change.redactor, path));
+    let place = match (file, thread.line) {
+        (Some(file), Some(line)) => text!(" on {file}:{line}", file, line),
+        (Some(file), None) => text!(" on {file}", file),
+        (None, _) => text!("."),
+    };
     let pull = number_of(change, pull.number);
     Some(Remark::Finding {
-        summary: text!(
-            "{pull} has an open review thread on {location}",
-            pull,
-            location
-        ),
+        summary: text!("{pull} has an open review thread{place}", pull, place),
         detail: SafeText::join(&detail, "\n"),
         once: Some(id),
     })
@@ -137,7 +136,7 @@ fn unheard_apps(change: &ChangeFacts, pull: &PullRequest, settings: &Settings) -
     let requests = pull
         .change_requests
         .iter()
-        .filter(|request| request.commit == change.status.head);
+        .filter(|request| request.is_on(&change.status.head));
     let is_unheard =
         |author: &&Author| author.is_bot && !author.is_viewer && !is_trusted(author, settings);
     let of_threads: Vec<&Author> = threads

@@ -125,7 +125,7 @@ impl Terminal {
                     watch.is_over = true;
                     None
                 }
-                Some(ForgeProblem::NoAccess(cause)) => {
+                Some(ForgeProblem::NoAccess(cause) | ForgeProblem::UnknownCi { cause, .. }) => {
                     watch.is_over = true;
                     let text = text!("CI on {branch} is not watched: {cause}.", branch, cause);
                     Some(announcement(text))

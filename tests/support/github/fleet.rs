@@ -256,6 +256,26 @@ impl Checkout for OneWorkflow {
         Some(vec![File { path, text }])
     }
 
+    fn text_of(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn first_of(&self, _: &[&'static str]) -> Option<&'static str> {
+        None
+    }
+
+    fn pushed_at(&self) -> Option<jiff::Timestamp> {
+        None
+    }
+
+    fn has_same_files_as(&self, _: &CommitId) -> Option<bool> {
+        None
+    }
+
+    fn conflicts_with(&self, _: &CommitId) -> Option<bool> {
+        None
+    }
+
     fn pushed_paths(&self) -> Option<Vec<String>> {
         None
     }

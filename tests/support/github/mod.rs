@@ -110,13 +110,7 @@ pub struct GitHub {
 impl GitHub {
     /// The sandbox must have its repository.
     pub fn attach(sandbox: &mut Sandbox) -> Self {
-        let url = format!("https://github.com/{REPOSITORY}.git");
-        sandbox.sh(
-            "work",
-            &format!(
-                "git remote set-url origin {url}; git config --global url.$ORIGIN.insteadOf {url}"
-            ),
-        );
+        sandbox.pretend_origin_is(&format!("https://github.com/{REPOSITORY}.git"));
         let (hub, git) = (Arc::<Mutex<Hub>>::default(), Git(sandbox.env.clone()));
         let storage = Server::start({
             let hub = Arc::clone(&hub);

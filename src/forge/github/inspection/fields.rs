@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use super::rows::{
-    ACTIONS, CHECKS, CONTENTS, ISSUES, PULLS, RULES, SEE_TOKEN, read, serious, slight,
-};
+use super::rows::{ACTIONS, CHECKS, CONTENTS, ISSUES, PULLS, RULES, SEE_TOKEN, read};
 use crate::forge::github::response::Problem;
 use crate::forge::model::{Loss, Reading};
 
@@ -13,29 +11,29 @@ const ADMINS_FIELD: &str = "branchProtectionRule";
 /// The fields of the query, by their names in it, and what it means to lack each. An error counts
 /// for the innermost of them in its path.
 const FIELDS: [(&str, Loss); 23] = [
-    ("defaultBranchRef", slight(CONTENTS)),
-    ("parent", slight(SEE_TOKEN)),
-    ("ref", serious(CONTENTS)),
-    ("object", serious(CONTENTS)),
-    ("statusCheckRollup", serious(CHECKS)),
-    ("checkSuites", serious(CHECKS)),
-    ("app", slight(CHECKS)),
-    ("creator", slight(CHECKS)),
-    ("workflowRun", serious(ACTIONS)),
-    ("file", slight(ACTIONS)),
-    ("done", serious(PULLS)),
-    ("associatedPullRequests", serious(PULLS)),
-    ("mergeable", serious(PULLS)),
-    ("refUpdateRule", slight(CONTENTS)),
-    (ADMINS_FIELD, slight(SEE_TOKEN)),
-    ("rules", slight(RULES)),
-    ("timelineItems", serious(PULLS)),
-    ("latestOpinionatedReviews", serious(PULLS)),
-    ("allReviews", serious(PULLS)),
-    ("reviews", serious(PULLS)),
-    ("comments", serious(PULLS)),
-    ("reviewThreads", serious(PULLS)),
-    ("search", slight(ISSUES)),
+    ("defaultBranchRef", Loss::slight(CONTENTS)),
+    ("parent", Loss::slight(SEE_TOKEN)),
+    ("ref", Loss::serious(CONTENTS)),
+    ("object", Loss::serious(CONTENTS)),
+    ("statusCheckRollup", Loss::serious(CHECKS)),
+    ("checkSuites", Loss::serious(CHECKS)),
+    ("app", Loss::slight(CHECKS)),
+    ("creator", Loss::slight(CHECKS)),
+    ("workflowRun", Loss::serious(ACTIONS)),
+    ("file", Loss::slight(ACTIONS)),
+    ("done", Loss::serious(PULLS)),
+    ("associatedPullRequests", Loss::serious(PULLS)),
+    ("mergeable", Loss::serious(PULLS)),
+    ("refUpdateRule", Loss::slight(CONTENTS)),
+    (ADMINS_FIELD, Loss::slight(SEE_TOKEN)),
+    ("rules", Loss::slight(RULES)),
+    ("timelineItems", Loss::serious(PULLS)),
+    ("latestOpinionatedReviews", Loss::serious(PULLS)),
+    ("allReviews", Loss::serious(PULLS)),
+    ("reviews", Loss::serious(PULLS)),
+    ("comments", Loss::serious(PULLS)),
+    ("reviewThreads", Loss::serious(PULLS)),
+    ("search", Loss::slight(ISSUES)),
 ];
 
 /// The fields whose values are GitHub's own words, and so can be shown.
@@ -113,7 +111,7 @@ fn of_other_fields(problems: &[Problem]) -> Option<Reading> {
     Some(Reading {
         field: "other fields",
         detail: describe(problem),
-        loss: Some(serious(SEE_TOKEN)),
+        loss: Some(Loss::serious(SEE_TOKEN)),
     })
 }
 

@@ -7,17 +7,17 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::fields::values_of;
-use self::rows::{ACTIONS, CHECKS, PULLS, REVIEWERS, SEE_TOKEN, read, reading, serious, slight};
+use self::rows::{ACTIONS, CHECKS, PULLS, REVIEWERS, SEE_TOKEN, read, reading};
 use super::checks::ACTIONS_APP;
-use super::client::{Client, TIMEOUT, header};
+use super::client::{Client, TIMEOUT};
 use super::log::{ERROR_MARK, STEP_MARK};
 use super::probes::{List, reviews_path};
 use super::question::{GATE, Question};
-use super::repository::Repository;
 use super::rights::permission_path;
 use crate::forge::error::ForgeError;
-use crate::forge::model::Reading;
-use crate::forge::transport::block_on;
+use crate::forge::model::{Loss, Reading};
+use crate::forge::repository::Repository;
+use crate::forge::transport::{block_on, header};
 
 const TOKEN_KINDS: [(&str, &str); 5] = [
     ("ghp_", "a classic personal token"),
@@ -42,7 +42,7 @@ impl Client<'_> {
         readings.push(reading(
             "query",
             cost.map_err(Clone::clone),
-            serious(SEE_TOKEN),
+            Loss::serious(SEE_TOKEN),
         ));
         let (data, problems) = answer.unwrap_or_default();
         if data.is_object() {
@@ -62,7 +62,7 @@ impl Client<'_> {
             ("GET status", List::Statuses, CHECKS),
         ] {
             let found = self.inspect_probe(&list.path(base, question.head));
-            readings.push(reading(field, found, slight(fix)));
+            readings.push(reading(field, found, Loss::slight(fix)));
         }
         if data.is_object() {
             readings.extend(self.inspect_pull(base, pull));
@@ -126,8 +126,8 @@ impl Client<'_> {
             None => Ok("not tried: the query showed no commenter".to_owned()),
         };
         [
-            reading("GET reviews", reviews, slight(PULLS)),
-            reading("GET permission", permission, slight(REVIEWERS)),
+            reading("GET reviews", reviews, Loss::slight(PULLS)),
+            reading("GET permission", permission, Loss::slight(REVIEWERS)),
         ]
     }
 
@@ -155,8 +155,8 @@ impl Client<'_> {
             (untried(), untried())
         };
         [
-            reading("GET annotations", annotations, slight(CHECKS)),
-            reading("GET logs", log, slight(ACTIONS)),
+            reading("GET annotations", annotations, Loss::slight(CHECKS)),
+            reading("GET logs", log, Loss::slight(ACTIONS)),
         ]
     }
 }

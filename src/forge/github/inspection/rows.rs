@@ -4,22 +4,7 @@ use crate::forge::error::ForgeError;
 use crate::forge::github::terms::TERMS;
 use crate::forge::model::{Loss, Reading};
 
-pub const fn serious(fix: &'static str) -> Loss {
-    Loss {
-        is_serious: true,
-        fix,
-    }
-}
-
-pub const fn slight(fix: &'static str) -> Loss {
-    Loss {
-        is_serious: false,
-        fix,
-    }
-}
-
 pub const SEE_TOKEN: &str = "gh auth status";
-const AGAIN: &str = "maestro doctor --live  # again, a little later";
 pub const RULES: &str = "gh ruleset list  # a private repository on the free plan has none to miss";
 pub const ACTIONS: &str = "gh auth status  # the token needs actions: read";
 pub const CHECKS: &str = "gh auth status  # the token needs checks: read, and statuses: read";
@@ -29,20 +14,7 @@ pub const PULLS: &str = "gh auth status  # the token needs pull-requests: read";
 pub const REVIEWERS: &str = "export MAESTRO_TRUSTED_REVIEWERS=LOGIN,LOGIN  # to name them yourself";
 
 pub fn reading(field: &'static str, found: Result<String, ForgeError>, loss: Loss) -> Reading {
-    let loss = found.as_ref().err().map(|error| Loss {
-        fix: if error.is_transient() {
-            AGAIN
-        } else {
-            loss.fix
-        },
-        ..loss
-    });
-    let detail = found.unwrap_or_else(|error| error.message(TERMS.name));
-    Reading {
-        field,
-        detail,
-        loss,
-    }
+    Reading::new(TERMS.name, field, found, loss)
 }
 
 pub fn read(field: &'static str, detail: String) -> Reading {

@@ -21,6 +21,8 @@ pub enum ForgeProblem {
     NotNeeded(&'static str),
     /// No forge that we know serves the remote.
     NotServed(SafeText),
+    /// The same, and the commit is pushed with this file, which configures CI.
+    UnknownCi { cause: SafeText, file: &'static str },
     /// There is no token, or none that may be sent there.
     NoAccess(SafeText),
     /// The last poll failed.

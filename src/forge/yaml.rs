@@ -25,7 +25,7 @@ pub struct Node<'a> {
     content: &'a Content,
 }
 
-/// No key of a workflow is longer.
+/// No key that is read is longer.
 const MAX_KEY_BYTES: usize = 256;
 
 impl Document {
@@ -100,13 +100,23 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn items(self) -> Vec<Self> {
+        let Content::List(items) = self.content else {
+            return Vec::new();
+        };
+        items.iter().map(|item| self.document.node(*item)).collect()
+    }
+
+    /// The text under `key`, unless it is left empty.
+    pub fn value(self, key: &str) -> Option<&'a str> {
+        let text = self.get(key)?.text()?;
+        (!matches!(text, "" | "~" | "null")).then_some(text)
+    }
+
     /// The texts in a list, or the one that stands in its place.
     pub fn texts(self) -> Vec<&'a str> {
         match self.content {
-            Content::List(items) => {
-                let items = items.iter().map(|item| self.document.node(*item));
-                items.filter_map(Node::text).collect()
-            }
+            Content::List(_) => self.items().into_iter().filter_map(Node::text).collect(),
             _ => Vec::from_iter(self.text()),
         }
     }

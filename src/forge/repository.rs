@@ -1,10 +1,10 @@
-//! A repository's name on GitHub.
+//! A repository's name, on a forge whose owners do not nest.
 
 use std::fmt;
 
 use serde::Deserialize;
 
-use crate::forge::remote::Remote;
+use crate::forge::remote::{Remote, is_name};
 
 /// A repository's `owner/name`, checked so that it can stand in a URL or a search as it is.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, Hash)]
@@ -14,20 +14,10 @@ pub struct Repository {
     pub name: String,
 }
 
-/// Whether it has the form of an account's or a repository's name, which is safe in a URL.
-pub fn is_name(part: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    part.chars().all(is_allowed) && part.chars().any(|c| c != '.')
-}
-
 impl Repository {
-    /// The repository that `remote` names, if its path has the form of one on GitHub.
+    /// The repository that `remote` names, if its path has that form.
     #[must_use]
     pub fn of(remote: &Remote) -> Option<Self> {
-        // A wiki is a repository to git, but not to the API.
-        if remote.path.strip_suffix(".wiki").is_some() {
-            return None;
-        }
         Self::parse(&remote.path)
     }
 
@@ -42,7 +32,7 @@ impl Repository {
         })
     }
 
-    /// GitHub's names ignore case.
+    /// Names ignore case.
     pub fn is(&self, other: &Self) -> bool {
         self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
     }
@@ -107,7 +97,6 @@ mod tests {
             "file://github.com/acme/widgets",
             "https://gitlab.com/group/subgroup/widgets.git",
             "https://github.com/acme",
-            "git@github.com:acme/widgets.wiki.git",
             "https://github.com/acme/wid%20gets",
             "ssh://-oProxyCommand=x/acme/widgets",
             "",

@@ -1,0 +1,66 @@
+//! GitLab's lists, which come in pages.
+
+use serde::de::DeserializeOwned;
+
+use crate::forge::error::ForgeError;
+use crate::forge::model::Part;
+use crate::forge::rest::{Rest, with_parameters};
+use crate::forge::shortfall::Shortfall;
+use crate::forge::transport::header;
+
+const PAGE_SIZE: usize = 100;
+const MAX_PAGES: usize = 20;
+
+pub struct Api<'a> {
+    pub rest: Rest<'a>,
+}
+
+impl<'a> Api<'a> {
+    pub fn new(rest: Rest<'a>) -> Self {
+        Self { rest }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ForgeError> {
+        self.rest.get(path)
+    }
+
+    /// Fails only if the first page does. What a later one leaves out is a gap in `part`.
+    pub fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        part: Part,
+        shortfall: &mut Shortfall,
+    ) -> Result<Vec<T>, ForgeError> {
+        let (mut items, mut has_more) = self.page(path, 1)?;
+        for number in 2..=MAX_PAGES {
+            if !has_more {
+                break;
+            }
+            let Some(next) = shortfall.or_gap(part, self.page(path, number))? else {
+                return Ok(items);
+            };
+            items.extend(next.0);
+            has_more = next.1;
+        }
+        if has_more {
+            shortfall.add_long_list(part, MAX_PAGES * PAGE_SIZE);
+        }
+        Ok(items)
+    }
+
+    /// Also returns whether another follows.
+    pub fn page<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        number: usize,
+    ) -> Result<(Vec<T>, bool), ForgeError> {
+        let path = with_parameters(path, &format!("per_page={PAGE_SIZE}&page={number}"));
+        let (items, headers): (Vec<T>, _) = self.rest.get_with_headers(&path)?;
+        // A page may be short and yet not the last, since what the token may not see is taken out.
+        let has_more = match header(&headers, "x-next-page") {
+            Some(next) => !next.is_empty(),
+            None => items.len() == PAGE_SIZE,
+        };
+        Ok((items, has_more))
+    }
+}

@@ -1,0 +1,17 @@
+//! The gate against a real Gitea. `tests/hosts/run.sh` runs these, since they need `gitea` and `tea`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[macro_use]
+#[path = "../forges/contract.rs"]
+mod contract;
+mod access;
+#[path = "../forges/gitea.rs"]
+mod gitea;
+mod in_a_job;
+mod logs;
+mod project;
+mod pulls;
+mod reviews;
+mod statuses;
