@@ -4,18 +4,36 @@ mod support;
 
 use std::fs::File;
 use std::process::{Command, ExitCode, Stdio};
+use std::sync::LazyLock;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use support::sandbox::Sandbox;
 use support::transcript::Transcript;
 use support::{Scores, medians, medians_after, row};
 
-const VALIDATOR: &str = env!("CARGO_BIN_EXE_stop-validator");
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline/stop-hook.py");
 const FILES_PER_FOLDER: usize = 100;
 const MEGABYTE: usize = 1_000_000;
 /// The transcript of an ordinary task: some fifty calls.
 const USUAL_TRANSCRIPT: usize = MEGABYTE / 5;
+
+/// The hook as it is delivered, which has a profile of its own.
+static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args([
+        "build-hooks",
+        "--locked",
+        "--message-format",
+        "json-render-diagnostics",
+    ]);
+    let built = cargo.stderr(Stdio::inherit()).output().unwrap();
+    let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>();
+    let mut executables =
+        messages.filter_map(|message| Some(message.ok()?["executable"].as_str()?.to_owned()));
+    executables
+        .find(|path| path.ends_with("/stop-validator"))
+        .expect("the hooks build")
+});
 
 fn main() -> ExitCode {
     let mut scores = Scores::default();
@@ -50,7 +68,7 @@ fn left_alone(scores: &mut Scores) {
     );
     sandbox.program("git", "touch $TMP/ran-git");
     let mut empty = sandbox.command(sandbox.path("empty"));
-    let (mut stop, mut prompt) = (sandbox.command(VALIDATOR), sandbox.command(VALIDATOR));
+    let (mut stop, mut prompt) = (sandbox.command(&*VALIDATOR), sandbox.command(&*VALIDATOR));
     let [empty, stop, prompt] = medians(
         1000,
         [
@@ -74,7 +92,7 @@ fn left_alone(scores: &mut Scores) {
     println!("{}", row("the usual script", script, empty));
 }
 
-/// A session that has committed and pushed, to a remote that is not GitHub.
+/// A session that has committed and pushed, to a remote that is on no forge.
 fn session(files: usize, transcript_bytes: usize) -> (Sandbox, Transcript) {
     let mut sandbox = Sandbox::new().with_repo();
     sandbox.set("MAESTRO_ENFORCE", "1");
@@ -95,7 +113,7 @@ fn session(files: usize, transcript_bytes: usize) -> (Sandbox, Transcript) {
     );
     let mut transcript = Transcript::new(&sandbox);
     write_event(&sandbox, "SessionStart", &transcript, "");
-    send(&sandbox, &mut sandbox.command(VALIDATOR), "SessionStart");
+    send(&sandbox, &mut sandbox.command(&*VALIDATOR), "SessionStart");
     transcript.fill(transcript_bytes);
     transcript.run(
         &sandbox,
@@ -127,7 +145,7 @@ fn assert_all_done(sandbox: &Sandbox, stops: usize) {
 fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
     let (sandbox, mut transcript) = session(files, USUAL_TRANSCRIPT);
     let git = sandbox.sh("", "command -v git");
-    let mut commands = [git.as_str(), VALIDATOR].map(|program| sandbox.command(program));
+    let mut commands = [&git, &*VALIDATOR].map(|program| sandbox.command(program));
     commands[0].arg("status");
     let [status, ours] = commands
         .each_mut()
@@ -151,7 +169,7 @@ fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
 
     sandbox.program("git", &format!("echo >> $TMP/children; exec {git} \"$@\""));
     take_turn(&sandbox, &mut transcript);
-    send(&sandbox, &mut sandbox.command(VALIDATOR), "Stop");
+    send(&sandbox, &mut sandbox.command(&*VALIDATOR), "Stop");
     assert_eq!(sandbox.read("children"), "\n", "git must run once");
 }
 
@@ -160,7 +178,7 @@ fn later_stop(scores: &mut Scores) {
     const ROUNDS: usize = 100;
     let (short, mut short_log) = session(1000, 2 * MEGABYTE);
     let (long, mut long_log) = session(1000, 200 * MEGABYTE);
-    let stop = |sandbox: &Sandbox| send(sandbox, &mut sandbox.command(VALIDATOR), "Stop");
+    let stop = |sandbox: &Sandbox| send(sandbox, &mut sandbox.command(&*VALIDATOR), "Stop");
     let take_turns = || {
         take_turn(&short, &mut short_log);
         take_turn(&long, &mut long_log);

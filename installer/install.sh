@@ -36,9 +36,18 @@ build() {
     if [ "${RUSTFLAGS+set}" ] && [ "$(uname -s)" = Linux ]; then
         export RUSTFLAGS="$RUSTFLAGS -C target-feature=+crt-static"
     fi
+    from=$scratch/built
+    mkdir "$from"
     # Cargo reads that file only from inside the checkout.
-    (cd "$here/.." && cargo build --locked --profile dist --bins --message-format json-render-diagnostics) >"$scratch/built"
-    from=$(sed -n 's|.*"executable":"\(.*\)/maestro-install".*|\1|p' "$scratch/built")
+    (
+        cd "$here/.."
+        cargo build --locked --profile dist --bin maestro --bin maestro-install --bin mpo-extension \
+            --message-format json-render-diagnostics
+        cargo build-hooks --locked --message-format json-render-diagnostics
+    ) >"$scratch/messages"
+    sed -n 's|.*"executable":"\([^"]*\)".*|\1|p' "$scratch/messages" | while IFS= read -r built; do
+        ln -s "$built" "$from"
+    done
 }
 
 unpack() {

@@ -21,6 +21,8 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      # For act, gitea, glab and tea.
+      - uses: mamba-org/setup-micromamba@v2
       - name: Install the tools
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt

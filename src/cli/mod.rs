@@ -15,6 +15,8 @@ pub mod notify_handler;
 #[cfg(feature = "gate")]
 pub mod stop_validator;
 
+#[cfg(feature = "gate")]
+mod crash;
 #[cfg(any(feature = "gate", feature = "maestri"))]
 mod debug_log;
 #[cfg(feature = "maestri")]

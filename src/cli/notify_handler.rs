@@ -6,6 +6,7 @@ use anstream::eprintln;
 use clap::Parser;
 use tracing::debug;
 
+use super::crash::on_panic;
 use super::{debug_log, signals};
 use crate::Env;
 use crate::hosts;
@@ -41,9 +42,8 @@ pub fn main() {
     }
     match Cli::try_parse_from(arguments) {
         Ok(cli) => {
-            if std::panic::catch_unwind(|| run(cli, &env)).is_err() {
-                debug!("crashed");
-            }
+            on_panic(|| 0);
+            run(cli, &env);
         }
         Err(error) => {
             debug!(%error, "did not get an event");

@@ -2,7 +2,6 @@
 
 use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use clap::Parser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tracing::debug;
 
+use super::crash::on_panic;
 use super::{debug_log, signals};
 use crate::Env;
 use crate::gate::Gate;
@@ -48,10 +48,12 @@ pub fn main() -> ExitCode {
     let log = debug_log::start("stop-validator", &env);
     let mut output = match Cli::try_parse() {
         Ok(cli) => {
-            let reply = catch_unwind(AssertUnwindSafe(|| run(&cli, &env))).unwrap_or_else(|_| {
-                Reply::failure(&"it crashed. Please report this, with the message above")
+            let host = cli.host;
+            on_panic(move || {
+                let cause = "it crashed. Please report this, with the message above";
+                print(&host.encode(&Reply::failure(&cause)))
             });
-            cli.host.encode(&reply)
+            host.encode(&run(&cli, &env))
         }
         // The usual status of a usage error is 2, which would block.
         Err(error) if error.use_stderr() => {
@@ -74,10 +76,15 @@ pub fn main() -> ExitCode {
     {
         let _ = writeln!(output.stderr, "stop-validator: {warning}");
     }
+    ExitCode::from(print(&output))
+}
+
+/// Returns the status to exit with.
+fn print(output: &HookOutput) -> u8 {
     // The host may have gone, and then there is nobody to tell.
     let _ = std::io::stdout().write_all(output.stdout.as_bytes());
     let _ = std::io::stderr().write_all(output.stderr.as_bytes());
-    ExitCode::from(output.code)
+    output.code
 }
 
 fn run(cli: &Cli, env: &Env) -> Reply {

@@ -10,10 +10,14 @@ use super::error::ForgeError;
 use crate::untrusted::from_json;
 
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ForgeError> {
+    convert(without_nulls(bytes)?)
+}
+
+pub fn without_nulls(bytes: &[u8]) -> Result<Value, ForgeError> {
     let mut value =
         from_json(bytes).map_err(|_| ForgeError::Malformed("it is not JSON".to_owned()))?;
     drop_nulls(&mut value);
-    convert(value)
+    Ok(value)
 }
 
 pub fn convert<T: DeserializeOwned>(value: Value) -> Result<T, ForgeError> {

@@ -67,24 +67,22 @@ impl<'a> Rest<'a> {
 
     /// A resource, by its path below the API's root.
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ForgeError> {
-        self.get_with_headers(path).map(|(found, _)| found)
+        json::convert(self.get_with_headers(path)?.0)
     }
 
-    pub fn get_with_headers<T: DeserializeOwned>(
-        &self,
-        path: &str,
-    ) -> Result<(T, HeaderMap), ForgeError> {
+    /// This is not generic, so that an executable has one copy of a request's code.
+    pub fn get_with_headers(&self, path: &str) -> Result<(Value, HeaderMap), ForgeError> {
         self.runtime.block_on(TIMEOUT, async {
             let (_, response) = self.send(path).await?;
             let response = self.accept(response).await?;
             let headers = response.headers().clone();
-            Ok((json::parse(&read_body(response).await?)?, headers))
+            Ok((json::without_nulls(&read_body(response).await?)?, headers))
         })
     }
 
     /// What the doctor says of a resource: that it was read, and of a list how long it is.
     pub fn describe(&self, path: &str) -> Result<String, ForgeError> {
-        Ok(match self.get(path)? {
+        Ok(match self.get_with_headers(path)?.0 {
             Value::Array(items) => format!("read: {}", items.len()),
             _ => "read".to_owned(),
         })
@@ -177,7 +175,7 @@ impl<'a> Rest<'a> {
             _ => {
                 let body = read_body(response).await.unwrap_or_default();
                 // A proxy answers in HTML, of which nothing is worth repeating.
-                let problem: Value = json::parse(&body).unwrap_or_default();
+                let problem = json::without_nulls(&body).unwrap_or_default();
                 let said = ["message", "error_description", "error"]
                     .into_iter()
                     .find_map(|field| problem[field].as_str());

@@ -1,11 +1,11 @@
 //! The contract on the fake GitHub. What is particular to GitHub is in `tests/github`.
 
-use crate::contract::{Job, Server};
+use crate::support::contract::{Job, Server};
 use crate::support::github::nodes::{self, MAINTAINER, With};
 use crate::support::github::{GitHub, REPOSITORY};
 use crate::support::sandbox::Sandbox;
 
-contract_tests!(GitHub);
+crate::contract_tests!(GitHub);
 
 impl Server for GitHub {
     const TOKEN_VARIABLE: &str = "GITHUB_TOKEN";

@@ -1,6 +1,6 @@
 //! The contract on the fake GitLab. What is particular to GitLab is in `tests/gitlab`.
 
-use crate::contract::{Job, Server};
+use crate::support::contract::{Job, Server};
 use crate::support::github::nodes::With;
 use crate::support::gitlab::GitLab;
 use crate::support::gitlab::things::{
@@ -8,7 +8,7 @@ use crate::support::gitlab::things::{
 };
 use crate::support::sandbox::Sandbox;
 
-contract_tests!(GitLab);
+crate::contract_tests!(GitLab);
 
 impl Server for GitLab {
     const TOKEN_VARIABLE: &str = "GITLAB_TOKEN";

@@ -1,11 +1,8 @@
-//! What the gate must make of every forge. Each has a file here that stages its server.
-//! Gitea's server is the real one, so its file is run by `tests/gitea`, with the host tests.
+//! What the gate must make of every forge. Each fake one has a file here that stages it for the
+//! contract tests. A real one needs its program, and has `tests/NAME/contract.rs`.
 
 #[path = "../support/mod.rs"]
 mod support;
-
-#[macro_use]
-mod contract;
 
 mod github;
 mod gitlab;
@@ -13,7 +10,7 @@ mod recognition;
 mod unknown;
 
 #[test]
-fn every_forge_has_a_file_here() {
+fn every_forge_is_held_to_the_contract() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let entries = std::fs::read_dir(root.join("src/forge")).unwrap().flatten();
     let folders = entries
@@ -22,7 +19,10 @@ fn every_forge_has_a_file_here() {
     assert!(!names.is_empty());
     for name in names {
         let line = format!("\nmod {};\n", name.display());
-        let crates = [include_str!("main.rs"), include_str!("../gitea/main.rs")];
-        assert!(crates.iter().any(|main| main.contains(&line)), "add{line}");
+        let is_real = root.join("tests").join(&name).join("contract.rs").exists();
+        assert!(
+            is_real || include_str!("main.rs").contains(&line),
+            "add{line}"
+        );
     }
 }

@@ -38,7 +38,7 @@ fn expect(sandbox: &mut Sandbox, url: &str, variables: &str, words: &str) {
     let report: Value =
         serde_json::from_str(&maestro(sandbox, &["doctor", "--json"]).stdout).unwrap();
     let mut rows = report["checks"].as_array().unwrap().iter();
-    let row = rows.find(|row| row["name"] == "token").unwrap();
+    let row = rows.find(|row| row["check"] == "token").unwrap();
     assert!(
         row["detail"].as_str().unwrap().contains(words),
         "{url} {variables}: {row}"

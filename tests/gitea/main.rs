@@ -3,12 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-#[macro_use]
-#[path = "../forges/contract.rs"]
-mod contract;
 mod access;
-#[path = "../forges/gitea.rs"]
-mod gitea;
+mod contract;
 mod in_a_job;
 mod logs;
 mod project;

@@ -95,7 +95,7 @@ fn a_refused_token_and_a_repository_without_a_forge_are_problems() {
         .sh("work", "git remote set-url origin $ORIGIN");
     let (code, rows) = live(&project);
     assert!(
-        code == Some(1) && rows["asked"].contains("no GitHub remote"),
+        code == Some(1) && rows["asked"].contains("no GitHub, GitLab or Gitea remote"),
         "{rows:#?}"
     );
 }

@@ -64,6 +64,20 @@ fn a_failed_job_counts_though_its_pipeline_runs_on_or_ends_manual() {
 }
 
 #[test]
+fn a_job_that_was_retried_between_two_requests_is_running() {
+    let project = Project::new();
+    let pipeline = Pipeline {
+        status: Some("failed"),
+        ..project.pipeline([job("test", "pending")])
+    };
+    project
+        .ci([pipeline])
+        .check()
+        .is("unverified")
+        .says("still running");
+}
+
+#[test]
 fn the_stages_behind_a_manual_job_are_not_waited_for() {
     let project = Project::new();
     let checked = project
@@ -342,7 +356,7 @@ fn a_wait_lasts_until_the_job_has_failed() {
     project.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "2");
     let red = project.pipeline([project.failed("test", "error: bent")]);
     let mut early = Some(json!([red.to_json().with("/status", "running")]));
-    let mut early_jobs = Some(json!([job("test", "running")]));
+    let mut early_jobs = Some(json!([red.jobs[0].clone().with("/status", "running")]));
     project.ci([red]).lab().intercept = Some(Box::new(move |request| {
         let list = early.take_if(|_| request.path.contains("/pipelines?"));
         let list = list.or_else(|| early_jobs.take_if(|_| request.path.contains("/jobs?")))?;

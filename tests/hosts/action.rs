@@ -15,7 +15,7 @@ use crate::support::sandbox::{Sandbox, run};
 const TASK: &str = "--$(exit) notes";
 
 /// `npm` cannot install here. This checks that the version is the one that is already on `PATH`.
-const NPM: &str = r#"package=${3%@*} version=${3##*@}
+pub const NPM: &str = r#"package=${3%@*} version=${3##*@}
 grep -qF "\"$package\": \"$version\"" "$PINNED""#;
 
 /// Compressing these executables would take far longer than the test.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the pinned agents from npm, then runs the tests that need them.
-# Needs Node 22.19 or later, tmux and act. Arguments go to the test harness.
+# Needs Node 22.19 or later, tmux, act, curl, rsync, gitea, tea and glab. Arguments go to the test harness.
 set -eu
 cd "$(dirname "$0")"
 
@@ -16,4 +16,4 @@ fi
 
 cd ../..
 # Where the system allows it, the tests run in a network namespace that has only loopback.
-exec cargo test --test hosts --config "target.'cfg(target_os = \"linux\")'.runner='tests/hosts/offline.sh'" -- "$@"
+exec cargo test --test gitea --test hosts --config "target.'cfg(target_os = \"linux\")'.runner='tests/hosts/offline.sh'" -- "$@"

@@ -173,10 +173,16 @@ fn a_token_is_needed_for_a_github_remote_and_never_shown() {
     machine.set("GH_TOKEN", "hunter2 and more");
     assert!(check(&machine, "token").ends_with("| unset GH_TOKEN"));
     machine.set("GH_TOKEN", "hunter2");
-    assert_eq!(check(&machine, "token"), "ok | from GH_TOKEN | -");
+    assert_eq!(
+        check(&machine, "token"),
+        "ok | from GH_TOKEN, for GitHub | -"
+    );
     assert!(!doctor(&machine, &[]).stdout.contains("hunter2"));
     machine.sh("work", "git config url./mirror/.insteadOf https://");
-    assert_eq!(check(&machine, "token"), "ok | from GH_TOKEN | -");
+    assert_eq!(
+        check(&machine, "token"),
+        "ok | from GH_TOKEN, for GitHub | -"
+    );
 }
 
 #[test]

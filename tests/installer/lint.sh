@@ -14,5 +14,6 @@ cp -R installer/action "$scratch"
 for example in installer/action/examples/*.yml; do
     sed 's|uses: .*/installer/action@.*|uses: ./action|' "$example" >"$scratch/.github/workflows/${example##*/}"
 done
+cp installer/examples/gitea-actions.yml "$scratch/.github/workflows"
 cd "$scratch"
 actionlint

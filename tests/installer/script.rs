@@ -19,12 +19,22 @@ fn install_sh(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
 #[cfg_attr(not(target_feature = "crt-static"), ignore = "needs the static build")]
 fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
     let mut sandbox = Sandbox::new();
-    let answer = serde_json::json!({"executable": built().join("maestro-install")});
-    sandbox.write("answer", answer.to_string());
-    sandbox.program(
-        "cargo",
-        "echo \"$RUSTFLAGS: $*\" >$TMP/asked; cat $TMP/answer",
-    );
+    for (build, names) in [
+        (
+            "build",
+            &["maestro", "maestro-install", "mpo-extension"][..],
+        ),
+        ("build-hooks", &["notify-handler", "stop-validator"]),
+    ] {
+        let message = |name| {
+            format!(
+                "{}\n",
+                serde_json::json!({"executable": built().join(name)})
+            )
+        };
+        sandbox.write(build, names.iter().map(message).collect::<String>());
+    }
+    sandbox.program("cargo", "echo \"$RUSTFLAGS: $*\" >>$TMP/asked; cat $TMP/$1");
     sandbox.set("RUSTFLAGS", "-g");
     sandbox.set("MAESTRO_MAX_CONTINUATIONS", "0");
     sandbox.write("home/.gitconfig", "[commit]\ngpgSign = true\n");

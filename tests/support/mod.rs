@@ -5,6 +5,7 @@
 pub mod advice;
 pub mod build;
 pub mod chat;
+pub mod contract;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;

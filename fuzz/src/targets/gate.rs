@@ -10,7 +10,8 @@ use maestro::internal::forge::model::File;
 use maestro::internal::gate::settings::{Files, PROJECT_FILE};
 use maestro::internal::hosts::fuzzing as hosts;
 use maestro::internal::parsers::{
-    Event, Remote, Repository, Workflows, excerpt, failed_steps, git, visible,
+    Event, Remote, Repository, Workflows, excerpt, failed_step, failed_steps, git, script_output,
+    visible,
 };
 use maestro::internal::untrusted::Redactor;
 
@@ -118,14 +119,16 @@ pub fn ci_log(input: &[u8]) {
     const SECRET: &str = "correct-horse-battery";
     let log = String::from_utf8_lossy(input).replace('\0', SECRET);
     let (redactor, max_bytes) = (Redactor::default().with_secret(SECRET), pick(input, 2000));
-    let shown_of = |log: &str| excerpt(&failed_steps(log, &redactor), &redactor, max_bytes);
-    let shown = shown_of(&log);
-    assert_plain(&shown);
-    assert!(shown.len() <= max_bytes);
-    assert!(!shown.contains(SECRET), "{shown}");
-    if !log.starts_with('\u{feff}') {
-        let saved = String::from_utf8(as_windows_saves(log.as_bytes())).unwrap();
-        assert_eq!(shown_of(&saved), shown);
+    for read in [failed_steps, failed_step, script_output] {
+        let shown_of = |log: &str| excerpt(&read(log, &redactor), &redactor, max_bytes);
+        let shown = shown_of(&log);
+        assert_plain(&shown);
+        assert!(shown.len() <= max_bytes);
+        assert!(!shown.contains(SECRET), "{shown}");
+        if !log.starts_with('\u{feff}') {
+            let saved = String::from_utf8(as_windows_saves(log.as_bytes())).unwrap();
+            assert_eq!(shown_of(&saved), shown);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::forge::error::ForgeError;
+use crate::forge::json;
 use crate::forge::model::Part;
 use crate::forge::rest::{Rest, with_parameters};
 use crate::forge::server::Server;
@@ -85,8 +86,8 @@ impl<'a> Api<'a> {
         number: usize,
     ) -> Result<(Vec<P::Item>, Option<usize>), ForgeError> {
         let path = with_parameters(path, &format!("limit={PAGE_SIZE}&page={number}"));
-        let (page, headers): (P, _) = self.rest.get_with_headers(&path)?;
+        let (page, headers) = self.rest.get_with_headers(&path)?;
         let total = header(&headers, "x-total-count").and_then(|total| total.parse().ok());
-        Ok((page.into_items(), total))
+        Ok((json::convert::<P>(page)?.into_items(), total))
     }
 }

@@ -65,6 +65,16 @@ impl<'a> Client<'a> {
         query: &str,
         variables: &Value,
     ) -> Result<(T, Vec<Problem>), ForgeError> {
+        let (data, problems) = self.query_json(query, variables)?;
+        Ok((json::convert(data)?, problems))
+    }
+
+    /// The requests are not generic, so that an executable has one copy of their code.
+    fn query_json(
+        &self,
+        query: &str,
+        variables: &Value,
+    ) -> Result<(Value, Vec<Problem>), ForgeError> {
         let body = json!({"query": query, "variables": variables});
         let bytes = block_on(self.caller, TIMEOUT, async {
             self.queries.set(self.queries.get() + 1);
@@ -74,7 +84,7 @@ impl<'a> Client<'a> {
         })?;
         let GraphQlResponse { data, errors } = json::parse(&bytes)?;
         if data["repository"].is_object() {
-            return Ok((json::convert(data)?, errors));
+            return Ok((data, errors));
         }
         let quota = self.quota.get();
         if quota.is_spent() || errors.iter().any(Problem::is_rate_limit) {
@@ -102,6 +112,17 @@ impl<'a> Client<'a> {
         path: &str,
         etag: Option<&str>,
     ) -> Result<Option<(T, Option<String>)>, ForgeError> {
+        let Some((value, etag)) = self.get_json(path, etag)? else {
+            return Ok(None);
+        };
+        Ok(Some((json::convert(value)?, etag)))
+    }
+
+    fn get_json(
+        &self,
+        path: &str,
+        etag: Option<&str>,
+    ) -> Result<Option<(Value, Option<String>)>, ForgeError> {
         block_on(self.caller, TIMEOUT, async {
             let response = self.send_get(&self.rest_url(path)?, etag).await?;
             if response.status() == StatusCode::NOT_MODIFIED {
@@ -109,7 +130,7 @@ impl<'a> Client<'a> {
             }
             let etag = header(response.headers(), ETAG.as_str()).map(str::to_owned);
             let body = read_body(self.accept(response).await?).await?;
-            Ok(Some((json::parse(&body)?, etag)))
+            Ok(Some((json::without_nulls(&body)?, etag)))
         })
     }
 

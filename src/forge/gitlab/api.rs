@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::forge::error::ForgeError;
+use crate::forge::json;
 use crate::forge::model::Part;
 use crate::forge::rest::{Rest, with_parameters};
 use crate::forge::shortfall::Shortfall;
@@ -55,7 +56,8 @@ impl<'a> Api<'a> {
         number: usize,
     ) -> Result<(Vec<T>, bool), ForgeError> {
         let path = with_parameters(path, &format!("per_page={PAGE_SIZE}&page={number}"));
-        let (items, headers): (Vec<T>, _) = self.rest.get_with_headers(&path)?;
+        let (page, headers) = self.rest.get_with_headers(&path)?;
+        let items: Vec<T> = json::convert(page)?;
         // A page may be short and yet not the last, since what the token may not see is taken out.
         let has_more = match header(&headers, "x-next-page") {
             Some(next) => !next.is_empty(),

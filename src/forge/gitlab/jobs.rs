@@ -143,7 +143,11 @@ fn check_of(pipeline: &Pipeline) -> CiCheck {
 /// Adds `whole`, unless `parts` already account for its state.
 fn add_unless_explained(parts: &mut Vec<CiCheck>, whole: CiCheck) {
     let explains = |part: &CiCheck| match (&whole.state, &part.state) {
-        (CheckState::Failed, CheckState::Obstructed(_) | CheckState::Cancelled) => true,
+        // A job that runs has been retried since the whole was read.
+        (
+            CheckState::Failed,
+            CheckState::Obstructed(_) | CheckState::Cancelled | CheckState::Running,
+        ) => true,
         (of_whole, of_part) => of_whole == of_part || of_whole.is_fine(),
     };
     if !parts.iter().any(explains) {

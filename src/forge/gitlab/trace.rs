@@ -13,7 +13,7 @@ const ERROR_MARK: &str = "ERROR: Job failed: ";
 
 /// A time and a stream, and then a `+` if the line continues the one before.
 static CONTINUATION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\n[0-9]{4}-[0-9-]{5}T[0-9:.]+Z [0-9a-f]{2}[OE]\+"));
+    LazyLock::new(|| pattern(r"\r?\n[0-9]{4}-[0-9-]{5}T[0-9:.]+Z [0-9a-f]{2}[OE]\+"));
 static PREFIX: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^\u{feff}?[0-9]{4}-[0-9-]{5}T[0-9:.]+Z [0-9a-f]{2}[OE][ +]?"));
 /// A terminal wipes these out, and shows the rest of their line.

@@ -7,6 +7,7 @@ use super::server::{OWNER, SERVER};
 use crate::support::http::send;
 use crate::support::sandbox::wait_until;
 
+#[derive(Default)]
 pub struct Runner {
     uuid: String,
     token: String,
@@ -26,16 +27,14 @@ impl Runner {
     pub fn register(repository: &str) -> Self {
         let line = format!("POST repos/{repository}/actions/runners/registration-token");
         let token = SERVER.call(OWNER, &line, &Value::Null)["token"].take();
-        let mut runner = Self {
-            uuid: String::new(),
-            token: String::new(),
-            taken: Vec::new(),
-        };
         let request = json!({"name": "stand-in", "token": token, "labels": ["host"]});
-        let registered = &runner.call("Register", &request)["runner"];
-        runner.uuid = registered["uuid"].as_str().unwrap().to_owned();
-        runner.token = registered["token"].as_str().unwrap().to_owned();
-        runner
+        let registered = Self::default().call("Register", &request);
+        let text = |field: &str| registered["runner"][field].as_str().unwrap().to_owned();
+        Self {
+            uuid: text("uuid"),
+            token: text("token"),
+            taken: Vec::new(),
+        }
     }
 
     /// Waits for the job of this name on `commit`, which the `event` has started.

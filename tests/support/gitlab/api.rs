@@ -124,15 +124,7 @@ impl Call<'_> {
             ["pipelines", pipeline, rest @ ..] => {
                 self.in_pipeline(id, pipeline.parse().ok()?, rest)?
             }
-            ["jobs", job, "trace"] => {
-                let job: u64 = job.parse().ok()?;
-                let in_project = lab.pipelines.iter().filter(|each| each.project == id);
-                in_project
-                    .flat_map(|each| &each.jobs)
-                    .find(|each| each["id"] == job)?;
-                let trace = lab.traces.get(&job).cloned();
-                Response::new(200, "text/plain", trace.unwrap_or_default())
-            }
+            ["jobs", job, rest @ ..] => self.in_job(id, job.parse().ok()?, rest)?,
             ["members", "all", member] => {
                 let (name, role) = USERS.get(member.parse::<usize>().ok()?.checked_sub(1)?)?;
                 let mut member = user(name);
@@ -197,6 +189,23 @@ impl Call<'_> {
             ["trigger_jobs" | "bridges"] => self.page(pipeline.triggers.iter().cloned()),
             _ => return None,
         })
+    }
+
+    fn in_job(&self, project: u64, id: u64, steps: &[&str]) -> Option<Response> {
+        let pipelines = self
+            .lab
+            .pipelines
+            .iter()
+            .filter(|each| each.project == project);
+        let job = pipelines
+            .flat_map(|each| &each.jobs)
+            .find(|each| each["id"] == id)?;
+        let trace = self.lab.traces.get(&id).cloned().unwrap_or_default();
+        match steps {
+            [] => Some(one(job)),
+            ["trace"] => Some(Response::new(200, "text/plain", trace)),
+            _ => None,
+        }
     }
 
     /// Every pipeline's jobs are among them.

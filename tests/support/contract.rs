@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::hook::{Hook, maestro};
-use crate::support::report::stop;
-use crate::support::sandbox::Sandbox;
+use super::hook::{Hook, maestro};
+use super::report::stop;
+use super::sandbox::Sandbox;
 
 /// A forge's server, fake or real, and the ways in which a test sets its state.
 pub trait Server {
@@ -31,9 +31,11 @@ pub enum Job<'a> {
     Failed { output: &'a str },
 }
 
+/// Makes a test of each row of the table, for this `Server`.
+#[macro_export]
 macro_rules! contract_tests {
     ($server:ty) => {
-        contract_tests!($server:
+        $crate::contract_tests!($server:
             green_ci_is_done,
             running_ci_is_unverified,
             red_ci_sends_the_agent_back_with_the_failing_line,
@@ -50,7 +52,7 @@ macro_rules! contract_tests {
         $(
             #[test]
             fn $test() {
-                crate::contract::Project::<$server>::new().$test();
+                $crate::support::contract::Project::<$server>::new().$test();
             }
         )*
     };

@@ -1,12 +1,12 @@
-//! The contract on a real Gitea. It is run by `tests/gitea`, which has what is particular to Gitea.
+//! The contract on a real Gitea.
 
 use serde_json::json;
 
-use crate::contract::{Job, Server};
+use crate::support::contract::{Job, Server};
 use crate::support::gitea::{AGENT, Gitea, MAINTAINER, OWNER, STRANGER, WORKFLOW, WORKFLOW_PATH};
 use crate::support::sandbox::Sandbox;
 
-contract_tests!(Gitea);
+crate::contract_tests!(Gitea);
 
 impl Server for Gitea {
     const TOKEN_VARIABLE: &str = "GITEA_TOKEN";
