@@ -27,7 +27,7 @@ manifest="--manifest-path=$crate/Cargo.toml"
 
 cargo tree "$manifest" --prefix none > "$crate/tree"
 grep -q '^reqwest ' "$crate/tree"
-if grep -E '^(git2|libgit2-sys|octocrab|clap) ' "$crate/tree"; then
+if grep -E '^(git2|libgit2-sys|clap) ' "$crate/tree"; then
     echo "The agent feature must not need the crates above." >&2
     exit 1
 fi

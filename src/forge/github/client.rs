@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use jiff::fmt::rfc2822::DateTimeParser;
-use octocrab::Octocrab;
 use reqwest::header::{ETAG, HeaderMap, IF_NONE_MATCH};
 use reqwest::{Response, StatusCode};
 use serde::de::DeserializeOwned;
@@ -160,26 +159,21 @@ impl<'a> Client<'a> {
     /// Sends the token to `url`, which must be one of the API's. Each request has a connection of
     /// its own, since nothing would tend one between two polls.
     async fn send(&self, url: &Url, method: Method<'_>) -> Result<Response, ForgeError> {
-        let transport = http::client_for(url)
+        let client = http::client_for(url)
             .build()
             .map_err(ForgeError::unreachable)?;
-        let github = Octocrab::builder()
-            .personal_token(self.access.token.as_str())
-            .base_uri(url.origin().ascii_serialization())
-            .and_then(|builder| builder.build_with_reqwest(transport))
-            .map_err(ForgeError::unreachable)?;
-        let path = &url[url::Position::BeforePath..url::Position::AfterQuery];
-        let response = match method {
-            Method::Post(body) => github._post(path, Some(body)).await,
-            Method::Get(headers) => github._get_with_headers(path, Some(headers)).await,
+        let request = match method {
+            Method::Post(body) => client.post(url.clone()).json(body),
+            Method::Get(headers) => client.get(url.clone()).headers(headers),
         };
-        let response = response.map_err(ForgeError::unreachable)?;
+        let sent = request.bearer_auth(&self.access.token).send().await;
+        let response = sent.map_err(ForgeError::unreachable)?;
         tracing::debug!(
             path = url.path(),
             status = response.status().as_u16(),
             "asked GitHub"
         );
-        Ok(response.map(reqwest::Body::wrap).into())
+        Ok(response)
     }
 
     /// Turns any status but success into its error.
