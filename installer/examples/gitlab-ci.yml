@@ -1,5 +1,5 @@
 # A job of GitLab CI that gives Claude Code a task, on a new branch. It fails unless the work is
-# pushed and its pipeline has passed. Start a pipeline with the variable TASK.
+# pushed and any pipeline for it has passed. Start a pipeline with the variable TASK.
 #
 # It needs these CI/CD variables:
 #   MAESTRO_TARBALL     the address of a release

@@ -96,10 +96,13 @@ pub fn server_in(name: &str, terms: &Terms, env: &Env) -> Result<Option<Server>,
 
 /// Where tools keep their settings, the likeliest first.
 pub fn config_folders(env: &Env) -> Vec<PathBuf> {
-    let in_home = |folder| Some(env.path(vars::HOME)?.join(folder));
-    let usual = env
-        .path(vars::XDG_CONFIG_HOME)
-        .or_else(|| in_home(".config"));
+    user_folders(vars::XDG_CONFIG_HOME, ".config", env)
+}
+
+/// The folder that `variable` names, or else `default` in the home folder, and then that of a Mac.
+pub fn user_folders(variable: &str, default: &str, env: &Env) -> Vec<PathBuf> {
+    let in_home = |folder: &str| Some(env.path(vars::HOME)?.join(folder));
+    let usual = env.path(variable).or_else(|| in_home(default));
     let on_mac = in_home("Library/Application Support").filter(|_| cfg!(target_os = "macos"));
     usual.into_iter().chain(on_mac).collect()
 }

@@ -26,7 +26,7 @@ fn if_it_is(hints: &[&str]) -> String {
     if hints.is_empty() {
         return String::new();
     }
-    format!(" (if it is, {})", hints.join("; "))
+    format!(", as far as Maestro knows (if it is, {})", hints.join("; "))
 }
 
 /// Why a request failed. The strings are the server's words, so redact them for a message.
@@ -42,6 +42,8 @@ pub enum ForgeError {
     /// An HTTP status, and the message that came with it, if any.
     Status(u16, String),
     Refused(String),
+    /// What it will not give, in our own words, which follow its name.
+    Withheld(&'static str),
     /// It took the request, and broke down over it.
     Internal(String),
     /// A wait has ended early, so as not to use up the allowance.
@@ -60,6 +62,17 @@ impl ForgeError {
         Self::Unreachable(cause.unwrap_or_else(|| "the request failed".to_owned()))
     }
 
+    /// For a request for a repository itself. A forge does not admit that a private one exists.
+    #[must_use]
+    pub fn for_repository(self) -> Self {
+        match self {
+            Self::Status(404, _) => {
+                Self::Withheld("has no such repository, or the token may not read it")
+            }
+            other => other,
+        }
+    }
+
     /// Whether the forge itself is in trouble, which seldom lasts.
     #[must_use]
     pub fn is_outage(&self) -> bool {
@@ -74,7 +87,7 @@ impl ForgeError {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Status(..) => self.is_outage(),
-            Self::Unauthorized { .. } | Self::Cancelled => false,
+            Self::Unauthorized { .. } | Self::Withheld(_) | Self::Cancelled => false,
             _ => true,
         }
     }
@@ -92,6 +105,7 @@ impl ForgeError {
             }
             Self::Status(status, said) => format!("{forge} answered HTTP {status}: {said}"),
             Self::Refused(said) | Self::Internal(said) => format!("{forge} said: {said}"),
+            Self::Withheld(what) => format!("{forge} {what}"),
             Self::Reserved => format!(
                 "{forge}'s hourly allowance is nearly used up, and the rest is left to other jobs"
             ),

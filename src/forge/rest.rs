@@ -55,6 +55,18 @@ pub fn if_found<T>(result: Result<T, ForgeError>) -> Result<Option<T>, ForgeErro
     }
 }
 
+/// rustls has only its own words for a server that answers in plain HTTP.
+fn unreachable(error: reqwest::Error) -> ForgeError {
+    match ForgeError::unreachable(error) {
+        ForgeError::Unreachable(cause) if cause.contains("InvalidContentType") => {
+            ForgeError::Withheld(
+                "does not answer in https: if it has none, start its address with http://",
+            )
+        }
+        other => other,
+    }
+}
+
 impl<'a> Rest<'a> {
     pub fn new(api: Server, token: Token, caller: Caller<'a>) -> Self {
         Self {
@@ -126,7 +138,7 @@ impl<'a> Rest<'a> {
         loop {
             let request = self.client(&url)?.get(url.clone());
             let sent = request.bearer_auth(&self.token.text).send().await;
-            let response = sent.map_err(ForgeError::unreachable)?;
+            let response = sent.map_err(unreachable)?;
             tracing::debug!(
                 path = url.path(),
                 status = response.status().as_u16(),
@@ -179,10 +191,9 @@ impl<'a> Rest<'a> {
                 let said = ["message", "error_description", "error"]
                     .into_iter()
                     .find_map(|field| problem[field].as_str());
-                Err(ForgeError::Status(
-                    status.as_u16(),
-                    said.unwrap_or_default().to_owned(),
-                ))
+                // GitLab starts its message with the status.
+                let said = said.unwrap_or_default().trim_start_matches(status.as_str());
+                Err(ForgeError::Status(status.as_u16(), said.trim().to_owned()))
             }
         }
     }

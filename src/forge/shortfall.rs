@@ -56,10 +56,9 @@ impl Shortfall {
         );
     }
 
-    /// For a branch that has more than one open.
-    pub fn add_older_pull_requests(&mut self) {
-        let cause = "Maestro reads only the newest.".to_owned();
-        self.add_omission("The branch's older open pull requests", cause);
+    /// For a branch that has more than one pull request open.
+    pub fn add_older(&mut self, what: &'static str) {
+        self.add_omission(what, "Maestro reads only the newest.".to_owned());
     }
 
     /// `found`, for a caller that has no way to say that a part of it is missing.

@@ -71,7 +71,20 @@ impl Scratch {
     pub fn would_conflict(&self, ours: &CommitId, theirs: &CommitId) -> Result<bool, Error> {
         let folder = self.objects.path();
         let outside = self.repo.git.within(folder);
-        outside.bytes(&["init", "--quiet", "--bare", "--template=", "bare"], &[])?;
+        let format = match ours.as_str().len() {
+            64 => "--object-format=sha256",
+            _ => "--object-format=sha1",
+        };
+        outside.bytes(
+            &["init", "--quiet", "--bare", "--template=", format, "bare"],
+            &[],
+        )?;
+        let bare = outside.within("bare".as_ref());
+        // To a commit that it cannot read, `merge-tree` answers as it does to a conflict.
+        bare.bytes(
+            &["--git-dir=.", "merge-base", ours.as_str(), theirs.as_str()],
+            &[],
+        )?;
         let arguments = [
             "--git-dir=.",
             "merge-tree",
@@ -81,8 +94,7 @@ impl Scratch {
             ours.as_str(),
             theirs.as_str(),
         ];
-        let merged = outside.within("bare".as_ref()).optional(&arguments)?;
-        Ok(merged.is_none())
+        Ok(bare.optional(&arguments)?.is_none())
     }
 }
 
@@ -118,5 +130,54 @@ impl Repo {
         ];
         let listing = self.git.text(&arguments, "")?;
         Ok(listing.lines().map(CommitId::new).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use super::*;
+    use crate::repo::{Git, Location};
+    use crate::{Cancel, Env};
+
+    const HISTORY: &str =
+        "git init -q --object-format=$0; git config user.name A; git config user.email a@b
+        commit() { echo $2 >$1; git add .; git commit -qm $2; git rev-parse HEAD; }
+        base=$(commit a base); commit a ours
+        git switch -qd $base; commit b beside; commit a theirs";
+
+    #[test]
+    fn a_conflict_is_told_from_a_clean_merge_and_from_a_missing_commit() {
+        for format in ["sha1", "sha256"] {
+            let dir = tempfile::tempdir().unwrap();
+            let env = Env::default().with("PATH", std::env::var_os("PATH").unwrap());
+            let mut sh = env.command("sh");
+            let printed = sh
+                .current_dir(&dir)
+                .args(["-ec", HISTORY, format])
+                .output()
+                .unwrap();
+            let printed = String::from_utf8(printed.stdout).unwrap();
+            let commits: Vec<CommitId> = printed.lines().map(CommitId::new).collect();
+            let location = Location::find(dir.path(), &env).unwrap().unwrap();
+            let deadline = Instant::now() + Duration::from_mins(1);
+            let repo = Repo::new(
+                location,
+                Git::new(dir.path(), &env, deadline, &Cancel::new()),
+            );
+            let conflicts = |theirs: &CommitId| {
+                Scratch::over(&repo)
+                    .unwrap()
+                    .would_conflict(&commits[0], theirs)
+                    .ok()
+            };
+            assert_eq!(conflicts(&commits[1]), Some(false), "{format}");
+            assert_eq!(conflicts(&commits[2]), Some(true), "{format}");
+            assert_eq!(
+                conflicts(&CommitId::new("1".repeat(commits[0].as_str().len()))),
+                None
+            );
+        }
     }
 }

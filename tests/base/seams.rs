@@ -138,8 +138,7 @@ fn impurities(path: &Path, source: &str) -> Vec<String> {
     ];
     /// The other crates that the package has, and that do I/O or read a clock.
     static CRATES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(fs2|git2|jiff|nix|reqwest|tempfile|tokio|tracing|uuid|which)::")
-            .unwrap()
+        Regex::new(r"^(fs2|git2|jiff|nix|reqwest|tempfile|tokio|tracing|uuid|which)::").unwrap()
     });
     /// The methods of `Path` that ask the file system, and the macros that print.
     static CALLS: LazyLock<Regex> = LazyLock::new(|| {

@@ -275,3 +275,49 @@ fn a_logins_api_host_is_used_and_a_repositorys_own_files_are_not() {
     check(&sandbox, &[]);
     assert!(other.requests().is_empty());
 }
+
+#[test]
+fn any_sign_of_another_server_keeps_a_bare_variable_from_the_public_one() {
+    let sandbox = &mut machine();
+    let refused = "no token for gitlab.com";
+    expect(
+        sandbox,
+        "git@gitlab.com:g/p",
+        "GITLAB_TOKEN=a GITLAB_API_HOST=lab.example",
+        refused,
+    );
+    sandbox.write(GLAB_FILE, "host: lab.example\n");
+    expect(sandbox, "git@gitlab.com:g/p", TOKENS, refused);
+    let keys = r#"{"hosts": {"fj.example": {"type": "Application", "token": "stored"}}}"#;
+    sandbox.write("home/.local/share/forgejo-cli/keys.json", keys);
+    expect(
+        sandbox,
+        "git@codeberg.org:o/r",
+        TOKENS,
+        "no token for codeberg.org",
+    );
+    expect(sandbox, "git@fj.example:o/r", TOKENS, "from fj's login");
+    sandbox.write(TEA_FILE, TEA_LOGIN);
+    let named = "GITEA_INSTANCE_URL=https://tea.example/git FORGEJO_TOKEN=c";
+    expect(sandbox, "git@tea.example:o/r", named, "from tea's login");
+}
+
+#[test]
+fn a_login_gives_its_scheme_only_to_a_host_that_is_named_without_one() {
+    let sandbox = &mut machine();
+    sandbox.write(
+        GLAB_FILE,
+        "hosts:\n  lab.example:\n    api_protocol: http\n",
+    );
+    for (named, address) in [
+        ("lab.example", "http://lab.example"),
+        ("https://lab.example", "https://lab.example"),
+    ] {
+        expect(
+            sandbox,
+            "git@lab.example:g/p",
+            &format!("GITLAB_HOST={named}"),
+            address,
+        );
+    }
+}

@@ -96,7 +96,7 @@ fn a_renamed_repository_is_followed_and_a_private_one_is_unverified() {
     project
         .check()
         .is("unverified")
-        .says("Gitea answered HTTP 404");
+        .says("no such repository, or the token may not read it");
 }
 
 #[test]

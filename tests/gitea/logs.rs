@@ -47,7 +47,7 @@ fn a_writer_gets_a_public_log_and_only_the_owner_a_private_one() {
     checked
         .is("work_remains")
         .says("CI is failing: CI / test")
-        .says("only its owner's token");
+        .says("only to an owner's token");
     project.become_user(OWNER);
     project.check().says("\n| error: bent\n").omits("not this");
 }

@@ -7,7 +7,7 @@ use crate::support::gitea::{AGENT, MAINTAINER, OWNER, SERVER, STRANGER};
 use crate::support::http::{Response, Server};
 use crate::support::sandbox::wait_until;
 
-/// Leaves the gate only the server's word, as an old git or a shallow clone would.
+/// Leaves the gate only the server's word, as an old git would.
 fn without_merge_tree(project: &Project) {
     let git = which::which("git").unwrap();
     let script = format!(
@@ -50,11 +50,26 @@ fn a_draft_looks_conflicted_and_blocks_only_if_it_is() {
 }
 
 #[test]
-fn where_git_cannot_tell_a_conflict_is_one_that_lasts() {
-    let project = Project::new();
+fn a_shallow_clone_sees_a_conflict_and_without_gits_word_it_is_one_that_lasts() {
+    let mut project = Project::new();
     project.gitea.make_conflict();
     project.gitea.open_pull(AGENT, "topic", "Topic");
+    let clone = format!(
+        "rm -rf work; git clone -q --depth 1 --branch topic {} work",
+        project.gitea.url()
+    );
+    project.sandbox.sh("", &clone);
+    project
+        .check()
+        .is("work_remains")
+        .says("conflicts with main");
     without_merge_tree(&project);
+    project.push("export GIT_COMMITTER_DATE=2099-01-01T00:00:00Z; echo just now >> README");
+    project
+        .check()
+        .is("unverified")
+        .says("has not yet worked out");
+    project.push("export GIT_COMMITTER_DATE=2026-01-01T00:00:00Z; echo long ago >> README");
     project
         .check()
         .is("work_remains")

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::project::Project;
 use crate::support::gitea::{AGENT, OWNER, SERVER, STRANGER, WORKFLOW};
+use crate::support::http::{Response, Server};
 
 #[test]
 fn each_state_has_its_outcome() {
@@ -154,4 +155,83 @@ fn a_strangers_run_that_awaits_approval_needs_a_person() {
         .runner()
         .take(&project.head, "pull_request", "test");
     project.check().is("unverified").says("still running");
+}
+
+#[test]
+fn a_workflow_that_the_work_has_broken_is_not_hidden_by_a_green_one() {
+    let mut project = Project::with_workflow(Some(WORKFLOW));
+    project.push("echo 'on: [push' > .gitea/workflows/more.yml");
+    project.gitea.run_test(&project.head, "SUCCESS", "ok");
+    project
+        .check()
+        .is("unverified")
+        .says("more.yml is not valid YAML");
+}
+
+#[test]
+fn the_pull_requests_jobs_are_awaited_though_those_of_the_push_have_passed() {
+    let mut project =
+        Project::with_workflow(Some(&WORKFLOW.replace("push", "[push, pull_request]")));
+    project.gitea.run_test(&project.head, "SUCCESS", "ok");
+    let early = SERVER.relay(&format!(
+        "/api/v1/repos/{}/commits/{}/status",
+        project.gitea.repository, project.head
+    ));
+    project.gitea.open_pull(AGENT, "topic", "Topic");
+    let slow = Server::start(move |request| {
+        if request.path.ends_with("/status?limit=50&page=1") {
+            return Response::new(200, "application/json", &*early.body)
+                .header("x-total-count", "1");
+        }
+        let answer = SERVER.relay(&request.path);
+        Response::new(answer.status, "application/json", answer.body)
+    });
+    project.move_to(&slow);
+    project
+        .check()
+        .is("unverified")
+        .says("still running: pull_request");
+}
+
+#[test]
+fn a_server_with_forgejos_version_reads_its_own_folder() {
+    let mut project = Project::new();
+    project
+        .sandbox
+        .write("work/.forgejo/workflows/ci.yml", WORKFLOW);
+    project.push("true");
+    project.check().is("done");
+    let forgejo = Server::start(|request| {
+        let mut answer = SERVER.relay(&request.path);
+        if request.path.ends_with("/version") {
+            answer.body = json!({"version": "16.0.0+gitea-1.22.0"}).to_string();
+        }
+        Response::new(answer.status, "application/json", answer.body)
+    });
+    project.move_to(&forgejo);
+    project
+        .check()
+        .is("unverified")
+        .says("a workflow seems to apply");
+}
+
+#[test]
+fn a_failed_job_is_not_hidden_by_another_workflows_of_the_same_name() {
+    let mut project = Project::with_workflow(Some(WORKFLOW));
+    project.push("cp .gitea/workflows/ci.yml .gitea/workflows/copy.yml");
+    let mut runner = project.gitea.runner();
+    let tasks = [(); 2].map(|()| runner.take(&project.head, "push", "test"));
+    runner.finish(&tasks[0], "FAILURE", "bent");
+    runner.finish(&tasks[1], "SUCCESS", "ok");
+    assert_eq!(
+        project
+            .gitea
+            .get(&format!("/commits/{}/status", project.head))["state"],
+        "success"
+    );
+    let file = tasks[0].context["workflow"].as_str().unwrap();
+    assert_eq!(
+        project.check().summaries(),
+        [format!("CI is failing: {file} / test")]
+    );
 }

@@ -1,5 +1,7 @@
 //! Refusals, limits and outages, and what the doctor says of them.
 
+use std::io::Write;
+
 use serde_json::json;
 
 use crate::project::Project;
@@ -82,6 +84,35 @@ fn an_answer_of_another_shape_never_passes_for_an_empty_one() {
         }));
         project.check().is("unverified").says("cannot be read");
     }
+}
+
+#[test]
+fn a_hidden_project_and_a_server_without_https_are_named_for_what_they_are() {
+    let mut project = Project::new();
+    project.lab().projects.clear();
+    project
+        .check()
+        .is("unverified")
+        .says("no such repository, or the token may not read it");
+
+    let plain = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = plain.local_addr().unwrap().to_string();
+    project
+        .sandbox
+        .pretend_origin_is("git@127.0.0.1:acme/widgets");
+    project.sandbox.set("GITLAB_HOST", host);
+    let server = std::thread::spawn(move || {
+        let (mut stream, _) = plain.accept().unwrap();
+        stream
+            .write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            .unwrap();
+        stream
+    });
+    project
+        .check()
+        .is("unverified")
+        .says("start its address with http://");
+    server.join().unwrap();
 }
 
 #[test]

@@ -144,3 +144,25 @@ fn the_jobs_own_token_is_not_used_and_is_kept_from_verify() {
     maestro(&project.sandbox, &["check"]);
     assert!(!project.sandbox.read("seen").contains(JOB_TOKEN));
 }
+
+#[test]
+fn the_jobs_token_in_a_rewritten_address_is_neither_shown_nor_sent() {
+    let project = in_branch_job();
+    let url = project.gitlab.url();
+    let with_token = url.replace("://", &format!("://gitlab-ci-token:{JOB_TOKEN}@"));
+    let script = format!(
+        "git remote set-url origin {url}/{PATH}.git; git config url.{with_token}.insteadOf {url}
+         git commit -qm more --allow-empty"
+    );
+    project.sandbox.sh("work", &script);
+    assert!(
+        !project
+            .check()
+            .is("work_remains")
+            .0
+            .to_string()
+            .contains(JOB_TOKEN)
+    );
+    let requests = project.gitlab.requests();
+    assert!(!requests.is_empty() && !format!("{requests:?}").contains(JOB_TOKEN));
+}

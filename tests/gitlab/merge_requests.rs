@@ -50,6 +50,11 @@ fn only_a_conflict_or_a_needed_rebase_is_an_obstacle() {
         }
     }
     let draft = || with("draft_status").with("/draft", true);
+    let empty = draft().with("/diff_refs/base_sha", &*project.head);
+    project
+        .open(empty.with("/has_conflicts", true))
+        .check()
+        .is("done");
     project
         .open(draft().with("/has_conflicts", true))
         .check()

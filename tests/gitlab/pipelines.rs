@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::project::{LONG_AGO, Project};
 use crate::support::github::nodes::With;
 use crate::support::gitlab::things::{
-    HEAD_REF, MERGE_REF, Pipeline, UPSTREAM, job, merge_request, status,
+    HEAD_REF, MERGE_REF, Pipeline, UPSTREAM, job, merge_request, now, status,
 };
 use crate::support::http::Response;
 use crate::support::report::check;
@@ -159,7 +159,7 @@ fn a_green_pipeline_does_not_hide_a_red_one_of_another_ref_or_source() {
 }
 
 #[test]
-fn a_cancelled_pipeline_is_dropped_only_for_a_newer_one() {
+fn a_cancelled_job_is_dropped_only_if_a_newer_pipeline_runs_it() {
     let project = Project::with_request();
     let cancelled = || project.pipeline([job("test", "canceled")]);
     let green = || {
@@ -168,6 +168,12 @@ fn a_cancelled_pipeline_is_dropped_only_for_a_newer_one() {
             .for_merge_request(HEAD_REF)
     };
     project.ci([cancelled(), green()]).check().is("done");
+    let other = || {
+        project
+            .pipeline([job("lint", "success")])
+            .with_source("web")
+    };
+    project.ci([cancelled(), other()]).check().is("unverified");
     project
         .ci([green(), cancelled()])
         .check()
@@ -282,7 +288,7 @@ fn another_services_status_counts_and_a_dropped_job_is_not_taken_for_one() {
             .says("| 2 tests failed");
         let mut shared = green;
         shared.statuses.push(status("jenkins", "failed"));
-        project.ci([shared]).check().is("work_remains");
+        project.ci([shared]).check().says("| 2 tests failed");
     }
 }
 
@@ -365,4 +371,45 @@ fn a_wait_lasts_until_the_job_has_failed() {
     check(&project.sandbox, &["--wait"])
         .is("work_remains")
         .says("| error: bent");
+}
+
+#[test]
+fn a_push_that_changes_nothing_for_ci_is_overdue_only_by_a_time_that_is_known() {
+    let mut project = Project::with_request();
+    project.push(&format!(
+        "{LONG_AGO} echo 'test: {{script: make, rules: [changes: [src/*]]}}' > .gitlab-ci.yml"
+    ));
+    project.check().is("done").says("no pipeline applies");
+    project
+        .open(merge_request().with("/created_at", now()))
+        .check()
+        .is("unverified");
+    let minutes_ago = jiff::Timestamp::now() - jiff::SignedDuration::from_mins(5);
+    project.push(&format!(
+        "export GIT_COMMITTER_DATE={minutes_ago}; echo more >> README"
+    ));
+    project.open(merge_request()).check().is("done");
+    project.sandbox.sh("work", "rm -r .git/logs/refs/remotes");
+    project.check().is("unverified");
+}
+
+#[test]
+fn a_commit_that_was_green_on_another_branch_awaits_the_pipeline_of_its_push() {
+    let mut project = Project::new();
+    project.push("echo 'test: {script: make}' > .gitlab-ci.yml");
+    project.jobs([job("test", "success")]).check().is("done");
+    project.sandbox.sh(
+        "work",
+        "git switch -q main; git merge -q topic; git push -q",
+    );
+    project
+        .check()
+        .is("unverified")
+        .says("still running: pipeline");
+    let on_main = Pipeline {
+        reference: "main",
+        ..project.pipeline([job("deploy", "success")])
+    };
+    project.lab().pipelines.push(on_main);
+    project.check().is("done");
 }

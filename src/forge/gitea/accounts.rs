@@ -3,7 +3,7 @@
 use super::terms::TERMS;
 use super::vars;
 use crate::Env;
-use crate::forge::account::{Account, Token, config_folders, read_logins, server_in};
+use crate::forge::account::{Account, Token, config_folders, read_logins, server_in, user_folders};
 use crate::forge::error::AccessError;
 use crate::forge::helper::stored_token;
 use crate::forge::runner::Runner;
@@ -19,36 +19,33 @@ const LOGIN: &str = "tea's login";
 
 /// In the order in which their tokens are preferred. A server may be there more than once.
 pub fn accounts(env: &Env) -> Result<Vec<Account>, AccessError> {
-    let logins = logins(env)?;
+    let logins = [tea_logins(env)?, fj_logins(env)?].concat();
     let named = server_in(vars::GITEA_INSTANCE_URL, &TERMS, env)?.map(|server| {
         let login = logins.iter().find(|login| login.server.is(&server));
         without_token(server.with_ssh_host(login.and_then(|login| login.server.ssh_host())))
     });
     let of_job = of_job(env)?;
-    let mut accounts = Vec::new();
-    for (variable, host) in [
-        (vars::GITEA_TOKEN, GITEA_COM),
-        (vars::FORGEJO_TOKEN, CODEBERG),
-    ] {
-        let public = without_token(Server::parse(host).expect("it is a host"));
-        // A variable's token names no server. Where none is named for it, it is taken for that of
-        // its forge's public one, unless the person also uses another.
+    let public = |host| without_token(Server::parse(host).expect("it is a host"));
+    // A variable's token names no server. Where none is named for it, it is taken for that of its
+    // forge's public one, unless the person also uses another.
+    let from_variable = |variable, public: Account| {
         let is_alone = logins.iter().all(|login| login.server.is(&public.server));
         let issuer = named.as_ref().or(of_job.as_ref());
-        let issuer = issuer.or(is_alone.then_some(&public));
+        let issuer = issuer.or(is_alone.then_some(&public))?;
         // A runner puts the job's own token there too.
-        let token = Token::from_variable(variable, env).filter(|token| !is_jobs(token, env));
-        if let Some(issuer) = issuer.filter(|_| token.is_some()) {
-            accounts.push(Account {
-                token,
-                ..issuer.clone()
-            });
-        }
-        accounts.push(public);
-    }
-    accounts.extend(logins);
+        let token = Token::from_variable(variable, env).filter(|token| !is_jobs(token, env))?;
+        Some(Account {
+            token: Some(token),
+            ..issuer.clone()
+        })
+    };
+    let mut accounts = Vec::from_iter(from_variable(vars::GITEA_TOKEN, public(GITEA_COM)));
+    accounts.extend(logins.clone());
+    // It comes after a login, since the server that is named may be meant only for GITEA_TOKEN.
+    accounts.extend(from_variable(vars::FORGEJO_TOKEN, public(CODEBERG)));
     accounts.extend(of_job);
     accounts.extend(named);
+    accounts.extend(PUBLIC_HOSTS.map(public));
     Ok(accounts)
 }
 
@@ -93,15 +90,44 @@ fn of_job(env: &Env) -> Result<Option<Account>, AccessError> {
     }))
 }
 
-/// From `tea`'s file, its default login first.
-fn logins(env: &Env) -> Result<Vec<Account>, AccessError> {
+/// Its default login comes first.
+fn tea_logins(env: &Env) -> Result<Vec<Account>, AccessError> {
     let folders = config_folders(env).into_iter();
     let document = read_logins(folders.map(|folder| folder.join("tea/config.yml")), &TERMS)?;
     let root = document.as_ref().and_then(Document::root);
     let logins = root.and_then(|root| root.get("logins")).map(Node::items);
-    let mut logins = logins.unwrap_or_default();
-    logins.sort_by_key(|login| login.value("default") != Some("true"));
-    Ok(logins.into_iter().filter_map(login).collect())
+    let is_default = |login: &Node| login.value("default") == Some("true");
+    let (default, others): (Vec<_>, Vec<_>) = logins.into_iter().flatten().partition(is_default);
+    Ok(default
+        .into_iter()
+        .chain(others)
+        .filter_map(login)
+        .collect())
+}
+
+/// Its file is JSON, which is YAML too.
+fn fj_logins(env: &Env) -> Result<Vec<Account>, AccessError> {
+    let folders = user_folders(vars::XDG_DATA_HOME, ".local/share", env).into_iter();
+    let document = read_logins(
+        folders.map(|folder| folder.join("forgejo-cli/keys.json")),
+        &TERMS,
+    )?;
+    let hosts = document
+        .as_ref()
+        .and_then(|document| document.root()?.get("hosts"));
+    let to_account = |(host, settings): (&str, Node)| {
+        Some(Account {
+            token: settings
+                .value("token")
+                .and_then(|token| Token::new("fj's login", token)),
+            ..without_token(Server::parse(host)?)
+        })
+    };
+    Ok(hosts
+        .into_iter()
+        .flat_map(Node::entries)
+        .filter_map(to_account)
+        .collect())
 }
 
 fn login(settings: Node) -> Option<Account> {

@@ -3,34 +3,18 @@
 use std::cell::OnceCell;
 
 use globset::Glob;
-use serde::Deserialize;
 
+use super::absence::{Change, workflows};
 use super::api::Api;
 use super::pulls::Pull;
-use super::repository::{Branch, Details};
+use super::repository::Branch;
 use super::statuses::Status;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{ChangeStatus, CheckState, Checkout, Ci, CiCheck, Part, Query, Silence};
+use crate::forge::model::{CheckState, Ci, CiCheck, Part};
 use crate::forge::repository::Repository;
 use crate::forge::shortfall::Shortfall;
-use crate::forge::wait::may_yet_start;
-use crate::forge::workflow::{Proposal, Push, Workflows};
+use crate::forge::workflow::Workflows;
 use crate::ids::CommitId;
-
-/// The server reads only the first of these that exists, and Gitea does not know the first.
-const FOLDERS: [&str; 3] = [
-    ".forgejo/workflows",
-    ".gitea/workflows",
-    ".github/workflows",
-];
-
-/// Many of these servers have Woodpecker or Drone in place of Actions.
-const OTHER_CI: [&str; 4] = [
-    ".woodpecker",
-    ".woodpecker.yaml",
-    ".woodpecker.yml",
-    ".drone.yml",
-];
 
 const JOB_TOKEN_STARTS_NOTHING: &str =
     "A push made with the job's own token starts no workflow: push with a person's token.";
@@ -41,22 +25,6 @@ pub struct CiReader {
     /// we do.
     own_run: Option<(Repository, u64)>,
     workflows: OnceCell<Workflows>,
-}
-
-/// What is asked about, and where.
-#[derive(Clone, Copy)]
-pub struct Change<'a> {
-    pub query: &'a Query<'a>,
-    /// Its commit and its branch are filled in.
-    pub status: &'a ChangeStatus,
-    pub own: &'a Details,
-    pub pull: Option<&'a Pull>,
-    pub push_starts_ci: bool,
-}
-
-#[derive(Deserialize)]
-struct Version {
-    version: String,
 }
 
 impl CiReader {
@@ -82,11 +50,12 @@ impl CiReader {
             cannot_start: (!change.push_starts_ci).then_some(JOB_TOKEN_STARTS_NOTHING),
             ..Ci::default()
         };
-        let mut has_begun = false;
+        let (mut has_begun, mut has_begun_for_pull) = (false, false);
         for at in std::iter::once(own).chain(upstream) {
             let listed = api.statuses(at, head, shortfall);
             let statuses = shortfall.or_gap(Part::Checks, listed)?.unwrap_or_default();
             has_begun |= statuses.iter().any(|status| status.job().is_some());
+            has_begun_for_pull |= statuses.iter().any(Status::is_for_pull_request);
             let mut checks = self.checks(api, at, head, &statuses);
             // A fork's own run of a check does not count upstream.
             if let Some(pull) = change.pull.filter(|pull| pull.repository().is(at)) {
@@ -107,8 +76,32 @@ impl CiReader {
                 job.state = CheckState::Cancelled;
             }
         }
+        if let Some(push) = change.push() {
+            let checkout = change.query.checkout;
+            let workflows = self.workflows.get_or_init(|| workflows(api, checkout));
+            if has_begun {
+                change.note_broken_workflow(workflows, shortfall);
+                if workflows.has_namesakes() {
+                    let at = upstream.unwrap_or(own);
+                    let hidden =
+                        shortfall.or_gap(Part::Checks, api.hidden_jobs(at, head, &ci.checks))?;
+                    ci.checks.extend(
+                        hidden
+                            .into_iter()
+                            .flatten()
+                            .filter(|job| !self.is_ours(at, job)),
+                    );
+                }
+            } else {
+                ci.silence = workflows.silence(&push, ci.is_blank(), checkout);
+                ci.unreadable = workflows.unreadable().map(str::to_owned);
+            }
+            if has_begun && !has_begun_for_pull {
+                ci.checks.extend(change.due_for_pull_request(workflows));
+            }
+        }
         if !has_begun {
-            self.explain_silence(api, change, &mut ci);
+            change.await_other_ci(&mut ci);
         }
         Ok(ci)
     }
@@ -120,56 +113,15 @@ impl CiReader {
         commit: &CommitId,
         statuses: &[Status],
     ) -> Vec<CiCheck> {
-        let own_run = self.own_run.as_ref().filter(|(own, _)| own.is(at));
-        let is_ours =
-            |check: &CiCheck| own_run.is_some_and(|(_, run)| check.locator.run == Some(*run));
         let checks = statuses
             .iter()
             .map(|status| status.to_check(&api.server, at, commit));
-        checks.filter(|check| !is_ours(check)).collect()
+        checks.filter(|check| !self.is_ours(at, check)).collect()
     }
 
-    fn explain_silence(&self, api: &Api, change: Change, ci: &mut Ci) {
-        let (status, checkout) = (change.status, change.query.checkout);
-        let pull = change.pull.filter(|pull| pull.base.repo.has_actions);
-        if change.own.has_actions || pull.is_some() {
-            // A branch that is at another commit is not the one that this commit was pushed to.
-            let is_tip = status.tip.as_ref() == Some(&status.head);
-            let push = Push {
-                branch: status.branch.as_ref().filter(|_| is_tip),
-                runs_workflows: change.own.has_actions,
-                pull_request: pull.map(|pull| Proposal {
-                    base: Some(&pull.base.branch),
-                    is_new: pull.created_at >= status.committed_at,
-                }),
-            };
-            let workflows = self.workflows.get_or_init(|| workflows(api, checkout));
-            ci.silence = workflows.silence(&push, ci.is_blank(), checkout);
-            ci.unreadable = workflows.unreadable().map(str::to_owned);
-        }
-        let is_awaited = ci.silence == Some(Silence::Total);
-        if !is_awaited && ci.checks.is_empty() && checkout.first_of(&OTHER_CI).is_some() {
-            ci.silence = if may_yet_start(change.query) {
-                Some(Silence::Total)
-            } else {
-                ci.silence.or(Some(Silence::NotTriggered))
-            };
-        }
-    }
-}
-
-fn workflows(api: &Api, checkout: &dyn Checkout) -> Workflows {
-    let is_gitea = || {
-        let found = api.get::<Version>("version");
-        found.is_ok_and(|found| !found.version.contains("+gitea-"))
-    };
-    let mut folder = checkout.first_of(&FOLDERS);
-    if folder == Some(FOLDERS[0]) && is_gitea() {
-        folder = checkout.first_of(&FOLDERS[1..]);
-    }
-    match folder {
-        Some(folder) => Workflows::parse(folder, checkout.files_in(folder, &[".yml", ".yaml"])),
-        None => Workflows::parse("", Some(Vec::new())),
+    fn is_ours(&self, at: &Repository, check: &CiCheck) -> bool {
+        let own_run = self.own_run.as_ref();
+        own_run.is_some_and(|(own, run)| own.is(at) && check.locator.run == Some(*run))
     }
 }
 

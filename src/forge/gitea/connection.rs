@@ -1,8 +1,9 @@
 //! Gitea as a [`Forge`]: the requests of one look, put together in the neutral model.
 
+use super::absence::Change;
 use super::accounts::{is_in_job, is_jobs};
 use super::api::Api;
-use super::ci::{Change, CiReader};
+use super::ci::CiReader;
 use super::log::failed_step;
 use super::people::{People, User};
 use super::pulls::{Found, MergeTests, Pull};
@@ -22,6 +23,7 @@ use crate::forge::runner::{self, pull_number};
 use crate::forge::shortfall::Shortfall;
 use crate::forge::subject::Subject;
 use crate::forge::traits::Forge;
+use crate::forge::wait::Grace;
 use crate::untrusted::Redactor;
 
 pub struct Connection<'a> {
@@ -32,6 +34,7 @@ pub struct Connection<'a> {
     /// The job that we are part of, if it belongs to this repository.
     job: Option<Job>,
     ci: CiReader,
+    grace: Grace,
     merge_tests: MergeTests,
     people: People,
 }
@@ -73,12 +76,14 @@ impl Forge for Connection<'_> {
         let found = shortfall
             .or_gap(Part::PullRequest, found)?
             .unwrap_or_default();
+        let opened_at = found.open.as_ref().map(|pull| pull.created_at);
         let change = Change {
             query,
             status: &status,
             own: &own,
             pull: found.open.as_ref(),
             push_starts_ci: self.push_starts_ci()?,
+            may_yet_start: self.grace.lasts(query, opened_at),
         };
         let ci = self.ci.read(api, change, &mut shortfall)?;
         if let Some(pull) = &found.open {
@@ -147,6 +152,7 @@ impl<'a> Connection<'a> {
             terms,
             job,
             ci: CiReader::new(own_run),
+            grace: Grace::new(),
             merge_tests: MergeTests::default(),
             people: People::default(),
         }
@@ -196,8 +202,9 @@ impl<'a> Connection<'a> {
         if !query.wants_comments {
             return Ok(model);
         }
-        let at_head = Some(query.checkout).filter(|_| pull.head.sha == *query.head);
-        model.mergeability = self.merge_tests.mergeability(pull, at_head, shortfall);
+        model.mergeability = self
+            .merge_tests
+            .mergeability(pull, query, &self.grace, shortfall);
         let reader = Reader {
             api: &self.api,
             people: &self.people,
@@ -215,9 +222,8 @@ impl<'a> Connection<'a> {
         match self.people.viewer(&self.api)? {
             Some(viewer) if viewer.is_of_jobs() => Ok(Vec::new()),
             Some(viewer) => self.api.issues(&own.full_name, &viewer.login),
-            None => Err(ForgeError::Status(
-                403,
-                "the token needs the scope read:user".to_owned(),
+            None => Err(ForgeError::Withheld(
+                "says whose the token is only if it has the scope read:user",
             )),
         }
     }

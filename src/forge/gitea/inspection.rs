@@ -13,11 +13,16 @@ use crate::forge::repository::Repository;
 use crate::forge::shortfall::Shortfall;
 use crate::forge::subject::Subject;
 
-const REPOSITORY: Loss = Loss::serious("tea login add  # with a token that has read:repository");
-const USER: Loss = Loss::slight("tea login add  # with a token that has read:user too");
-const ISSUES: Loss = Loss::slight("tea login add  # with a token that has read:issue too");
-const LOGS: Loss =
-    Loss::slight("tea login add  # as an owner, or failures come without their logs");
+const REPOSITORY: Loss = Loss::serious(
+    "tea login add  # or GITEA_TOKEN, which comes first: a token with read:repository",
+);
+const USER: Loss =
+    Loss::slight("tea login add  # or GITEA_TOKEN, which comes first: a token with read:user too");
+const ISSUES: Loss =
+    Loss::slight("tea login add  # or GITEA_TOKEN, which comes first: a token with read:issue too");
+const LOGS: Loss = Loss::slight(
+    "tea login add  # or GITEA_TOKEN: an owner's token, or failures come without their logs",
+);
 
 pub fn inspect(api: &Api, terms: &Terms, at: &Repository, subject: Subject) -> Vec<Reading> {
     let mut rows = Inspection::new(terms.name, &api.rest);

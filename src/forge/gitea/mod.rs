@@ -4,6 +4,7 @@
 //! answer together: `pulls` finds the pull request, `statuses` has the checks, and `reviews` and
 //! `threads` what people said. `runs` finds the log behind a status.
 
+mod absence;
 mod accounts;
 mod api;
 mod ci;

@@ -10,14 +10,17 @@ use super::api::Api;
 use super::people::User;
 use super::repository::Details;
 use crate::forge::error::ForgeError;
-use crate::forge::model::{Checkout, ClosedPullRequest, Mergeability, Part};
+use crate::forge::model::{ClosedPullRequest, Mergeability, Part, Query};
 use crate::forge::repository::Repository;
 use crate::forge::rest::if_found;
 use crate::forge::shortfall::Shortfall;
+use crate::forge::wait::Grace;
 use crate::ids::{BranchName, CommitId};
 
-/// How long the server is given to test a merge. The gate's second look comes after this.
-const MERGE_TEST_TIME: Duration = Duration::from_millis(1500);
+/// How long the server is given to test a merge: since a push, and since we first saw that it had
+/// not passed. The gate's second look comes after the latter.
+const TIME_AFTER_PUSH: Duration = Duration::from_secs(10);
+const TIME_AFTER_SIGHT: Duration = Duration::from_millis(1500);
 
 #[derive(Deserialize)]
 pub struct Pull {
@@ -45,7 +48,9 @@ pub struct Pull {
 pub struct Head {
     #[serde(default)]
     pub sha: CommitId,
-    /// The branch's name, which `ref` loses once the branch is deleted.
+    #[serde(default, rename = "ref")]
+    branch: String,
+    /// The branch's name too, which `ref` loses once the branch is deleted.
     #[serde(default)]
     label: String,
     /// A fork may have been deleted.
@@ -91,7 +96,12 @@ impl Pull {
 
     /// A stranger's fork may have a branch of the same name.
     fn is_from(&self, repository: &Repository, branch: &BranchName) -> bool {
-        self.is_in_head(repository) && self.head.label == branch.as_str()
+        let Head {
+            branch: name,
+            label,
+            ..
+        } = &self.head;
+        self.is_in_head(repository) && (name == branch.as_str() || label == branch.as_str())
     }
 
     fn to_closed(&self) -> ClosedPullRequest {
@@ -134,14 +144,17 @@ impl Api<'_> {
             )
         };
         let is_ours = |pull: &Pull| pull.is_from(&own.full_name, branch);
+        // The default branch seldom has one, and is not worth more than a page.
+        let is_default = own.default_branch.as_ref() == Some(branch);
+        let is_last = |pull: &Pull| is_default || is_ours(pull);
         let mut found = Found::default();
         for target in targets.clone() {
             let path = list_in(target, "open");
             let mut open =
-                self.list_until::<Vec<Pull>>(&path, is_ours, Part::PullRequest, shortfall)?;
+                self.list_until::<Vec<Pull>>(&path, is_last, Part::PullRequest, shortfall)?;
             open.retain(is_ours);
             if open.len() > 1 {
-                shortfall.add_older_pull_requests();
+                shortfall.add_older("The branch's older open pull requests");
             }
             found.open = open.into_iter().max_by_key(|pull| pull.number);
             if found.open.is_some() {
@@ -177,11 +190,11 @@ struct MergeTest {
 }
 
 impl MergeTests {
-    /// `checkout` is given if it is at the pull request's head.
     pub fn mergeability(
         &self,
         pull: &Pull,
-        checkout: Option<&dyn Checkout>,
+        query: &Query,
+        grace: &Grace,
         shortfall: &mut Shortfall,
     ) -> Mergeability {
         let mut last = self.0.borrow_mut();
@@ -191,11 +204,19 @@ impl MergeTests {
         }
         let commits = [pull.head.sha.clone(), pull.base.sha.clone()];
         last.take_if(|test| test.commits != commits);
-        let test = last.get_or_insert_with(|| MergeTest {
-            commits,
-            since: Instant::now(),
-            conflicts: checkout.and_then(|checkout| checkout.conflicts_with(&pull.base.sha)),
+        let test = last.get_or_insert_with(|| {
+            let checkout = Some(query.checkout).filter(|_| pull.head.sha == *query.head);
+            let conflicts = checkout.and_then(|checkout| checkout.conflicts_with(&pull.base.sha));
+            MergeTest {
+                commits,
+                since: Instant::now(),
+                conflicts,
+            }
         });
+        let has_had_time = || {
+            test.since.elapsed() >= TIME_AFTER_SIGHT
+                && !grace.is_pushed_within(TIME_AFTER_PUSH, query)
+        };
         match test.conflicts {
             Some(true) => Mergeability::Conflicts,
             Some(false) => Mergeability::Clean,
@@ -204,7 +225,7 @@ impl MergeTests {
                 shortfall.add_omission("Whether the draft conflicts", cause.to_owned());
                 Mergeability::Clean
             }
-            None if test.since.elapsed() >= MERGE_TEST_TIME => Mergeability::Conflicts,
+            None if has_had_time() => Mergeability::Conflicts,
             None => Mergeability::Unknown,
         }
     }

@@ -58,6 +58,7 @@ impl Branch {
 impl Api<'_> {
     pub fn details(&self, at: &Repository) -> Result<Details, ForgeError> {
         self.get(&format!("repos/{at}"))
+            .map_err(ForgeError::for_repository)
     }
 
     pub fn branch(&self, at: &Repository, name: &BranchName) -> Result<Option<Branch>, ForgeError> {

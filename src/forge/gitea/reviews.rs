@@ -95,7 +95,6 @@ impl Reader<'_> {
         {
             model.comments.push(self.comment("comment", post)?);
         }
-        model.comments.sort_by_key(|comment| comment.created_at);
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use super::log::FAILURE_MARK;
 use super::statuses::JobAddress;
 use super::terms::TERMS;
 use crate::forge::error::ForgeError;
-use crate::forge::model::Part;
+use crate::forge::model::{CheckState, CiCheck, Locator, Part};
 use crate::forge::repository::Repository;
 use crate::forge::rest::encoded;
 use crate::forge::shortfall::Shortfall;
@@ -26,6 +26,12 @@ struct Run {
     id: u64,
     #[serde(rename = "run_number", alias = "index_in_repo")]
     number: u64,
+    // Of a task:
+    name: String,
+    workflow_id: String,
+    head_sha: CommitId,
+    event: String,
+    status: String,
 }
 
 #[derive(Deserialize)]
@@ -66,10 +72,9 @@ impl Api<'_> {
                     .rest
                     .log(&format!("repos/{at}/actions/jobs/{id}/logs"), FAILURE_MARK);
             }
-            Err(ForgeError::Status(403, _)) => ForgeError::Status(
-                403,
-                "only its owner's token can find a private repository's logs".to_owned(),
-            ),
+            Err(ForgeError::Status(403, _)) => {
+                ForgeError::Withheld("shows a log that is not public only to an owner's token")
+            }
             Err(error @ (ForgeError::Status(404, _) | ForgeError::Malformed(_))) => error,
             Err(error) => return Err(error),
         };
@@ -81,8 +86,67 @@ impl Api<'_> {
 
     /// Whether a runner has lately taken a job of this run.
     pub fn has_started(&self, at: &Repository, run: u64) -> bool {
-        let tasks = self.get::<Runs>(&format!("repos/{at}/actions/tasks?limit=50"));
-        tasks.is_ok_and(|tasks| tasks.workflow_runs.iter().any(|task| task.number == run))
+        self.tasks(at)
+            .is_ok_and(|tasks| tasks.iter().any(|task| task.number == run))
+    }
+
+    /// The jobs that have failed or are running, and that are not among `checks`. Of two jobs with
+    /// the same name, only the one that reported last has a status.
+    pub fn hidden_jobs(
+        &self,
+        at: &Repository,
+        commit: &CommitId,
+        checks: &[CiCheck],
+    ) -> Result<Vec<CiCheck>, ForgeError> {
+        let tasks = self.tasks(at)?;
+        let mut hidden = Vec::new();
+        for (index, task) in tasks.iter().enumerate() {
+            let state = match task.status.as_str() {
+                "failure" => CheckState::Failed,
+                "running" => CheckState::Running,
+                _ => continue,
+            };
+            let is_same_job = |newer: &Run| {
+                (
+                    &newer.head_sha,
+                    &newer.workflow_id,
+                    &newer.name,
+                    &newer.event,
+                ) == (&task.head_sha, &task.workflow_id, &task.name, &task.event)
+            };
+            let shows_it = |check: &CiCheck| {
+                check.locator.run == Some(task.number) && check.name.ends_with(&task.name)
+            };
+            let is_of_push = task.event == "push" || task.event.starts_with("pull_request");
+            if task.head_sha == *commit
+                && is_of_push
+                && !tasks[..index].iter().any(is_same_job)
+                && !checks.iter().any(shows_it)
+            {
+                hidden.push(CiCheck {
+                    name: format!("{} / {}", task.workflow_id, task.name),
+                    state,
+                    title: "It has no status, since another workflow has the same name.".to_owned(),
+                    url: self
+                        .server
+                        .url(&format!("{at}/actions/runs/{}", task.number)),
+                    is_native: true,
+                    locator: Locator {
+                        run: Some(task.number),
+                        ..Locator::default()
+                    },
+                    ..CiCheck::default()
+                });
+            }
+        }
+        Ok(hidden)
+    }
+
+    /// The last jobs that runners have taken, newest first.
+    fn tasks(&self, at: &Repository) -> Result<Vec<Run>, ForgeError> {
+        Ok(self
+            .get::<Runs>(&format!("repos/{at}/actions/tasks?limit=50"))?
+            .workflow_runs)
     }
 
     fn job_id(
@@ -110,7 +174,6 @@ impl Api<'_> {
         let mut jobs =
             self.list_until::<Jobs>(&path, is_it, Part::Checks, &mut Shortfall::new(TERMS.name))?;
         jobs.retain(is_it);
-        jobs.sort_by_key(|job| job.id);
         let place = if jobs.iter().any(|job| job.html_url.is_some()) {
             0
         } else {

@@ -72,6 +72,11 @@ impl Status {
         JobAddress::parse(&self.target_url).filter(|_| self.target_url.starts_with('/'))
     }
 
+    pub fn is_for_pull_request(&self) -> bool {
+        let event = self.context.rsplit_once(" (");
+        self.job().is_some() && event.is_some_and(|(_, event)| event.starts_with("pull_request"))
+    }
+
     pub fn has_run(&self) -> bool {
         matches!(self.state.as_str(), "success" | "failure") && self.description != CANCELLED
     }

@@ -9,6 +9,7 @@ pub const TERMS: Terms = Terms {
     number_prefix: "PR #",
     open_command: "tea pulls create --title TITLE",
     login_command: "tea login add",
+    how_to_reply: "reply with a review comment on the same line",
     merge_queue: "merge queue",
     workflow: "workflow",
     how_to_name_server: "for Gitea or Forgejo, set GITEA_INSTANCE_URL or run `tea login add`",

@@ -1,6 +1,6 @@
 //! Putting the comments on lines together. The server has no threads, and marks none as outdated.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crate::forge::model::{Checkout, Comment, Thread};
 use crate::ids::CommitId;
@@ -23,22 +23,19 @@ pub struct LineComment {
     pub hunk: String,
 }
 
-pub fn threads(mut comments: Vec<LineComment>, checkout: &dyn Checkout) -> Vec<Thread> {
-    comments.sort_by_key(|comment| comment.id);
-    let mut by_place: BTreeMap<_, Vec<Vec<&LineComment>>> = BTreeMap::new();
-    for comment in &comments {
-        let place = (&comment.path, comment.new_line, comment.old_line);
-        let there = by_place.entry(place).or_default();
-        match there.last_mut() {
-            Some(thread) if is_reply(comment, thread[0]) => thread.push(comment),
-            _ => there.push(vec![comment]),
-        }
+impl LineComment {
+    fn place(&self) -> (&str, u64, u64) {
+        (&self.path, self.new_line, self.old_line)
     }
+}
+
+pub fn threads(mut comments: Vec<LineComment>, checkout: &dyn Checkout) -> Vec<Thread> {
+    comments.sort_unstable_by(|a, b| (a.place(), a.id).cmp(&(b.place(), b.id)));
     let mut files = HashMap::new();
     let mut threads = Vec::new();
-    for thread in by_place.values().flatten() {
+    let places = comments.chunk_by(|a, b| a.place() == b.place());
+    for (thread, is_resolved) in places.flat_map(threads_at) {
         let first = thread[0];
-        let is_resolved = thread.iter().any(|comment| comment.is_resolved);
         let is_outdated = !is_resolved && !first.is_on_head && {
             let file = files
                 .entry(&first.path)
@@ -62,15 +59,50 @@ pub fn threads(mut comments: Vec<LineComment>, checkout: &dyn Checkout) -> Vec<T
     threads
 }
 
-/// Whether `later` answers `first`, or only has the same place. Nothing that a maintainer says may
-/// be lost in a thread that is not listened to.
-fn is_reply(later: &LineComment, first: &LineComment) -> bool {
-    let author = &later.comment.author;
-    if author.is_viewer || author.can_push != Some(true) {
-        return true;
+/// The threads among the comments on one line, each with whether it is resolved.
+fn threads_at(comments: &[LineComment]) -> Vec<(Vec<&LineComment>, bool)> {
+    let mut threads: Vec<Vec<&LineComment>> = Vec::new();
+    for comment in comments {
+        if comment.comment.author.is_viewer && !threads.is_empty() {
+            // The server shows them all as one, so the agent's answer is to them all.
+            for thread in &mut threads {
+                thread.push(comment);
+            }
+        } else if let Some(thread) = threads
+            .last_mut()
+            .filter(|thread| is_reply(comment, thread[0]))
+        {
+            thread.push(comment);
+        } else {
+            threads.push(vec![comment]);
+        }
     }
+    let resolved: Vec<&LineComment> = comments
+        .iter()
+        .filter(|comment| comment.is_resolved)
+        .collect();
+    let is_resolved = |thread: &[&LineComment]| {
+        // A reply on the web joins the review that it answers.
+        let shares_review = resolved
+            .iter()
+            .any(|resolved| resolved.review == thread[0].review);
+        shares_review || thread.iter().any(|comment| comment.is_resolved)
+    };
+    let with_state = |thread: Vec<_>| {
+        let is_resolved = is_resolved(&thread);
+        (thread, is_resolved)
+    };
+    threads.into_iter().map(with_state).collect()
+}
+
+/// Whether `later` answers `first`, or only has the same place. Nothing that a reviewer says may be
+/// lost in a thread that is over, or that is not listened to.
+fn is_reply(later: &LineComment, first: &LineComment) -> bool {
+    let opener = &first.comment.author;
     let is_new_round = later.review != first.review && later.line_commit != first.line_commit;
-    first.comment.author.can_push == Some(true) && !(first.is_resolved && is_new_round)
+    let is_heard_there =
+        opener.can_push == Some(true) || opener.login == later.comment.author.login;
+    is_heard_there && !(first.is_resolved && is_new_round)
 }
 
 /// Whether `file` no longer is as `hunk` shows it: the lines up to the commented one are not there

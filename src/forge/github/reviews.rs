@@ -107,7 +107,6 @@ impl Discussion {
         for comment in self.comments.iter().filter(is_wanted) {
             comments.push(comment.to_comment(self.can_author_push(comment, can_push)));
         }
-        comments.sort_by_key(|comment| comment.created_at);
         comments
     }
 

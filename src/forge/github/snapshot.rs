@@ -315,7 +315,9 @@ impl Snapshot {
             .iter()
             .map(|branch| &branch.associated_pull_requests);
         if pulls.any(|pulls| pulls.total_count > 1) {
-            snapshot.shortfall.add_older_pull_requests();
+            snapshot
+                .shortfall
+                .add_older("The branch's older open pull requests");
         }
         match pull {
             Some(pull) if !pull.is_open() => snapshot.closed_pulls.push(pull),

@@ -9,6 +9,7 @@ pub const TERMS: Terms = Terms {
     number_prefix: "PR #",
     open_command: "gh pr create --fill",
     login_command: "gh auth login",
+    how_to_reply: "reply there",
     merge_queue: "merge queue",
     workflow: "workflow",
     how_to_name_server: "for GitHub, set GH_HOST or run `gh auth login`",

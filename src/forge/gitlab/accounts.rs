@@ -22,7 +22,9 @@ pub fn accounts(env: &Env) -> Result<Vec<Account>, AccessError> {
     let public = public();
     // A variable's token names no server. Where none is named for it, it is taken for gitlab.com's,
     // as `glab` takes it, unless the person also uses another.
-    if accounts.is_empty() && logins.iter().all(|login| login.server.is(&public.server)) {
+    let is_alone = env.get(vars::GITLAB_API_HOST).is_none()
+        && logins.iter().all(|login| login.server.is(&public.server));
+    if accounts.is_empty() && is_alone {
         accounts.push(public.clone());
     }
     if let Some(first) = accounts.first_mut() {
@@ -71,7 +73,12 @@ fn named(logins: &[Account], env: &Env) -> Result<Option<Account>, AccessError> 
         };
         let of_job = of_job(env)?;
         let mut known = logins.iter().chain(&of_job);
-        let account = match known.find(|known| known.server.is_named_by(&server)) {
+        let has_scheme = env.get(name).is_some_and(|text| text.contains("://"));
+        let is_it = |known: &&Account| {
+            known.server.is_named_by(&server)
+                && (!has_scheme || known.api.scheme() == server.scheme())
+        };
+        let account = match known.find(is_it) {
             Some(known) => Account {
                 token: None,
                 needs_tool: false,
@@ -115,7 +122,11 @@ fn logins(env: &Env) -> Result<Vec<Account>, AccessError> {
     let root = document.as_ref().and_then(Document::root);
     let hosts = root.and_then(|root| root.get("hosts")).map(Node::entries);
     let hosts = hosts.unwrap_or_default().into_iter();
-    Ok(hosts.filter_map(login).collect())
+    let mut logins: Vec<Account> = hosts.filter_map(login).collect();
+    // Its default server need have no login.
+    let default = root.and_then(|root| Server::parse(root.value("host")?));
+    logins.extend(default.map(without_token));
+    Ok(logins)
 }
 
 fn login((host, settings): (&str, Node)) -> Option<Account> {

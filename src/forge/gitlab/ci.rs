@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::api::Api;
+use super::configuration::{Applies, applies};
 use super::jobs::{Job, Walk, add_whole};
 use super::merge_request::MergeRequest;
 use super::pipelines::{Pipeline, current};
@@ -12,10 +13,8 @@ use crate::forge::model::{CheckState, Ci, CiCheck, Dequeued, Part, Query, Silenc
 use crate::forge::rest::{encoded, if_found};
 use crate::forge::shortfall::Shortfall;
 use crate::forge::subject::Subject;
-use crate::forge::wait::may_yet_start;
-use crate::ids::CommitId;
-
-const CONFIGURATION: &str = ".gitlab-ci.yml";
+use crate::forge::wait::Grace;
+use crate::ids::{BranchName, CommitId};
 
 const JOB_TOKEN_STARTS_NOTHING: &str =
     "A push made with CI_JOB_TOKEN starts no pipeline: push with an access token.";
@@ -26,6 +25,7 @@ pub struct CiReader {
     own_pipeline: Option<u64>,
     push_starts_ci: bool,
     has_bridges: Cell<bool>,
+    grace: Grace,
 }
 
 /// What is asked about, and where.
@@ -44,6 +44,7 @@ impl CiReader {
             own_pipeline,
             push_starts_ci,
             has_bridges: Cell::default(),
+            grace: Grace::new(),
         }
     }
 
@@ -76,16 +77,14 @@ impl CiReader {
         }
         let mut pipelines = current(all);
         let has_begun = pipelines.iter().any(|pipeline| !pipeline.is_external());
-        // The last commit had a pipeline for its merge request, so this one's is likely to follow.
         let awaits_another = has_begun
-            && earlier.is_some_and(|earlier| earlier.is_for_merge_request())
-            && !pipelines.iter().any(Pipeline::is_for_merge_request)
-            && may_yet_start(change.query);
+            && lacks_one(change, &pipelines, earlier.as_ref())
+            && self.may_yet_start(change);
         // A train tests other people's changes too.
         let trains: Vec<Pipeline> = pipelines.extract_if(.., |each| each.is_train()).collect();
         let dequeued = trains.iter().find(|train| train.status == "failed");
         let mut ci = Ci {
-            checks: self.checks(api, &pipelines, head, shortfall)?,
+            checks: self.checks(api, project.id, &pipelines, head, shortfall)?,
             cannot_start: (!self.push_starts_ci).then_some(JOB_TOKEN_STARTS_NOTHING),
             ..Ci::default()
         };
@@ -97,7 +96,7 @@ impl CiReader {
             });
         }
         if !has_begun {
-            ci.silence = silence(change, ci.is_blank());
+            ci.silence = self.silence(change, ci.is_blank());
         }
         if let Some((request, target)) = change.request
             && target.only_allow_merge_if_pipeline_succeeds
@@ -123,12 +122,34 @@ impl CiReader {
         shortfall: &mut Shortfall,
     ) -> Result<Vec<CiCheck>, ForgeError> {
         let pipelines = current(api.pipelines_on(project, commit, shortfall)?);
-        self.checks(api, &pipelines, commit, shortfall)
+        self.checks(api, project, &pipelines, commit, shortfall)
+    }
+
+    fn may_yet_start(&self, change: Change) -> bool {
+        let opened_at = change.request.map(|(request, _)| request.created_at);
+        self.grace.lasts(change.query, opened_at)
+    }
+
+    /// What it means that the commit has no pipeline. A configuration with rules is believed once
+    /// its pipeline is overdue.
+    fn silence(&self, change: Change, is_alone: bool) -> Option<Silence> {
+        let project = change.project;
+        // Rules often leave out a topic branch, and seldom a merge request or the default branch.
+        let is_topic_alone =
+            change.request.is_none() && change.subject.branch != project.default_branch.as_ref();
+        let is_overdue = !self.may_yet_start(change);
+        Some(match applies(project, change.query.checkout)? {
+            Applies::PerhapsByPaths if is_overdue => Silence::FilteredOut,
+            Applies::Perhaps if is_overdue && is_topic_alone => Silence::NotTriggered,
+            _ if is_alone => Silence::Total,
+            _ => Silence::OthersReported,
+        })
     }
 
     fn checks(
         &self,
         api: &Api,
+        project: u64,
         pipelines: &[Pipeline],
         commit: &CommitId,
         shortfall: &mut Shortfall,
@@ -144,46 +165,77 @@ impl CiReader {
             let jobs = walk.shortfall.or_gap(Part::Checks, jobs)?.flatten();
             read.extend(jobs.map(|jobs| (pipeline, jobs)));
         }
-        let statuses = statuses(api, &read, commit, &mut walk)?;
+        let mut statuses = statuses(api, project, pipelines, commit, &mut walk)?;
         let mut all = Vec::new();
         for (pipeline, mut checks) in read {
-            let is_in_it = |status: &&Job| match status.pipeline_id {
+            let is_in_it = |status: &mut Job| match status.pipeline_id {
                 Some(id) => id == pipeline.id,
-                // Old servers list the jobs of every other pipeline in just the same way.
-                None => pipeline.is_external() && status.has_link(),
+                None => pipeline.is_external() && status.links_elsewhere(),
             };
-            checks.extend(statuses.iter().filter(is_in_it).map(Job::to_external_check));
+            checks.extend(
+                statuses
+                    .extract_if(.., is_in_it)
+                    .map(|status| status.to_external_check()),
+            );
             add_whole(&mut checks, pipeline);
-            let replaces_it = |other: &Pipeline| other.id > pipeline.id && !other.is_external();
-            if pipeline.is_cancelled() && pipelines.iter().any(replaces_it) {
-                checks.retain(|check| check.state != CheckState::Cancelled);
-            }
+            // The pipelines come newest first, and a newer one may have taken over from this.
+            let is_taken_over = |check: &CiCheck| {
+                let runs_it = |newer: &CiCheck| {
+                    newer.name == check.name && newer.state != CheckState::Skipped
+                };
+                check.state == CheckState::Cancelled && all.iter().any(runs_it)
+            };
+            checks.retain(|check| !is_taken_over(check));
             all.extend(checks);
         }
+        // The jobs of the pipelines that do not count are among the rest.
+        statuses.retain(Job::links_elsewhere);
+        all.extend(statuses.iter().map(Job::to_external_check));
         Ok(all)
     }
+}
+
+/// Whether `pipelines` lack one that the push is likely to start. `earlier` is the merge request's
+/// own, if that is another commit's.
+fn lacks_one(change: Change, pipelines: &[Pipeline], earlier: Option<&Pipeline>) -> bool {
+    if pipelines.iter().any(Pipeline::is_for_merge_request) {
+        return false;
+    }
+    // The commit may have been on another branch before.
+    let is_for = |branch: &BranchName| {
+        pipelines
+            .iter()
+            .any(|each| each.reference == branch.as_str())
+    };
+    earlier.is_some_and(Pipeline::is_for_merge_request)
+        || change.subject.branch.is_some_and(|branch| !is_for(branch))
+            && applies(change.project, change.query.checkout).is_some()
 }
 
 /// What other services have reported. GitLab files each under a pipeline, and lists them among
 /// all the commit's jobs.
 fn statuses(
     api: &Api,
-    read: &[(&Pipeline, Vec<CiCheck>)],
+    project: u64,
+    pipelines: &[Pipeline],
     commit: &CommitId,
     walk: &mut Walk,
 ) -> Result<Vec<Job>, ForgeError> {
-    let on_commit = read.iter().filter(|(pipeline, _)| pipeline.sha == *commit);
-    let mut projects: Vec<u64> = on_commit.map(|(pipeline, _)| pipeline.project()).collect();
-    projects.sort_unstable();
-    projects.dedup();
+    let on_commit = pipelines.iter().filter(|pipeline| pipeline.sha == *commit);
+    let upstream = on_commit
+        .map(Pipeline::project)
+        .find(|other| *other != project);
     let mut statuses: Vec<Job> = Vec::new();
-    for project in projects {
-        let listed = api.list(
+    for project in std::iter::once(project).chain(upstream) {
+        let listed = match api.list(
             &statuses_path(project, commit),
             Part::Checks,
             walk.shortfall,
-        );
-        let listed = walk.shortfall.or_gap(Part::Checks, if_found(listed))?;
+        ) {
+            // That is the answer where CI is switched off.
+            Err(ForgeError::Status(403, _)) if pipelines.is_empty() => continue,
+            listed => walk.shortfall.or_gap(Part::Checks, if_found(listed))?,
+        };
         statuses.extend(listed.flatten().unwrap_or_default());
     }
     statuses.retain(|status| !walk.jobs.contains(&status.id));
@@ -193,44 +245,4 @@ fn statuses(
 pub fn statuses_path(project: u64, commit: &CommitId) -> String {
     let commit = encoded(commit.as_str());
     format!("projects/{project}/repository/commits/{commit}/statuses")
-}
-
-/// What it means that the commit has no pipeline. Rules take the server's variables to evaluate, so
-/// a configuration that has any is believed once its pipeline is overdue.
-fn silence(change: Change, is_alone: bool) -> Option<Silence> {
-    let project = change.project;
-    if !project.has_ci() {
-        return None;
-    }
-    let path = match project.ci_config_path.as_str() {
-        "" => CONFIGURATION,
-        path => path,
-    };
-    let is_elsewhere = path.contains('@') || path.contains("://");
-    let text = if is_elsewhere {
-        None
-    } else {
-        change.query.checkout.text_of(path)
-    };
-    if text.as_ref().is_some_and(String::is_empty) {
-        return None;
-    }
-    let has = |key: &str| text.as_ref().is_some_and(|text| text.contains(key));
-    let has_rules = text.is_none()
-        || ["rules:", "only:", "except:", "include:"]
-            .into_iter()
-            .any(has);
-    // Rules often leave out a topic branch, and seldom a merge request or the default branch.
-    let is_topic_alone =
-        change.request.is_none() && change.subject.branch != project.default_branch.as_ref();
-    let is_overdue = !may_yet_start(change.query);
-    Some(if is_overdue && has("changes:") {
-        Silence::FilteredOut
-    } else if is_overdue && has_rules && is_topic_alone {
-        Silence::NotTriggered
-    } else if is_alone {
-        Silence::Total
-    } else {
-        Silence::OthersReported
-    })
 }

@@ -102,8 +102,11 @@ impl Reader<'_> {
                 }
             }
         }
-        pull.comments.sort_by_key(|comment| comment.created_at);
-        let reviewers: Vec<Reviewer> = self.api.get(&format!("{path}/reviewers"))?;
+        let reviewers: Vec<Reviewer> = self.api.list(
+            &format!("{path}/reviewers"),
+            Part::PullRequest,
+            self.shortfall,
+        )?;
         for reviewer in reviewers {
             if reviewer.state == "requested_changes" {
                 let request = self.change_request(&reviewer.user, &discussions)?;

@@ -8,7 +8,7 @@ use super::merge_request::MergeRequest;
 use super::pipelines::Pipeline;
 use super::project::{Project, issues_path};
 use super::terms::TERMS;
-use super::trace::SCRIPT_MARK;
+use super::trace::ERROR_MARK;
 use crate::forge::inspection::Inspection;
 use crate::forge::model::{Loss, Reading};
 use crate::forge::rest::if_found;
@@ -98,5 +98,5 @@ fn pipelines(
         return;
     };
     let path = format!("projects/{}/jobs/{}/trace", pipeline.project(), job.id);
-    rows.log("GET trace", api.rest.log(&path, SCRIPT_MARK), USEFUL);
+    rows.log("GET trace", api.rest.log(&path, ERROR_MARK), USEFUL);
 }

@@ -78,8 +78,9 @@ fn allowed(state: CheckState) -> CheckState {
 }
 
 impl Job {
-    pub fn has_link(&self) -> bool {
-        !self.target_url.is_empty()
+    /// Whether it links to another service, as GitLab's own jobs do not.
+    pub fn links_elsewhere(&self) -> bool {
+        !self.target_url.is_empty() && !self.target_url.contains("/-/jobs/")
     }
 
     pub fn to_external_check(&self) -> CiCheck {
@@ -103,7 +104,15 @@ impl Job {
             } else {
                 self.state()
             },
-            title: self.failure_reason.replace('_', " "),
+            title: match self.failure_reason.as_str() {
+                "" => String::new(),
+                reason => format!(
+                    "{}, on {} ({})",
+                    reason.replace('_', " "),
+                    pipeline.reference,
+                    pipeline.source
+                ),
+            },
             url: self.web_url.clone(),
             ..check_of(pipeline)
         }

@@ -28,7 +28,10 @@ pub struct MergeRequest {
     pub draft: bool,
     /// Lists leave this out, and so does a single one if the token may not read pipelines.
     pub head_pipeline: Option<Pipeline>,
+    #[serde(default)]
+    pub created_at: Timestamp,
     state: String,
+    diff_refs: Option<DiffRefs>,
     #[serde(default)]
     has_conflicts: bool,
     /// It names one obstacle only, so a draft's says nothing of conflicts.
@@ -38,6 +41,11 @@ pub struct MergeRequest {
     merge_status: String,
     merged_at: Option<Timestamp>,
     closed_at: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct DiffRefs {
+    base_sha: Option<CommitId>,
 }
 
 /// The merge requests of one branch.
@@ -58,11 +66,15 @@ impl MergeRequest {
         let is_pending = |status: &str| {
             matches!(status, "unchecked" | "checking" | "preparing") || status.ends_with("recheck")
         };
+        let base = self
+            .diff_refs
+            .as_ref()
+            .and_then(|refs| refs.base_sha.as_ref());
         match self.detailed_merge_status.as_str() {
             "conflict" => Mergeability::Conflicts,
             "need_rebase" => Mergeability::Behind,
             // One without commits "has conflicts" too.
-            "commits_status" => Mergeability::Clean,
+            status if status == "commits_status" || base == Some(&self.sha) => Mergeability::Clean,
             status if is_pending(status) || is_pending(&self.merge_status) => Mergeability::Unknown,
             _ if self.has_conflicts => Mergeability::Conflicts,
             _ => Mergeability::Clean,
@@ -132,7 +144,7 @@ impl Api<'_> {
             let mut open: Vec<MergeRequest> = self.list(&path, Part::PullRequest, shortfall)?;
             open.retain(is_ours);
             if open.len() > 1 {
-                shortfall.add_older_pull_requests();
+                shortfall.add_older("The branch's older open merge requests");
             }
             if let Some(newest) = open.first() {
                 return Ok(Found::of(self.get(&newest.path())?));

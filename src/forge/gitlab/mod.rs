@@ -7,6 +7,7 @@
 mod accounts;
 mod api;
 mod ci;
+mod configuration;
 mod connection;
 mod connector;
 mod discussion;

@@ -32,9 +32,9 @@ pub struct Pipeline {
     #[serde(default)]
     pub sha: CommitId,
     #[serde(default, rename = "ref")]
-    reference: String,
+    pub reference: String,
     #[serde(default)]
-    source: String,
+    pub source: String,
     #[serde(default)]
     pub web_url: String,
     #[serde(default)]
@@ -57,10 +57,6 @@ impl Pipeline {
         self.source == "external"
     }
 
-    pub fn is_cancelled(&self) -> bool {
-        matches!(self.status.as_str(), "canceled" | "canceling")
-    }
-
     /// The same, with `project` where the server has left that out.
     pub fn or_in(self, project: u64) -> Self {
         Self {
@@ -78,10 +74,10 @@ impl Pipeline {
     }
 }
 
-/// The newest for each ref and each source. A push may start one for its branch and one for its
+/// The newest for each ref and each source, newest first. A push may start one for its branch and one for its
 /// merge request, and a green one must not hide a red one.
 pub fn current(mut all: Vec<Pipeline>) -> Vec<Pipeline> {
-    all.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.id));
+    all.sort_unstable_by_key(|pipeline| std::cmp::Reverse(pipeline.id));
     let mut seen = HashSet::new();
     all.retain(|each| {
         !UNRELATED_SOURCES.contains(&each.source.as_str())

@@ -75,6 +75,7 @@ impl Api<'_> {
     /// By its id, or by its whole path.
     pub fn project(&self, name: &str) -> Result<Project, ForgeError> {
         self.get(&format!("projects/{}", encoded(name)))
+            .map_err(ForgeError::for_repository)
     }
 
     pub fn tip(&self, project: u64, branch: &BranchName) -> Result<Option<CommitId>, ForgeError> {

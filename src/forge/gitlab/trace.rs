@@ -7,9 +7,8 @@ use regex::Regex;
 use crate::forge::model::JobLog;
 use crate::untrusted::Redactor;
 
-/// It is in the lines that start and end the job's own script.
-pub const SCRIPT_MARK: &str = ":step_script";
-const ERROR_MARK: &str = "ERROR: Job failed: ";
+/// It starts the runner's verdict, which comes last.
+pub const ERROR_MARK: &str = "ERROR: Job failed: ";
 
 /// A time and a stream, and then a `+` if the line continues the one before.
 static CONTINUATION: LazyLock<Regex> =

@@ -7,6 +7,7 @@ pub const GITLAB_ACCESS_TOKEN: &str = "GITLAB_ACCESS_TOKEN";
 pub const GITLAB_HOST: &str = "GITLAB_HOST";
 pub const GITLAB_URI: &str = "GITLAB_URI";
 pub const GL_HOST: &str = "GL_HOST";
+pub const GITLAB_API_HOST: &str = "GITLAB_API_HOST";
 pub const GLAB_CONFIG_DIR: &str = "GLAB_CONFIG_DIR";
 
 pub const GITLAB_CI: &str = "GITLAB_CI";

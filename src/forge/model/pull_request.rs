@@ -17,7 +17,7 @@ pub struct PullRequest {
     pub is_draft: bool,
     pub change_requests: Vec<ChangeRequest>,
     pub threads: Vec<Thread>,
-    /// What was said in its conversation, and in reviews that give no verdict, oldest first. It has
+    /// What was said in its conversation, and in reviews that give no verdict, in any order. It has
     /// at least those since the commit that was asked about.
     pub comments: Vec<Comment>,
     /// Set if it was taken out of a merge queue, and has not been put back.

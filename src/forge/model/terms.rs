@@ -12,6 +12,8 @@ pub struct Terms {
     pub open_command: &'static str,
     /// The command that stores a token for it.
     pub login_command: &'static str,
+    /// How a thread is answered, such as `reply there`.
+    pub how_to_reply: &'static str,
     /// What it calls the line in which such changes wait to be merged.
     pub merge_queue: &'static str,
     /// What it calls a unit of its own CI, such as `workflow`.

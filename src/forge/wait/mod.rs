@@ -1,14 +1,14 @@
 //! One wait for a forge, a look at a time. The caller has the clock, and does the sleeping.
 
+mod grace;
 mod schedule;
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-
-use self::schedule::{GRACE, Next, Schedule};
+pub use self::grace::Grace;
+use self::schedule::{Next, Schedule};
 use super::error::ForgeError;
-use super::model::{Awaited, Pending, Probe, Query};
+use super::model::{Awaited, Pending, Probe};
 use super::traits::Forge;
 
 pub struct Wait {
@@ -23,13 +23,6 @@ pub struct Wait {
 pub enum Turn {
     Pause(Duration),
     Over,
-}
-
-/// Whether the commit was pushed so lately that CI may not have got to it. Where a configuration
-/// cannot be evaluated, only time tells whether it applies.
-pub fn may_yet_start(query: &Query) -> bool {
-    let pushed_at = query.checkout.pushed_at().unwrap_or(query.committed_at);
-    Timestamp::now().duration_since(pushed_at).as_secs_f64() < GRACE.as_secs_f64()
 }
 
 impl Wait {

@@ -4,6 +4,8 @@
 mod filter;
 mod silence;
 
+use std::collections::HashSet;
+
 use self::filter::Filter;
 pub use self::silence::{Proposal, Push};
 use crate::forge::model::File;
@@ -87,6 +89,17 @@ impl Workflows {
     pub fn start_on(&self, event: &Event) -> bool {
         let mut triggers = self.files.iter().filter_map(Workflow::on);
         self.unreadable.is_some() || triggers.any(|on| starts(on, event))
+    }
+
+    /// Whether two files have the same `name:`, so that their checks may have the same names too.
+    #[must_use]
+    pub fn has_namesakes(&self) -> bool {
+        let mut seen = HashSet::new();
+        let mut names = self
+            .files
+            .iter()
+            .filter_map(|file| file.document.root()?.value("name"));
+        !names.all(|name| seen.insert(name))
     }
 
     /// For the job behind the check of this name, in a run of the file at `path`, if that is known.

@@ -31,6 +31,9 @@ impl Completion<'_> {
     pub fn complete(&self, mut status: ChangeStatus, earlier: Option<ChangeFacts>) -> ChangeFacts {
         let settings = self.tree.settings;
         let has_earlier_checks = self.adopt_earlier_checks(&mut status);
+        if let Some(pull) = &mut status.pull_request {
+            pull.comments.sort_by_key(|comment| comment.created_at);
+        }
         sightings::date_requests(&mut status, &self.tree.context.env);
         let ci = &mut status.ci;
         let is_ignored = |check: &mut CiCheck| settings.ignores_check(&check.name);

@@ -37,12 +37,12 @@ fn judge(change: &ChangeFacts, _: &Settings) -> Vec<Remark> {
         )],
         Mergeability::Behind => vec![Remark::finding(
             text!(
-                "{pull} is behind {base}, and cannot be merged so.",
+                "{pull} is behind {base}, and the project merges only what is up to date.",
                 pull,
                 base
             ),
             text!(
-                "Fetch {base} and merge it, or rebase on it if the project keeps a linear history. Then push.",
+                "Fetch {base}, and rebase on it or merge it, as the project does. Then push.",
                 base
             ),
         )],

@@ -107,7 +107,11 @@ fn open_thread(
         }
     };
     let url = SafeText::redacted_line(&change.redactor, &opening.url, 160);
-    detail.push(text!("Deal with it, then reply there: {url}", url));
+    detail.push(text!(
+        "Deal with it, then {reply}: {url}",
+        reply = change.terms.how_to_reply,
+        url
+    ));
 
     let file = thread.path.as_ref();
     let file = file.map(|path| SafeText::foreign_name(&change.redactor, path));

@@ -170,7 +170,7 @@ impl Call<'_> {
                 one(&request)
             }
             ["discussions"] => self.page(lab.discussions.iter().cloned()),
-            ["reviewers"] => one(&json!(lab.reviewers)),
+            ["reviewers"] => self.page(lab.reviewers.iter().cloned()),
             _ => return None,
         })
     }

@@ -63,7 +63,7 @@ pub fn merge_request() -> Value {
         "has_conflicts": false, "merge_status": "can_be_merged", "detailed_merge_status": "mergeable",
         "created_at": LONG_AGO, "updated_at": LONG_AGO, "merged_at": null, "closed_at": null,
         "web_url": format!("https://gitlab.example/{PATH}/-/merge_requests/{IID}"),
-        "head_pipeline": null,
+        "head_pipeline": null, "diff_refs": {"base_sha": null},
     })
 }
 
