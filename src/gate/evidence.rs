@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Error;
 use super::facts::model::Writes;
-use super::store::{Store, TIMELINES};
+use super::store::{self, Store, TIMELINES};
 use crate::transcripts::Transcript;
 use crate::transcripts::timeline::{Call, CallKind, Reading, Task, Timeline, TurnEnd};
 use crate::{Cancel, Env};
@@ -155,14 +155,21 @@ pub struct Log {
     /// Where that is kept, and under which name.
     place: Option<(Store, String)>,
     stored: StoredTimeline,
-    /// What the store holds. `None` until that is loaded.
+    /// What the store holds, until that has been compared with what is to be saved.
     loaded: Option<Timeline>,
+    /// What is to be saved, if that has been worked out since the last reading.
+    update: Option<Update>,
     seen_until: Option<Timestamp>,
     reading: Option<Reading>,
     path: PathBuf,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+enum Update {
+    Unchanged,
+    Encoded(Vec<u8>),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct StoredTimeline {
     transcript: String,
@@ -179,6 +186,7 @@ impl Log {
                 timeline: Timeline::default(),
             },
             loaded: None,
+            update: None,
             seen_until: None,
             reading: None,
             path: path.to_owned(),
@@ -186,9 +194,10 @@ impl Log {
     }
 
     pub fn read_on(&mut self, last_message: Option<&str>) -> Reading {
-        if self.loaded.is_none() {
+        if self.reading.is_none() {
             self.load();
         }
+        self.update = None;
         let reading = self.stored.timeline.read_on(&self.path, last_message);
         *self.reading.insert(reading)
     }
@@ -235,18 +244,34 @@ impl Log {
         self.stored.timeline
     }
 
+    /// Does the slow part of [`save`](Self::save) ahead of time.
+    pub fn prepare_to_save(&mut self) {
+        self.update = Some(self.encode_update());
+    }
+
     /// Keeps what has been read, without the paths that this stop has dealt with. From now on the
     /// session's record says which files are its own.
     pub fn save(mut self) -> Result<(), Error> {
-        let timeline = &mut self.stored.timeline;
-        let (Some((store, id)), Some(settled)) = (&self.place, timeline.last_activity()) else {
-            return Ok(());
-        };
-        timeline.compact(settled);
-        if self.loaded.as_ref() == Some(timeline) {
-            return Ok(());
+        let update = self.update.take().unwrap_or_else(|| self.encode_update());
+        match (&self.place, update) {
+            (Some((store, id)), Update::Encoded(bytes)) => {
+                store.write_afresh(TIMELINES, id, &bytes)
+            }
+            _ => Ok(()),
         }
-        store.write_afresh(TIMELINES, id, &self.stored)
+    }
+
+    fn encode_update(&mut self) -> Update {
+        let Some(settled) = self.stored.timeline.last_activity() else {
+            return Update::Unchanged;
+        };
+        let mut compacted = self.stored.clone();
+        compacted.timeline.compact(settled);
+        if self.loaded.take().as_ref() == Some(&compacted.timeline) {
+            return Update::Unchanged;
+        }
+        // What cannot be encoded is read again from the transcript.
+        store::encode(TIMELINES, &compacted).map_or(Update::Unchanged, Update::Encoded)
     }
 }
 

@@ -24,7 +24,7 @@ use super::stop::Stop;
 use super::{account, progress};
 use crate::repo::Location;
 use crate::repo::Repo;
-use crate::transcripts::timeline::Task;
+use crate::transcripts::timeline::{Reading, Task};
 use crate::untrusted::safe::SafeText;
 
 /// What one run found, and what it went by.
@@ -227,7 +227,10 @@ fn first_snapshot(context: &Context, repo: &Repo, stop: &Stop, log: Option<&mut 
     let began = Instant::now();
     let snapshot = context.snapshot_while(repo, || {
         if let Some(log) = log {
-            log.read_on(stop.evidence.last_message.as_deref());
+            let reading = log.read_on(stop.evidence.last_message.as_deref());
+            if stop.evidence.is_live && reading == Reading::Complete {
+                log.prepare_to_save();
+            }
         }
     });
     (snapshot, began.elapsed())

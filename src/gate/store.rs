@@ -121,6 +121,15 @@ enum Stored<T> {
     Damaged(serde_json::Error),
 }
 
+/// A record as it is stored in `folder`.
+pub fn encode<T: Serialize>(folder: Folder, record: &T) -> io::Result<Vec<u8>> {
+    let versioned = Versioned {
+        schema: folder.version,
+        record,
+    };
+    serde_json::to_vec(&versioned).map_err(io::Error::other)
+}
+
 pub struct Store(PathBuf);
 
 impl Store {
@@ -216,27 +225,20 @@ impl Store {
 
     pub fn write<T: Serialize>(&self, folder: Folder, name: &str, record: &T) -> Result<(), Error> {
         let path = self.prepare(folder, name)?;
-        let versioned = Versioned {
-            schema: folder.version,
-            record,
-        };
-        serde_json::to_vec(&versioned)
-            .map_err(io::Error::other)
+        encode(folder, record)
             .and_then(|bytes| files::write_private(&path, &bytes, Durability::Cached))
             .map_err(|error| unwritable(&path, &error))
     }
 
-    /// The same for a record that can be made again, and so may be missing for a moment. A rename
-    /// over an existing file makes ext4 start writing to the disk, which a quiet stop would feel.
-    pub fn write_afresh<T: Serialize>(
-        &self,
-        folder: Folder,
-        name: &str,
-        record: &T,
-    ) -> Result<(), Error> {
+    /// The same for an [encoded](encode) record that can be made again, and so may be missing for a
+    /// moment. A rename over an existing file makes ext4 start writing to the disk, which a quiet
+    /// stop would feel.
+    pub fn write_afresh(&self, folder: Folder, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        let path = self.prepare(folder, name)?;
         // If this fails, the write replaces the file or says why it cannot.
-        let _ = fs::remove_file(self.path(folder, name));
-        self.write(folder, name, record)
+        let _ = fs::remove_file(&path);
+        files::write_private(&path, bytes, Durability::Cached)
+            .map_err(|error| unwritable(&path, &error))
     }
 
     /// The lock under which a session's record is read, changed and written.
