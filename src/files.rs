@@ -8,6 +8,8 @@ use std::os::unix::fs::{DirBuilderExt, FileExt as _, MetadataExt, OpenOptionsExt
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use tempfile::NamedTempFile;
+
 use fs2::FileExt;
 use nix::libc;
 
@@ -141,6 +143,21 @@ pub fn replace(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
     })
 }
 
+/// The first half of [`write_private`]. The file is deleted unless it is given its name.
+#[cfg(feature = "gate")]
+pub fn stage_private(dir: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
+    write_temp(dir, bytes, PRIVATE_FILE).map(NamedTempFile::into_temp_path)
+}
+
+fn write_temp(dir: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut temp = tempfile::Builder::new()
+        .prefix(TEMP_PREFIX)
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(dir)?;
+    temp.as_file_mut().write_all(bytes)?;
+    Ok(temp)
+}
+
 fn write_atomic(
     path: &Path,
     bytes: &[u8],
@@ -150,11 +167,7 @@ fn write_atomic(
 ) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let mut temp = tempfile::Builder::new()
-        .prefix(TEMP_PREFIX)
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(dir)?;
-    temp.as_file_mut().write_all(bytes)?;
+    let temp = write_temp(dir, bytes, mode)?;
     prepare(temp.as_file())?;
     if durability == Durability::Synced {
         temp.as_file().sync_all()?;
@@ -167,7 +180,7 @@ fn write_atomic(
 }
 
 /// Deletes the temporary files that a writer left in `dir` when it was killed. A live writer keeps
-/// its file for a moment only, so one that is an hour old has no writer any more.
+/// its file for one stop at most, so one that is an hour old has no writer any more.
 pub fn prune_temp_files(dir: &Path) {
     const ABANDONED_AFTER: Duration = Duration::from_hours(1);
     let Ok(entries) = fs::read_dir(dir) else {

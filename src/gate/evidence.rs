@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Error;
 use super::facts::model::Writes;
-use super::store::{self, Store, TIMELINES};
+use super::store::{Staged, Store, TIMELINES};
 use crate::transcripts::Transcript;
 use crate::transcripts::timeline::{Call, CallKind, Reading, Task, Timeline, TurnEnd};
 use crate::{Cancel, Env};
@@ -155,18 +155,13 @@ pub struct Log {
     /// Where that is kept, and under which name.
     place: Option<(Store, String)>,
     stored: StoredTimeline,
-    /// What the store holds, until that has been compared with what is to be saved.
+    /// What the store holds, until it is known to be out of date.
     loaded: Option<Timeline>,
-    /// What is to be saved, if that has been worked out since the last reading.
-    update: Option<Update>,
+    /// What is to be saved, if that has been written since the last reading.
+    staged: Option<Staged>,
     seen_until: Option<Timestamp>,
     reading: Option<Reading>,
     path: PathBuf,
-}
-
-enum Update {
-    Unchanged,
-    Encoded(Vec<u8>),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -186,7 +181,7 @@ impl Log {
                 timeline: Timeline::default(),
             },
             loaded: None,
-            update: None,
+            staged: None,
             seen_until: None,
             reading: None,
             path: path.to_owned(),
@@ -197,7 +192,7 @@ impl Log {
         if self.reading.is_none() {
             self.load();
         }
-        self.update = None;
+        self.staged = None;
         let reading = self.stored.timeline.read_on(&self.path, last_message);
         *self.reading.insert(reading)
     }
@@ -244,34 +239,34 @@ impl Log {
         self.stored.timeline
     }
 
-    /// Does the slow part of [`save`](Self::save) ahead of time.
+    /// Does the slow part of [`save`](Self::save) ahead of time. If it fails, that tries again.
     pub fn prepare_to_save(&mut self) {
-        self.update = Some(self.encode_update());
+        self.staged = self.stage().unwrap_or_default();
     }
 
     /// Keeps what has been read, without the paths that this stop has dealt with. From now on the
     /// session's record says which files are its own.
     pub fn save(mut self) -> Result<(), Error> {
-        let update = self.update.take().unwrap_or_else(|| self.encode_update());
-        match (&self.place, update) {
-            (Some((store, id)), Update::Encoded(bytes)) => {
-                store.write_afresh(TIMELINES, id, &bytes)
-            }
-            _ => Ok(()),
+        if self.staged.is_none() {
+            self.staged = self.stage()?;
         }
+        self.staged.map_or(Ok(()), Staged::commit)
     }
 
-    fn encode_update(&mut self) -> Update {
-        let Some(settled) = self.stored.timeline.last_activity() else {
-            return Update::Unchanged;
+    /// `None` if there is nothing new to keep.
+    fn stage(&mut self) -> Result<Option<Staged>, Error> {
+        let (Some((store, id)), Some(settled)) =
+            (&self.place, self.stored.timeline.last_activity())
+        else {
+            return Ok(None);
         };
         let mut compacted = self.stored.clone();
         compacted.timeline.compact(settled);
-        if self.loaded.take().as_ref() == Some(&compacted.timeline) {
-            return Update::Unchanged;
+        if self.loaded.as_ref() == Some(&compacted.timeline) {
+            return Ok(None);
         }
-        // What cannot be encoded is read again from the transcript.
-        store::encode(TIMELINES, &compacted).map_or(Update::Unchanged, Update::Encoded)
+        self.loaded = None;
+        store.stage(TIMELINES, id, &compacted).map(Some)
     }
 }
 

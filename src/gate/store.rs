@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
+use tempfile::TempPath;
 
 use super::error::Error;
 use crate::Env;
@@ -122,12 +123,29 @@ enum Stored<T> {
 }
 
 /// A record as it is stored in `folder`.
-pub fn encode<T: Serialize>(folder: Folder, record: &T) -> io::Result<Vec<u8>> {
+fn encode<T: Serialize>(folder: Folder, record: &T) -> io::Result<Vec<u8>> {
     let versioned = Versioned {
         schema: folder.version,
         record,
     };
     serde_json::to_vec(&versioned).map_err(io::Error::other)
+}
+
+/// A record that is written, and not yet in its place.
+pub struct Staged {
+    temp: TempPath,
+    path: PathBuf,
+}
+
+impl Staged {
+    /// The record is missing for a moment. A rename over an existing file makes ext4 start writing
+    /// to the disk, which a quiet stop would feel.
+    pub fn commit(self) -> Result<(), Error> {
+        // If this fails, the rename replaces the file or says why it cannot.
+        let _ = fs::remove_file(&self.path);
+        let renamed = self.temp.persist(&self.path);
+        renamed.map_err(|failure| unwritable(&self.path, &failure.error))
+    }
 }
 
 pub struct Store(PathBuf);
@@ -230,15 +248,19 @@ impl Store {
             .map_err(|error| unwritable(&path, &error))
     }
 
-    /// The same for an [encoded](encode) record that can be made again, and so may be missing for a
-    /// moment. A rename over an existing file makes ext4 start writing to the disk, which a quiet
-    /// stop would feel.
-    pub fn write_afresh(&self, folder: Folder, name: &str, bytes: &[u8]) -> Result<(), Error> {
+    /// The slow half of a write, for a record that can be made again. Nothing changes until it is
+    /// [committed](Staged::commit).
+    pub fn stage<T: Serialize>(
+        &self,
+        folder: Folder,
+        name: &str,
+        record: &T,
+    ) -> Result<Staged, Error> {
         let path = self.prepare(folder, name)?;
-        // If this fails, the write replaces the file or says why it cannot.
-        let _ = fs::remove_file(&path);
-        files::write_private(&path, bytes, Durability::Cached)
-            .map_err(|error| unwritable(&path, &error))
+        let temp = encode(folder, record)
+            .and_then(|bytes| files::stage_private(&self.0.join(folder.name), &bytes))
+            .map_err(|error| unwritable(&path, &error))?;
+        Ok(Staged { temp, path })
     }
 
     /// The lock under which a session's record is read, changed and written.
