@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::project::Project;
 use crate::support::gitea::{AGENT, OWNER, SERVER, STRANGER, WORKFLOW};
 use crate::support::http::{Response, Server};
+use crate::support::sandbox::wait_until;
 
 #[test]
 fn each_state_has_its_outcome() {
@@ -223,15 +224,11 @@ fn a_failed_job_is_not_hidden_by_another_workflows_of_the_same_name() {
     let tasks = [(); 2].map(|()| runner.take(&project.head, "push", "test"));
     runner.finish(&tasks[0], "FAILURE", "bent");
     runner.finish(&tasks[1], "SUCCESS", "ok");
-    assert_eq!(
-        project
-            .gitea
-            .get(&format!("/commits/{}/status", project.head))["state"],
-        "success"
-    );
+    // A job has its file's name only where no status shows it. The server writes both jobs'
+    // statuses again for a few seconds, and ends on the green one.
     let file = tasks[0].context["workflow"].as_str().unwrap();
-    assert_eq!(
-        project.check().summaries(),
-        [format!("CI is failing: {file} / test")]
-    );
+    let hidden = format!("CI is failing: {file} / test");
+    wait_until("the hidden failure is found", || {
+        project.check().summaries() == [&hidden]
+    });
 }

@@ -50,8 +50,17 @@ impl Runner {
             }
             self.taken.iter().any(is_it)
         });
-        self.taken
-            .remove(self.taken.iter().position(is_it).unwrap())
+        let task = self
+            .taken
+            .remove(self.taken.iter().position(is_it).unwrap());
+        // The server queues a job before it writes its first status, which would overwrite a result.
+        let repository = task.context["repository"].as_str().unwrap();
+        let line = format!("GET repos/{repository}/commits/{commit}/status");
+        wait_until("the job has a status", || {
+            let statuses = SERVER.try_call(OWNER, &line, &Value::Null).body;
+            statuses.contains(&format!("/ {job} ({event})"))
+        });
+        task
     }
 
     /// `result` is `SUCCESS`, `FAILURE` or `CANCELLED`.
