@@ -46,6 +46,14 @@ impl Project {
             "{script}\ngit add -A; git commit -qm change --allow-empty; git push -qu origin HEAD; git rev-parse HEAD"
         );
         self.head = self.sandbox.sh("work", &script);
+        // The server gets to a push later. By then it would start runs for whatever has followed,
+        // and the next push would cancel those.
+        let url = self.sandbox.sh("work", "git remote get-url origin");
+        let repository = url[SERVER.url().len()..].trim_end_matches(".git");
+        let feed = format!("/api/v1/repos{repository}/activities/feeds");
+        wait_until("the server has got to the push", || {
+            SERVER.relay(&feed).body.contains(&self.head)
+        });
     }
 
     /// Makes a fork for `user`, and returns its address.
