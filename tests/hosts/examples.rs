@@ -56,7 +56,10 @@ fn run_on_gitlab(status: &'static str) -> (Ran, Model) {
     let gitlab = GitLab::start(&sandbox.env);
     let url = format!("{}/{PATH}", gitlab.url());
     sandbox.pretend_origin_is(&format!("{}.git", url.replace("//", "//oauth2@")));
-    let pipeline = Pipeline::new("", [job("test", status)]);
+    let pipeline = Pipeline {
+        reference: "agent/52",
+        ..Pipeline::new("", [job("test", status)])
+    };
     let mut listed = pipeline.to_json();
     gitlab.lab().pipelines.push(pipeline);
     gitlab.lab().intercept = Some(Box::new(move |request| {
@@ -69,6 +72,7 @@ fn run_on_gitlab(status: &'static str) -> (Ran, Model) {
     for variable in [
         // It says `false` itself.
         "GITLAB_CI=true".to_owned(),
+        "CI_JOB_ID=52".to_owned(),
         format!("CI_SERVER_URL={}", gitlab.url()),
         format!("CI_API_V4_URL={}/api/v4", gitlab.url()),
         format!("CI_PROJECT_URL={url}"),
