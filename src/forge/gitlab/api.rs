@@ -1,7 +1,10 @@
-//! GitLab's lists, which come in pages.
+//! GitLab's lists, which come in pages, and its logs.
+
+use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 
+use super::trace::ERROR_MARK;
 use crate::forge::error::ForgeError;
 use crate::forge::json;
 use crate::forge::model::Part;
@@ -23,6 +26,12 @@ impl<'a> Api<'a> {
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ForgeError> {
         self.rest.get(path)
+    }
+
+    /// A job's log, up to the runner's verdict.
+    pub fn trace(&self, project: impl Display, job: u64) -> Result<String, ForgeError> {
+        let path = format!("projects/{project}/jobs/{job}/trace");
+        self.rest.log(&path, ERROR_MARK)
     }
 
     /// Fails only if the first page does. What a later one leaves out is a gap in `part`.

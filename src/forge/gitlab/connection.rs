@@ -8,7 +8,7 @@ use super::merge_request::{Found, MergeRequest, number_in};
 use super::pipelines::Pipeline;
 use super::project::Project;
 use super::terms::TERMS;
-use super::trace::{ERROR_MARK, script_output};
+use super::trace::script_output;
 use super::{inspection, job, vars};
 use crate::Env;
 use crate::env::switch;
@@ -98,8 +98,7 @@ impl Forge for Connection<'_> {
             project, run, job, ..
         } = &check.locator;
         let log = job.map(|job| {
-            let path = format!("projects/{project}/jobs/{job}/trace");
-            let trace = self.api.rest.log(&path, ERROR_MARK)?;
+            let trace = self.api.trace(project, job)?;
             Ok(script_output(&trace, &self.redactor))
         });
         let errors = run.filter(|_| job.is_none()).and_then(|pipeline| {

@@ -8,7 +8,6 @@ use super::merge_request::MergeRequest;
 use super::pipelines::Pipeline;
 use super::project::{Project, issues_path};
 use super::terms::TERMS;
-use super::trace::ERROR_MARK;
 use crate::forge::inspection::Inspection;
 use crate::forge::model::{Loss, Reading};
 use crate::forge::rest::if_found;
@@ -97,6 +96,5 @@ fn pipelines(
         rows.skip("GET trace", "there is no job");
         return;
     };
-    let path = format!("projects/{}/jobs/{}/trace", pipeline.project(), job.id);
-    rows.log("GET trace", api.rest.log(&path, ERROR_MARK), USEFUL);
+    rows.log("GET trace", api.trace(pipeline.project(), job.id), USEFUL);
 }
