@@ -13,7 +13,8 @@ Builds Maestro from this checkout, or takes it from a release, and installs it.
   --tarball FILE   install this release (a path or a URL), which needs no Rust
   --from DIR       install the executables that are already built in DIR
   --bin-dir DIR    where they go [default: ~/.local/bin]
-  --host NAME      wire only this agent, installed or not: claude, codex, droid or pi
+  --host NAME      wire only this agent, installed or not: claude, codex, copilot,
+                   droid, gemini, opencode, pi or qwen
   --maestri        also give Claude Code and Codex the Maestri tools
   --copy-only      put the executables in place, and do nothing else
 END

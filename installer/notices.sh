@@ -29,6 +29,7 @@ links against the C library of the machine that it runs on.
 GCC's runtime library is under the GPL, version 3, with the GCC Runtime Library Exception.
 Rust's standard library ($(rustc --version | cut -d' ' -f2)) is under the MIT or the Apache 2.0 licence.
 libgit2, within libgit2-sys, is under the GPL, version 2, with a linking exception.
+SQLite, within libsqlite3-sys, is in the public domain.
 END
 heading "GNU C Library"
 cat "$lgpl"

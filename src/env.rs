@@ -33,6 +33,16 @@ impl Env {
         self
     }
 
+    /// The same without the variables whose value is `$` and their own name. Gemini CLI leaves
+    /// that in a hook's entry for a variable that is not set.
+    #[cfg(all(feature = "cli", feature = "gate"))]
+    pub(crate) fn without_placeholders(mut self) -> Self {
+        Arc::make_mut(&mut self.0).retain(|name, value| {
+            value.as_encoded_bytes().strip_prefix(b"$") != Some(name.as_encoded_bytes())
+        });
+        self
+    }
+
     /// A variable's text.
     #[must_use]
     pub fn get(&self, name: &str) -> Option<&str> {

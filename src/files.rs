@@ -8,10 +8,9 @@ use std::os::unix::fs::{DirBuilderExt, FileExt as _, MetadataExt, OpenOptionsExt
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use tempfile::NamedTempFile;
-
 use fs2::FileExt;
 use nix::libc;
+use tempfile::NamedTempFile;
 
 const PRIVATE_FILE: u32 = 0o600;
 /// How the name of a file starts while it is being written.

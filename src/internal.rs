@@ -51,7 +51,7 @@ pub mod maestri {
 
 #[cfg(all(feature = "cli", feature = "gate"))]
 pub mod install {
-    pub use crate::install::{BinDir, Change, Error, SettingsFile, Wiring};
+    pub use crate::install::{BinDir, Change, Error, SettingsFile, Wiring, read_json};
 }
 
 /// The hook settings of `maestro run`, in builds for `fuzz/` alone.

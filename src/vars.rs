@@ -8,6 +8,7 @@ pub const CI: &str = "CI";
 pub const TMPDIR: &str = "TMPDIR";
 pub const TMP: &str = "TMP";
 pub const TEMP: &str = "TEMP";
+pub const XDG_DATA_HOME: &str = "XDG_DATA_HOME";
 pub const XDG_STATE_HOME: &str = "XDG_STATE_HOME";
 
 // git
@@ -27,6 +28,8 @@ pub const ENFORCE: &str = "MAESTRO_ENFORCE";
 pub const TRUST_PROJECT: &str = "MAESTRO_TRUST_PROJECT";
 /// Set by `maestro exec`, on the processes of one attempt.
 pub const ATTEMPT: &str = "MAESTRO_ATTEMPT";
+/// Set by `maestro exec` where it judges the stops better than the host's hooks can.
+pub const SUPERVISED: &str = "MAESTRO_SUPERVISED";
 pub const CONTINUATION: &str = "MAESTRO_CONTINUATION";
 
 // Hooks. What only one host has is in the `vars.rs` of its folder in `hosts`.

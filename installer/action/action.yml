@@ -3,7 +3,7 @@ description: Run a coding agent, and fail unless its work is committed, pushed a
 
 inputs:
   host:
-    description: The agent to wire (claude, codex, droid or pi), or maestro for its own
+    description: The agent to wire (claude, codex, copilot, droid, gemini, opencode, pi or qwen), or maestro for its own
     required: true
   run:
     description: The Bash command that runs the agent. Without it, Maestro is only installed

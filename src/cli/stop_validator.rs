@@ -19,8 +19,8 @@ use crate::{files, untrusted};
 /// Decides whether a coding agent may stop.
 ///
 /// Reads one hook event as JSON on stdin: SessionStart, UserPromptSubmit, Stop (the default) or
-/// SessionEnd. Exits 2, with the reason on stderr and as JSON on stdout, to send the agent back.
-/// Exits 0 in every other case, its own failures included. `maestro-install` wires it in.
+/// SessionEnd. To send the agent back, it prints the reason as JSON, and exits 2 for the hosts
+/// that need that. Exits 0 in every other case, its own failures included. `maestro-install` wires it in.
 #[derive(Parser)]
 #[command(name = "stop-validator", version)]
 struct Cli {
@@ -44,7 +44,7 @@ fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
 
 #[must_use]
 pub fn main() -> ExitCode {
-    let env = Env::current();
+    let env = Env::current().without_placeholders();
     let log = debug_log::start("stop-validator", &env);
     let mut output = match Cli::try_parse() {
         Ok(cli) => {
@@ -53,7 +53,10 @@ pub fn main() -> ExitCode {
                 let cause = "it crashed. Please report this, with the message above";
                 print(&host.encode(&Reply::failure(&cause)))
             });
-            host.encode(&run(&cli, &env))
+            match read_event(&cli) {
+                Ok(input) => serve(&cli, &input, &env),
+                Err(cause) => host.encode(&Reply::failure(&cause)),
+            }
         }
         // The usual status of a usage error is 2, which would block.
         Err(error) if error.use_stderr() => {
@@ -87,26 +90,32 @@ fn print(output: &HookOutput) -> u8 {
     output.code
 }
 
-fn run(cli: &Cli, env: &Env) -> Reply {
+fn read_event(cli: &Cli) -> Result<Vec<u8>, String> {
     if std::io::stdin().is_terminal() {
-        return Reply::failure(
-            &"an agent gives it an event on stdin. To check by hand, run: maestro check",
+        return Err(
+            "an agent gives it an event on stdin. To check by hand, run: maestro check".to_owned(),
         );
     }
     allow_after(cli.deadline);
     debug!(deadline = cli.deadline, "waiting for the event on stdin");
-    let input = match files::read_limited(std::io::stdin().lock(), PAYLOAD_LIMIT) {
-        Ok(input) => input,
-        Err(error) => return Reply::failure(&format!("the event on stdin is {error}")),
-    };
+    let input = files::read_limited(std::io::stdin().lock(), PAYLOAD_LIMIT)
+        .map_err(|error| format!("the event on stdin is {error}"))?;
     debug!(payload = input.as_slice(), "read the event");
+    Ok(input)
+}
+
+fn serve(cli: &Cli, input: &[u8], env: &Env) -> HookOutput {
+    let Some(host) = hosts::real_caller(cli.host, input, env) else {
+        return HookOutput::default();
+    };
     let gate = Gate::new(env.clone())
         .time_limit(Duration::from_secs(cli.deadline.into()))
         .cancel(signals::cancel_on_signal());
-    if cli.wait {
-        return hosts::wait(cli.host, &input, gate, env);
-    }
-    hosts::handle(cli.host, &input, gate, env)
+    host.encode(&if cli.wait {
+        hosts::wait(host, input, gate, env)
+    } else {
+        hosts::handle(host, input, gate, env)
+    })
 }
 
 /// The last resort against a stdin that stays open or a file system that hangs.

@@ -39,6 +39,7 @@ pub use error::{AccessError, ForgeError};
 pub use excerpt::excerpt;
 pub use registry::{connect, default_name, name_for, names, test_merge, token_variables};
 pub use traits::{Caller, Forge};
+pub use vars::IN_ACTIONS;
 pub use wait::{Turn, Wait};
 
 #[cfg(fuzzing)]

@@ -33,6 +33,8 @@ pub struct Source {
     pub transcript: Option<PathBuf>,
     /// The agent's last message, if the host passed it on. It shows whether the transcript has ended.
     pub last_message: Option<String>,
+    /// For a host that passes on no message: the time that shows the same.
+    pub logged_by: Option<Timestamp>,
     /// Whether the host may still be writing the transcript.
     pub is_live: bool,
     /// What the caller saw for itself. It outranks the transcript, which shows only what the model
@@ -126,8 +128,10 @@ impl Source {
             let may_yet_end = match reading {
                 // After a resume, the turn that has ended may be an earlier one.
                 Reading::Complete if log.wrote_only_before(since) => true,
+                Reading::Complete if log.stored.timeline.last_activity() < self.logged_by => true,
                 Reading::Complete => return true,
                 Reading::Lagging => true,
+                Reading::Absent if self.logged_by.is_some() => true,
                 Reading::Absent => {
                     is_at_stake && Timestamp::now().duration_since(since) < FIRST_WRITE_WITHIN
                 }

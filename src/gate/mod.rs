@@ -157,3 +157,15 @@ impl Gate {
 pub(crate) fn work_tree_root(dir: &Path, env: &Env) -> Option<PathBuf> {
     Some(context::locate(dir, env).ok()??.root)
 }
+
+/// The variables that a verdict may depend on in a job of Actions, on any forge.
+pub(crate) fn variables_in_actions() -> Vec<String> {
+    let mut names = settings::variables::names();
+    names.push(crate::vars::TRUST_PROJECT.to_owned());
+    names.extend(
+        crate::forge::IN_ACTIONS
+            .iter()
+            .map(|name| (*name).to_owned()),
+    );
+    names
+}

@@ -239,7 +239,7 @@ fn evidence_of(record: &SessionRecord) -> Source {
     source
 }
 
-fn is_file_name(id: &str) -> bool {
+pub(super) fn is_file_name(id: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_:.".contains(&byte);
     (1..=128).contains(&id.len()) && !id.starts_with('.') && id.bytes().all(is_allowed)
 }

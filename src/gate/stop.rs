@@ -22,6 +22,8 @@ pub struct Stop {
     pub(crate) turn: Option<String>,
     /// Whether the host will end the turn whatever the gate says.
     pub(crate) is_final: bool,
+    /// Whether the host neither limits blocks nor says reliably that there has been one.
+    pub(crate) is_uncounted: bool,
     /// Why whoever runs the agent cannot resume it.
     pub(crate) cannot_resume: Option<String>,
     /// Why whoever runs the agent cannot tell how its turn ended.
@@ -41,6 +43,7 @@ impl Stop {
             started_at: None,
             turn: None,
             is_final: false,
+            is_uncounted: false,
             cannot_resume: None,
             doubt: None,
             is_unanswered: false,
@@ -83,6 +86,12 @@ impl Stop {
         self.evidence.transcript = transcript.and_then(|path| std::path::absolute(path).ok());
         self.evidence.last_message = last_message.map(str::to_owned);
         self.evidence.is_live = true;
+        self
+    }
+
+    /// The time that the transcript will have reached once it shows the whole turn.
+    pub(crate) fn logged_by(mut self, time: Option<Timestamp>) -> Self {
+        self.evidence.logged_by = time;
         self
     }
 }

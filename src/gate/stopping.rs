@@ -20,6 +20,17 @@ use super::stop::Stop;
 use super::store::UnknownKeys;
 use super::stored::StoredFinding;
 use super::verdict::{self, Budget, Circumstances, Hindrance, Verdict};
+use crate::transcripts::latest_task;
+
+/// What the store holds of a session at a stop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Memory {
+    Kept,
+    /// Nothing, until this stop.
+    Blank,
+    /// Nothing, even after this stop.
+    Failed,
+}
 
 impl Session {
     /// Judges a stop, counts it against the budget if it sends the agent back, and logs it.
@@ -66,7 +77,12 @@ impl Session {
         };
         let found = examine::run_to_depth(&context, self.id.as_deref(), &mut seen, stop, &depth)?;
         let saved = self.update(|record, is_known| {
-            let verdict = self.decide(stop, &found, record, is_known);
+            let memory = match &self.id {
+                None => Memory::Failed,
+                Some(_) if is_known => Memory::Kept,
+                Some(_) => Memory::Blank,
+            };
+            let verdict = self.decide(stop, &found, record, memory);
             remember_stop(record, seen, stop, &found, &verdict);
             if let Some(last) = record.last.as_mut().filter(|_| !stop.is_final) {
                 last.attempt = self.attempt();
@@ -75,7 +91,7 @@ impl Session {
         });
         let mut verdict = saved.unwrap_or_else(|error| Verdict {
             unsaved: Some(error.to_string()),
-            ..self.decide(stop, &found, &mut SessionRecord::default(), false)
+            ..self.decide(stop, &found, &mut SessionRecord::default(), Memory::Failed)
         });
         let warnings = found.unknown_keys.iter().map(ToString::to_string);
         verdict.warnings.extend(warnings);
@@ -90,8 +106,10 @@ impl Session {
         stop: &Stop,
         found: &Examination,
         record: &mut SessionRecord,
-        is_known: bool,
+        memory: Memory,
     ) -> Verdict {
+        let continued =
+            stop.continued || (stop.is_uncounted && was_continued(stop, record, memory));
         let progress = found.progress();
         let last = record.last.as_ref();
         let has_moved =
@@ -102,10 +120,12 @@ impl Session {
             Some(Hindrance::Final)
         } else if let Some(why) = &stop.cannot_resume {
             Some(Hindrance::Gone(why))
-        } else if stop.continued && !has_moved {
+        } else if stop.is_uncounted && memory == Memory::Failed {
+            Some(Hindrance::Uncountable)
+        } else if continued && !has_moved {
             let is_sandboxed = record.sandboxed;
             Some(Hindrance::Stalled { is_sandboxed })
-        } else if stop.continued && !is_known {
+        } else if continued && memory != Memory::Kept {
             Some(Hindrance::Forgotten)
         } else {
             None
@@ -142,6 +162,14 @@ impl Session {
             verdict.warnings.extend(line.map(String::from));
         }
         verdict
+    }
+}
+
+/// For a host that does not say. The record may have been deleted since the last stop.
+fn was_continued(stop: &Stop, record: &SessionRecord, memory: Memory) -> bool {
+    match &stop.evidence.transcript {
+        Some(log) if memory == Memory::Blank => latest_task::was_continued(log),
+        _ => record.was_sent_back(),
     }
 }
 

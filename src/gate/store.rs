@@ -44,6 +44,13 @@ pub const TIMELINES: Folder = Folder {
     version: 1,
     kept_days: Some(30),
 };
+/// Written for a host that keeps no log in a file: by its plugin, or by `maestro exec`.
+pub const TRANSCRIPTS: Folder = Folder {
+    name: "transcripts",
+    extension: "jsonl",
+    version: 1,
+    kept_days: Some(30),
+};
 pub const PASSES: Folder = Folder {
     name: "passes",
     extension: "json",
@@ -284,6 +291,7 @@ impl Store {
         for folder in [
             SESSIONS,
             TIMELINES,
+            TRANSCRIPTS,
             PASSES,
             FAILURES,
             REQUESTS,

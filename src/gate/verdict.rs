@@ -56,6 +56,8 @@ pub(super) enum Hindrance<'a> {
     },
     /// It was sent back, and the gate has no memory of that.
     Forgotten,
+    /// Neither the gate nor the host would keep count.
+    Uncountable,
 }
 
 pub(super) struct Budget<'a> {
@@ -123,6 +125,9 @@ fn why_give_up(due: &[&Finding], hindrance: Option<Hindrance>, budget: &Budget) 
         Some(Hindrance::Stalled { .. }) => "nothing changed after the agent was sent back",
         Some(Hindrance::Forgotten) => {
             "the agent was sent back before, and the gate has no memory of this session"
+        }
+        Some(Hindrance::Uncountable) => {
+            "the gate cannot keep count of this session, and its host sets no limit"
         }
         None if due.is_empty() => "the agent has been given this feedback once already",
         None if *budget.used >= budget.max => {

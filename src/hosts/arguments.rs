@@ -66,6 +66,7 @@ impl Grammar {
                     let values = std::iter::from_fn(|| rest.next_if(|next| !is_flag(next)));
                     flag.words.extend(values.cloned());
                 } else if !lists(self.switches, name)
+                    && !name.starts_with("--no-")
                     && let Some(value) =
                         rest.next_if(|next| !is_flag(next) && !self.names_file(next))
                 {
@@ -149,12 +150,37 @@ impl Arguments {
         self.flags.iter().filter(|flag| !lists(names, &flag.name))
     }
 
+    /// Fails if it has one of `names`, with which a resume would not be the same run.
+    pub fn ensure_lacks(&self, names: &str) -> Result<(), String> {
+        match self.find(names) {
+            Some(flag) => Err(format!("{} does not carry over to a resume", flag.name)),
+            None => Ok(()),
+        }
+    }
+
+    /// For a program that reads `--yolo false` as one flag. Repeated alone, it would be on.
+    pub fn ensure_switches_stand_alone(&self) -> Result<(), String> {
+        if self.operands.iter().any(|word| word == "false") {
+            return Err("`false` may be a flag's value: write it as --FLAG=false".to_owned());
+        }
+        Ok(())
+    }
+
     /// Fails if a flag's value may really be the prompt, which a resume would then send twice.
     /// `before_prompt` is how many operands are not the prompt.
     pub fn ensure_prompt_is_known(&self, before_prompt: usize) -> Result<(), String> {
+        self.ensure_prompt_is_known_or_advise(before_prompt, "--")
+    }
+
+    /// The same, for a program whose prompt is set apart by `mark`.
+    pub fn ensure_prompt_is_known_or_advise(
+        &self,
+        before_prompt: usize,
+        mark: &str,
+    ) -> Result<(), String> {
         match &self.guessed {
             Some(flag) if self.operands.len() != before_prompt + 1 => Err(format!(
-                "Maestro does not know whether {} takes a value: put -- before the prompt",
+                "Maestro does not know whether {} takes a value: put {mark} before the prompt",
                 crate::untrusted::one_line(flag, 60)
             )),
             _ => Ok(()),
@@ -198,6 +224,7 @@ mod tests {
             ("--resume -p go", "--resume -p"),
             ("--new value go", "--new value"),
             ("--new -- go", "--new"),
+            ("--no-new go", "--no-new"),
             ("-é -p go", "-é -p"),
         ] {
             let parsed = GRAMMAR.parse(&words(line));

@@ -1,10 +1,10 @@
 //! One row of `maestro doctor`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::install::edit_command;
+use crate::install::{edit_command, read_json};
 
 pub struct Diagnostic {
     pub name: &'static str,
@@ -52,6 +52,15 @@ impl Diagnostic {
 
     pub(super) fn hooks_on() -> Self {
         Self::ok("enabled", "hooks are on")
+    }
+
+    /// Whether `key` turns the hooks off, in the first of `files` that has it at its top level.
+    pub(super) fn hooks_unless(key: &str, files: &[PathBuf]) -> Self {
+        let value_in = |file| Some((file, read_json(file)[key].as_bool()?));
+        match files.iter().map(PathBuf::as_path).find_map(value_in) {
+            Some((file, true)) => Self::hooks_off(key, file),
+            _ => Self::hooks_on(),
+        }
     }
 
     /// `setting`, in the file at `path`, keeps the host from running hooks.

@@ -81,6 +81,10 @@ fn dispatch(
             session.log_event(Event::Deferred, dir, pause.note());
         }
         (EventKind::SessionEnd, _) => session.end(dir)?,
+        (EventKind::CutShort(cause), _) => {
+            session.end_because(dir, Some(cause))?;
+            return Ok(Reply::Warn(format!("Maestro: {cause}")));
+        }
         _ => debug!("left alone: only a terminal has tasks"),
     }
     Ok(Reply::Allow)
@@ -123,9 +127,11 @@ pub(super) fn stop_of(dir: &Path, transcript: Option<&Path>, turn: &Turn) -> Sto
     let mut stop = Stop::new(dir)
         .continued(turn.continued)
         .sandboxed(turn.sandboxed)
-        .evidence(transcript, turn.last_message.as_deref());
+        .evidence(transcript, turn.last_message.as_deref())
+        .logged_by(turn.logged_by);
     stop.turn.clone_from(&turn.id);
     stop.started_at = turn.started_at;
     stop.is_final = turn.is_final;
+    stop.is_uncounted = turn.is_uncounted;
     stop
 }

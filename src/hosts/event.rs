@@ -34,6 +34,8 @@ pub enum EventKind {
     /// The turn has ended with an error that is likely to pass.
     Failure(ApiFailure),
     SessionEnd,
+    /// The session ends, and this sentence says what has cut it short.
+    CutShort(&'static str),
     /// Anything else that the gate does not act on, such as a sub-agent's stop.
     Other,
 }
@@ -48,15 +50,20 @@ pub enum Mode {
 
 /// What a host tells about the turn that is ending.
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "unrelated facts")]
 pub struct Turn {
     pub id: Option<String>,
     pub started_at: Option<Timestamp>,
     /// Whether a hook has already sent the agent back in this turn.
     pub continued: bool,
+    /// Whether `continued` may be false even so, and the host would follow any number of blocks.
+    pub is_uncounted: bool,
     /// Whether the agent's commands run in a sandbox.
     pub sandboxed: bool,
     /// Whether the host will end the turn whatever the answer.
     pub is_final: bool,
     pub pause: Option<Pause>,
     pub last_message: Option<String>,
+    /// Without that message, the time that the transcript reaches once it shows the whole turn.
+    pub logged_by: Option<Timestamp>,
 }

@@ -7,7 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use crate::install::comments;
 use crate::{Env, files, untrusted, vars};
 
 const MAX_SETTINGS_BYTES: u64 = 16 << 20;
@@ -32,6 +34,13 @@ pub(super) fn resolve(path: impl AsRef<Path>, env: &Env) -> io::Result<PathBuf> 
 /// The folder that `variable` names, or else `default`.
 pub(super) fn from_variable(variable: &str, default: &str, env: &Env) -> io::Result<PathBuf> {
     resolve(env.path(variable).unwrap_or_else(|| default.into()), env)
+}
+
+/// The value at a JSON pointer in a settings file that may have comments. Null if there is none.
+pub(super) fn setting(file: &Path, pointer: &str) -> Value {
+    let text = files::read_text(file, MAX_SETTINGS_BYTES).unwrap_or_default();
+    let settings = comments::parse(&text);
+    settings.pointer(pointer).cloned().unwrap_or_default()
 }
 
 /// What a host's JSON settings file says, if it can be read.

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::{HookEvent, HookOutput, PayloadError, Reply};
+use super::{Borrowing, HookEvent, HookOutput, PayloadError, Reply};
 use crate::Env;
 use crate::transcripts::Agent;
 
@@ -37,7 +37,7 @@ pub trait Host: Sync {
     /// When the folder lies in the home folder, and `HOME` is not set.
     fn dir(&self, env: &Env) -> io::Result<PathBuf>;
 
-    /// The folders that hold its session logs, which need not exist.
+    /// The folders or databases that hold its session logs, which need not exist.
     fn log_dirs(&self, _env: &Env) -> Vec<PathBuf> {
         Vec::new()
     }
@@ -47,6 +47,11 @@ pub trait Host: Sync {
     /// # Errors
     /// When `input` is not one of the host's events.
     fn decode(&self, input: &[u8], env: &Env) -> Result<HookEvent, PayloadError>;
+
+    /// `Some` if it is this host that has called a hook of Claude Code's with `input`.
+    fn borrowing(&self, _input: &[u8], _env: &Env) -> Option<Borrowing> {
+        None
+    }
 
     /// Puts `reply` in the form that the host acts on.
     fn encode(&self, reply: &Reply) -> HookOutput;

@@ -27,6 +27,11 @@ pub trait Run {
     /// Asked once, before the first attempt.
     fn identity(&self) -> Identity;
 
+    /// The variables to set for each attempt.
+    fn variables(&self, _env: &crate::Env) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
     /// Where the agent is told to work, if not in the current directory.
     fn dir(&self) -> Option<&Path> {
         None
@@ -58,6 +63,11 @@ pub trait Run {
     /// # Errors
     /// With the reason, when that cannot be done.
     fn resume_args(&self, past: &Past) -> Result<Vec<String>, String>;
+
+    /// The argument that gives the agent `message` as mere text.
+    fn as_prompt(&self, message: String) -> String {
+        message
+    }
 
     /// The flag whose cap the attempts have used up, if any.
     fn reached_cap(&self, _past: &Past) -> Option<&'static str> {
@@ -134,9 +144,14 @@ impl Past<'_> {
 }
 
 impl Identity {
-    pub(super) fn by_prompt(prompt: Option<&String>) -> Self {
-        prompt.cloned().map_or(Self::Unknown, Self::ByPrompt)
+    pub(super) fn by_prompt(prompt: Option<impl Into<String>>) -> Self {
+        prompt.map_or(Self::Unknown, |prompt| Self::ByPrompt(prompt.into()))
     }
+}
+
+/// For a host that reads the file which `@` names into the prompt. A reason quotes other people.
+pub(super) fn without_mentions(message: &str) -> String {
+    message.replace('@', "\\@")
 }
 
 pub(super) fn is_uuid(text: &str) -> bool {

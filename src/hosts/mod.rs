@@ -7,11 +7,17 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod droid;
+mod gemini;
+mod opencode;
 mod pi;
+mod qwen;
 
 pub(crate) mod api_error;
 mod arguments;
+mod borrowed;
+mod caller;
 mod diagnostic;
 mod dispatch;
 mod event;
@@ -23,6 +29,7 @@ mod reply;
 mod setup;
 mod waiting;
 
+pub use borrowed::{Borrowing, real_caller};
 pub use codex::notify::{find_rollout, handle_notification};
 pub use diagnostic::{Diagnostic, Status};
 pub use dispatch::handle;
@@ -53,6 +60,10 @@ hosts! {
     codex::Codex,
     droid::Droid,
     pi::Pi,
+    gemini::Gemini,
+    copilot::Copilot,
+    qwen::Qwen,
+    opencode::OpenCode,
 }
 
 /// The host that `stop-validator` assumes when it is not told.

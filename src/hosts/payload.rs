@@ -9,6 +9,7 @@ use super::{EventKind, HookEvent, Mode, Turn};
 use crate::gate::settings::Level;
 use crate::gate::terminal::Prompt;
 use crate::gate::{Pause, Start};
+use crate::transcripts::holds_gate_reason;
 use crate::untrusted::{from_json, one_line};
 
 /// The most that a payload may hold.
@@ -42,7 +43,7 @@ pub(super) fn parse<T: DeserializeOwned>(input: &[u8]) -> Result<T, PayloadError
 #[derive(Debug, Deserialize)]
 pub(super) struct Payload {
     hook_event_name: Option<String>,
-    session_id: Option<String>,
+    pub session_id: Option<String>,
     cwd: Option<PathBuf>,
     pub turn_id: Option<String>,
     /// Claude Code's name for the same.
@@ -73,7 +74,7 @@ impl BackgroundTask {
     fn is_running(&self) -> bool {
         !matches!(
             self.status.as_deref(),
-            Some("completed" | "failed" | "killed")
+            Some("completed" | "failed" | "killed" | "cancelled")
         )
     }
 }
@@ -117,6 +118,11 @@ impl Payload {
             turn: self.turn_name(),
             ..Prompt::default()
         }
+    }
+
+    /// Whether the prompt is the gate's own reason, which some hosts announce like any other.
+    pub fn repeats_block(&self) -> bool {
+        self.prompt.as_deref().is_some_and(holds_gate_reason)
     }
 
     /// What SessionStart means, for a host whose `source` tells a resume from a new session.

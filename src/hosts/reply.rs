@@ -128,6 +128,38 @@ impl HookOutput {
         }
     }
 
+    /// For a host that acts on the JSON alone, and shows any other exit code as a failed hook.
+    pub(super) fn json_only(reply: &Reply) -> Self {
+        Self {
+            stdout: Self::standard(reply).stdout,
+            ..Self::default()
+        }
+    }
+
+    /// For a script of Maestro's own, which hides a reason that comes with a line to show instead.
+    pub(super) fn for_script(reply: &Reply) -> Self {
+        match reply {
+            Reply::InTerminal(Answer {
+                reason: Some(reason),
+                message,
+                ..
+            }) => Self::json(&json!({
+                "decision": "block", "reason": reason, "systemMessage": message, "tone": "info",
+            })),
+            Reply::InTerminal(Answer {
+                message: Some(message),
+                needs_person: true,
+                ..
+            }) => Self::ringing(message),
+            Reply::InTerminal(Answer {
+                message: Some(message),
+                ..
+            }) => Self::json(&json!({"systemMessage": message, "tone": "info"})),
+            Reply::Wake(text) => Self::json(&json!({"wake": text})),
+            _ => Self::standard(reply),
+        }
+    }
+
     /// A message for the person that also rings their terminal.
     pub(super) fn ringing(message: &str) -> Self {
         Self::json(&json!({"systemMessage": message, "terminalSequence": notification(message)}))

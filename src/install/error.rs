@@ -11,6 +11,10 @@ use crate::NoDataDir;
 pub enum Error {
     #[error("not valid JSON: {0}. Mend that line (comments and trailing commas are not JSON)")]
     Json(serde_json::Error),
+    #[error("not valid JSON: {0}. Mend that line (it may have comments, but no trailing comma)")]
+    JsonWithComments(serde_json::Error),
+    #[error("it holds only comments. Add a line with {{}}")]
+    OnlyComments,
     #[error("not valid TOML at line {line}: {cause}. Mend that line")]
     Toml { line: usize, cause: String },
     #[error("at line {line}, {name} must be {expected}. Mend that line")]
@@ -51,7 +55,14 @@ impl Error {
     /// Whether the fix is to edit the file.
     #[must_use]
     pub fn is_in_the_text(&self) -> bool {
-        matches!(self, Self::Json(_) | Self::Toml { .. } | Self::Shape { .. })
+        matches!(
+            self,
+            Self::Json(_)
+                | Self::JsonWithComments(_)
+                | Self::OnlyComments
+                | Self::Toml { .. }
+                | Self::Shape { .. }
+        )
     }
 
     /// The system's own words would name a temporary file that is gone.

@@ -3,6 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::bin_dir::{BinDir, STOP_VALIDATOR};
 use super::command::{Form, HookCommand, Template, WAITER_DEADLINE};
@@ -19,6 +20,14 @@ pub struct HookFormat {
     pub under: &'static [&'static str],
     /// Whether an event's list holds groups, each with its entries under `hooks`, or bare entries.
     pub is_grouped: bool,
+    /// Whether the host reads a file that has comments.
+    pub allows_comments: bool,
+    /// The `version` that the file must state, if any.
+    pub version: Option<u32>,
+    /// The event at which the agent is about to stop.
+    pub stop_event: &'static str,
+    /// What each entry is called, where the host would otherwise show its command.
+    pub name: Option<&'static str>,
     pub command_key: &'static str,
     /// What follows the command, such as ` || true` where a missing executable would block.
     pub command_suffix: &'static str,
@@ -36,6 +45,10 @@ impl HookFormat {
             host,
             under: &["hooks"],
             is_grouped: true,
+            allows_comments: false,
+            version: None,
+            stop_event: "Stop",
+            name: None,
             command_key: "command",
             command_suffix: "",
             timeout_key: "timeout",
@@ -53,6 +66,8 @@ pub struct Hook {
     timeout: u32,
     /// For a waiter, the keys that make the host run it in the background.
     waiting_keys: Option<&'static [(&'static str, Setting)]>,
+    /// The variables that the host is to pass on, though it would withhold them.
+    passed: Vec<String>,
 }
 
 /// The value of a key in an entry.
@@ -112,6 +127,16 @@ impl Hook {
             keys: [format.under, &[event]].concat(),
             timeout: seconds * format.timeout_units_per_second,
             waiting_keys: None,
+            passed: Vec::new(),
+        }
+    }
+
+    /// With `"env": {NAME: "$NAME"}` for each of `names`, for a host that expands that.
+    #[must_use]
+    pub fn passing(self, names: Vec<String>) -> Self {
+        Self {
+            passed: names,
+            ..self
         }
     }
 
@@ -153,6 +178,9 @@ impl Hook {
     }
 
     fn find_all<'a>(&self, text: &'a str) -> Result<Vec<Found<'a>>, Error> {
+        if !self.format.allows_comments {
+            json::ensure_strict(text)?;
+        }
         let Some(list) = Node::root(text)?.descend(&self.keys) else {
             return Ok(Vec::new());
         };
@@ -210,6 +238,9 @@ impl Hook {
                     return Ok(Some(entry.set(key, &value)));
                 }
             }
+            if let Some(fixed) = self.pass_one(entry)? {
+                return Ok(Some(fixed));
+            }
         }
         if let Some(Found { entry, .. }) = plain
             && entry.read(self.format.timeout_key) != Some(self.timeout)
@@ -219,10 +250,32 @@ impl Hook {
         Ok(None)
     }
 
+    /// The document with one more variable passed on. A value of the person's own stays.
+    fn pass_one(&self, entry: &Node) -> Result<Option<String>, Error> {
+        if self.passed.is_empty() {
+            return Ok(None);
+        }
+        let Some(variables) = entry.get("env") else {
+            return Ok(Some(entry.set("env", &self.variables())));
+        };
+        variables.expect('{')?;
+        let missing = self
+            .passed
+            .iter()
+            .find(|name| variables.get(name).is_none());
+        Ok(missing.map(|name| variables.set(name, &format!("${name}"))))
+    }
+
+    /// On one line, since there are many.
+    fn variables(&self) -> Box<RawValue> {
+        let pairs = self.passed.iter().map(|name| (name, format!("${name}")));
+        to_raw_value(&pairs.collect::<Value>()).expect("a value can be written")
+    }
+
     fn append(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         let list = json::container(text, &self.keys)?;
         // The hooks of one session must agree on its settings, and on where its record is.
-        let stop_hooks = Self::new(self.format, ("Stop", 0)).find_all(text)?;
+        let stop_hooks = Self::new(self.format, (self.format.stop_event, 0)).find_all(text)?;
         let variables = stop_hooks
             .first()
             .map_or("", |stop| stop.command.variables());
@@ -250,7 +303,14 @@ impl Edit for Hook {
 
     /// Appends, or edits in place, since a host may tie each approval to a hook's position.
     fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
-        let mut text = json::with_container(text, &self.keys, '[')?;
+        let mut text = text.to_owned();
+        let root = Node::root(&text)?;
+        if let Some(version) = self.format.version
+            && root.get("version").is_none()
+        {
+            text = root.set("version", &version);
+        }
+        text = json::with_container(&text, &self.keys, '[')?;
         if self.find_all(&text)?.is_empty() {
             return self.append(&text, bin_dir);
         }
@@ -265,6 +325,15 @@ impl Edit for Hook {
         let is_only_ours = |found: &&Found| found.command.form != Form::Embedded;
         while let Some(found) = self.find_all(&text)?.iter().rfind(is_only_ours) {
             text = json::pruned(found.remove(), &self.keys, original)?;
+        }
+        let root = Node::root(&text)?;
+        if let Some(version) = root
+            .get("version")
+            .filter(|_| self.format.version.is_some())
+            && root.items().len() == 1
+            && json::container(original, &["version"]).is_err()
+        {
+            return Ok(root.remove(&version));
         }
         Ok(text)
     }
@@ -291,11 +360,17 @@ impl Serialize for NewEntry<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { hook, command } = self;
         let mut entry = serializer.serialize_map(None)?;
+        if let Some(name) = hook.format.name {
+            entry.serialize_entry("name", name)?;
+        }
         entry.serialize_entry("type", "command")?;
         entry.serialize_entry(hook.format.command_key, command)?;
         entry.serialize_entry(hook.format.timeout_key, &hook.timeout)?;
         for &(key, setting) in hook.waiting_keys.unwrap_or_default() {
             entry.serialize_entry(key, &Value::from(setting))?;
+        }
+        if !hook.passed.is_empty() {
+            entry.serialize_entry("env", &hook.variables())?;
         }
         entry.end()
     }

@@ -9,6 +9,7 @@
 mod bin_dir;
 mod change;
 mod command;
+pub mod comments;
 mod edit;
 mod error;
 mod file;
@@ -16,6 +17,7 @@ mod hooks;
 pub mod json;
 mod read;
 mod record;
+mod script;
 mod shell;
 pub mod text;
 
@@ -26,6 +28,7 @@ pub use error::Error;
 pub use file::{SettingsFile, Wiring};
 pub use hooks::{Hook, HookFormat, Setting};
 pub use read::{read_json, read_text};
+pub use script::Script;
 pub use shell::{edit_command, quoted};
 
 /// The name under which `mpo-extension mcp` is registered with a host.

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::{files, untrusted};
+use super::comments;
+use crate::files;
 
 /// Some hosts keep their state beside their settings, in a file that grows to tens of megabytes.
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -13,8 +14,8 @@ pub fn read_text(path: &Path) -> String {
     files::read_text(path, MAX_FILE_BYTES).unwrap_or_default()
 }
 
-/// The file's JSON, which is null if it cannot be read.
+/// The file's JSON, with or without comments. It is null if it cannot be read.
 #[must_use]
 pub fn read_json(path: &Path) -> serde_json::Value {
-    untrusted::from_json(read_text(path).as_bytes()).unwrap_or_default()
+    comments::parse(&read_text(path))
 }

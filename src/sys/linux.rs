@@ -69,6 +69,10 @@ pub fn output_paths(process: Process) -> Vec<PathBuf> {
     outputs
 }
 
+pub fn stdin_path(id: Pid) -> Option<PathBuf> {
+    descriptor_target(id, 0)
+}
+
 pub fn stdout_path(id: Pid) -> Option<PathBuf> {
     descriptor_target(id, 1)
 }

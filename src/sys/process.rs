@@ -50,6 +50,15 @@ impl Process {
         file.ok().filter(IsTerminal::is_terminal)
     }
 
+    /// Whether both its input and its output are a terminal.
+    #[must_use]
+    pub fn is_on_terminal(&self) -> bool {
+        let input = os::stdin_path(self.id);
+        let reads_device =
+            input.is_some_and(|path| path.starts_with("/dev") && !path.ends_with("null"));
+        reads_device && self.terminal().is_some()
+    }
+
     /// Fails where the system's list of processes is hidden, as in a bare chroot.
     pub fn all() -> io::Result<impl Iterator<Item = Self>> {
         Ok(os::process_ids()?.filter_map(Self::find))

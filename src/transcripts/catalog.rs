@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::locate::{is_log, logs_under, stem};
-use super::{Agent, Header, Transcript};
+#[cfg(feature = "sqlite")]
+use super::database;
+use super::locate::{is_log, is_named_after, is_place_of_log, logs_under, stem};
+use super::{Agent, Error, Header, Transcript};
 
 /// A log that has not been opened.
 #[derive(Clone)]
@@ -19,12 +21,41 @@ pub struct LogFile {
     /// Nothing in the log is later than this.
     pub modified: Timestamp,
     created: Timestamp,
-    /// The device and the inode, which tell when two paths lead to one file.
-    pub(super) inode: (u64, u64),
+    pub(super) identity: Identity,
+}
+
+/// What tells when two paths lead to one log.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Identity {
+    /// The device and the inode.
+    File(u64, u64),
+    /// The id of a session in a database.
+    #[cfg(feature = "sqlite")]
+    Stored(String),
 }
 
 impl LogFile {
+    /// The logs in a folder and below it, or in a database.
+    pub fn all_in(place: &Path) -> Vec<Self> {
+        #[cfg(feature = "sqlite")]
+        if database::is_database(place) {
+            return match database::sessions(place, None) {
+                Ok(sessions) => sessions.into_iter().map(Self::from).collect(),
+                // Whoever opens it is told what is wrong with it.
+                Err(_) => Vec::from_iter(Self::at(place.to_owned())),
+            };
+        }
+        logs_under(place).filter_map(Self::at).collect()
+    }
+
     pub fn at(path: PathBuf) -> Option<Self> {
+        #[cfg(feature = "sqlite")]
+        if let Some((file, id)) = database::split(&path) {
+            return database::sessions(file, Some(id))
+                .ok()?
+                .pop()
+                .map(Self::from);
+        }
         let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_file)?;
         let modified = metadata.modified().ok()?;
         // A file restored from a backup is created later than it was last written.
@@ -34,7 +65,7 @@ impl LogFile {
             bytes: metadata.len(),
             modified: modified.try_into().ok()?,
             created: created.try_into().ok()?,
-            inode: (metadata.dev(), metadata.ino()),
+            identity: Identity::File(metadata.dev(), metadata.ino()),
         })
     }
 
@@ -44,8 +75,33 @@ impl LogFile {
     }
 
     pub(super) fn header(&self) -> Option<Header> {
-        Some(Transcript::open(&self.path).ok()?.header().clone())
+        Some(open(&self.path).ok()?.header().clone())
     }
+}
+
+#[cfg(feature = "sqlite")]
+impl From<database::Session> for LogFile {
+    fn from(session: database::Session) -> Self {
+        Self {
+            path: session.path,
+            bytes: 0,
+            modified: session.updated,
+            created: session.created,
+            identity: Identity::Stored(session.id),
+        }
+    }
+}
+
+/// Opens the log that a [`LogFile`] names. Unlike [`Transcript::open`], which is all that the
+/// hooks use, it reads databases too.
+pub fn open(path: &Path) -> Result<Transcript, Error> {
+    #[cfg(feature = "sqlite")]
+    if let Some(rows) = database::open(path).transpose() {
+        let lines =
+            rows.map(|rows| super::lines::Lines::of(Box::new(std::io::BufReader::new(rows))));
+        return Transcript::read(path, lines);
+    }
+    Transcript::open(path)
 }
 
 /// Why a name does not lead to one log.
@@ -73,13 +129,13 @@ impl Catalog {
 
     /// An agent's logs that were written to at or after `since`, each once.
     pub fn logs(&self, agent: Agent, since: Option<Timestamp>) -> Vec<LogFile> {
-        let paths = self.folders(agent).flat_map(logs_under);
-        let mut logs: Vec<LogFile> = paths.filter_map(LogFile::at).collect();
+        let mut logs: Vec<LogFile> = self.folders(agent).flat_map(LogFile::all_in).collect();
+        logs.retain(|log| is_place_of_log(agent, &log.path));
         if let Some(since) = since {
             logs.retain(|log| log.modified >= since);
         }
-        let mut inodes = HashSet::new();
-        logs.retain(|log| inodes.insert(log.inode));
+        let mut seen = HashSet::new();
+        logs.retain(|log| seen.insert(log.identity.clone()));
         if agent == Agent::Codex {
             // While Codex compresses or archives a rollout, there are two of it.
             let mut threads = HashSet::new();
@@ -97,7 +153,10 @@ impl Catalog {
         let agents = Agent::ALL.iter();
         let logs: Vec<LogFile> = agents.flat_map(|agent| self.logs(*agent, None)).collect();
         // Agents name a log after its session, so the others are opened only as a last resort.
-        let is_named = |log: &&LogFile| stem(&log.path).is_some_and(|stem| stem.contains(name));
+        let is_named = |log: &&LogFile| {
+            stem(&log.path).is_some_and(|stem| stem.contains(name))
+                || is_named_after(&log.path, name)
+        };
         let mut found = with_id_prefix(name, logs.iter().filter(is_named));
         if found.is_empty() {
             found = with_id_prefix(name, logs.iter());

@@ -22,6 +22,14 @@ pub enum Agent {
     Pi,
     /// `maestro run`, or another embedder of Maestro's loop.
     Maestro,
+    /// Gemini CLI.
+    Gemini,
+    /// GitHub Copilot CLI.
+    Copilot,
+    /// Qwen Code.
+    Qwen,
+    /// OpenCode.
+    OpenCode,
 }
 
 impl Agent {
@@ -32,6 +40,10 @@ impl Agent {
         Self::Droid,
         Self::Pi,
         Self::Maestro,
+        Self::Gemini,
+        Self::Copilot,
+        Self::Qwen,
+        Self::OpenCode,
     ];
 
     /// The name used in flags and in JSON.
@@ -43,7 +55,17 @@ impl Agent {
             Self::Droid => "droid",
             Self::Pi => "pi",
             Self::Maestro => "maestro",
+            Self::Gemini => "gemini",
+            Self::Copilot => "copilot",
+            Self::Qwen => "qwen",
+            Self::OpenCode => "opencode",
         }
+    }
+
+    /// Whether its logs have an [`EventKind::Continuation`] when a hook sends it back.
+    #[cfg(feature = "cli")]
+    pub(crate) fn logs_blocks(self) -> bool {
+        self != Self::Qwen
     }
 }
 
@@ -136,11 +158,12 @@ impl ToolCall {
             Line(String),
             Words(Vec<String>),
         }
-        const SHELLS: [&str; 6] = [
+        const SHELLS: [&str; 7] = [
             "Bash",
             "bash",
             "Execute",
             "exec_command",
+            "run_shell_command",
             "shell",
             "shell_command",
         ];

@@ -22,6 +22,35 @@ pub fn open_todos(log: &Path) -> Vec<String> {
     open.map(|todo| todo.text).collect()
 }
 
+/// Whether a hook has sent the agent back since the latest prompt.
+pub fn was_continued(log: &Path) -> bool {
+    let mut was_continued = false;
+    for event in Transcript::open(log).into_iter().flatten() {
+        match event.kind {
+            EventKind::Continuation { .. } => was_continued = true,
+            EventKind::Human(_) | EventKind::Command => was_continued = false,
+            _ => {}
+        }
+    }
+    was_continued
+}
+
+/// Whether a call of `tool` has succeeded since the latest prompt.
+pub fn has_used(log: &Path, tool: &str) -> bool {
+    let (mut call_id, mut has_used) = (None, false);
+    for event in Transcript::open(log).into_iter().flatten() {
+        match event.kind {
+            EventKind::ToolCall(call) if call.name == tool => call_id = Some(call.id),
+            EventKind::ToolResult(result) if result.error.is_none() => {
+                has_used |= call_id.as_ref() == Some(&result.id);
+            }
+            EventKind::Human(_) | EventKind::Command => has_used = false,
+            _ => {}
+        }
+    }
+    has_used
+}
+
 /// The latest prompt that says what the work is, which a nudge or a bare "yes" does not.
 pub fn prompt(log: &Path) -> Option<String> {
     let mut latest = None;

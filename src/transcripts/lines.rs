@@ -46,11 +46,18 @@ impl Lines {
             Box::new(file)
         };
         Ok(Self {
+            offset,
+            ..Self::of(source)
+        })
+    }
+
+    pub(super) fn of(source: Box<dyn BufRead + Send>) -> Self {
+        Self {
             source,
             line: Vec::new(),
             skipped: 0,
-            offset,
-        })
+            offset: 0,
+        }
     }
 
     /// The next line of at most [`MAX_LINE_BYTES`]. Damage in the file ends it.

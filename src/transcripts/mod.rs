@@ -1,4 +1,4 @@
-//! Reads the session logs of Claude Code, Codex, Droid, Pi and `maestro run`.
+//! Reads the session logs of coding agents, and of `maestro run`.
 //!
 //! [`Transcript::open`] recognises the [`Agent`] from a file's content and reads its [`Header`].
 //! The transcript is then an iterator of [`Event`]s that mean the same for every agent. It holds
@@ -22,6 +22,8 @@
 //! ```
 
 pub(crate) mod catalog;
+#[cfg(feature = "sqlite")]
+pub(crate) mod database;
 mod event;
 mod formats;
 pub(crate) mod history;
@@ -38,5 +40,6 @@ mod transcript;
 pub(crate) mod writes;
 
 pub use event::{Agent, Event, EventKind, Header, Todo, TodoStatus, Tokens, ToolCall, ToolResult};
+pub(crate) use formats::holds_gate_reason;
 pub use nudge::Nudge;
 pub use transcript::{Error, Transcript};

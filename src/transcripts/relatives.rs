@@ -20,7 +20,10 @@ impl Relatives {
     /// The relatives of `log`, whose header is `own`.
     pub fn find(log: &LogFile, own: &Header, catalog: &Catalog) -> Self {
         let mut candidates = catalog.logs(own.agent, None);
-        if !candidates.iter().any(|other| other.inode == log.inode) {
+        if !candidates
+            .iter()
+            .any(|other| other.identity == log.identity)
+        {
             candidates = neighbours(&log.path);
         }
         if let Some(started_at) = own.started_at.and_then(|at| at.try_into().ok()) {

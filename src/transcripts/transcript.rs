@@ -29,7 +29,7 @@ pub enum Error {
     Empty(PathBuf),
     /// The file holds something else.
     #[error(
-        "{} is not a session log of Claude Code, Codex, Droid, Pi or `maestro run` \
+        "{} is not a session log of an agent that Maestro knows \
          (those are UTF-8, with one JSON record a line)",
         .0.display()
     )]
@@ -55,7 +55,11 @@ impl Transcript {
     /// When the file cannot be read, is empty, or is no log that this version knows.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let mut lines = Lines::open(path).map_err(|cause| Error::Unreadable {
+        Self::read(path, Lines::open(path))
+    }
+
+    pub(super) fn read(path: &Path, lines: io::Result<Lines>) -> Result<Self, Error> {
+        let mut lines = lines.map_err(|cause| Error::Unreadable {
             path: path.to_owned(),
             cause,
         })?;

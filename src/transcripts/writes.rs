@@ -7,7 +7,7 @@ use regex::Regex;
 use super::ToolCall;
 
 /// In lower case. Any other tool, a sub-agent's included, could write.
-const READING_TOOLS: [&str; 27] = [
+const READING_TOOLS: &[&str] = &[
     "read",
     "glob",
     "grep",
@@ -35,6 +35,27 @@ const READING_TOOLS: [&str; 27] = [
     "askuserquestion",
     "exitplanmode",
     "structuredoutput",
+    "activate_skill",
+    "ask_user",
+    "ask_user_question",
+    "complete_task",
+    "exit_plan_mode",
+    "fetch_copilot_cli_documentation",
+    "google_web_search",
+    "grep_search",
+    "list",
+    "list_directory",
+    "question",
+    "read_many_files",
+    "report_intent",
+    "rg",
+    "structured_output",
+    "task_complete",
+    "todo_write",
+    "tool_search",
+    "update_topic",
+    "web_fetch",
+    "write_todos",
 ];
 const READING_PROGRAMS: [&str; 19] = [
     "cat", "cd", "cut", "diff", "du", "echo", "grep", "head", "jq", "ls", "nl", "pwd", "sleep",

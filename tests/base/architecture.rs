@@ -180,12 +180,12 @@ fn the_name_of_a_host_is_found() {
 }
 
 #[test]
-fn the_hook_executables_hold_no_wiring_and_no_diagnosis() {
+fn the_hook_executables_hold_no_wiring_no_diagnosis_and_no_sqlite() {
     let holds = |executable: &str, text: &str| {
         let bytes = fs::read(executable).unwrap();
         memchr::memmem::find(&bytes, text.as_bytes()).is_some()
     };
-    for text in ["tool_timeout_sec", "disableAllHooks"] {
+    for text in ["tool_timeout_sec", "disableAllHooks", "SQLite format 3"] {
         assert!(holds(env!("CARGO_BIN_EXE_maestro"), text), "{text}");
         assert!(!holds(env!("CARGO_BIN_EXE_stop-validator"), text), "{text}");
         assert!(!holds(env!("CARGO_BIN_EXE_notify-handler"), text), "{text}");
@@ -285,6 +285,28 @@ fn every_variable_and_setting_is_in_the_manual() {
         .filter(|name| !page.contains(&format!("`{name}`")))
         .collect();
     assert_eq!(missing, NONE);
+}
+
+#[test]
+fn geminis_hook_is_passed_each_variable_of_a_forge_that_has_actions() {
+    let read = |file: &str| fs::read_to_string(root().join("src").join(file)).unwrap();
+    let source = [
+        "forge/vars.rs",
+        "forge/github/vars.rs",
+        "forge/gitea/vars.rs",
+    ]
+    .map(read)
+    .concat();
+    let entry = read("hosts/gemini/contract.json");
+    let variables = Regex::new(r#": &str = "(\w+)""#).unwrap();
+    let mut names: Vec<_> = variables
+        .captures_iter(&source)
+        .map(|name| name[1].to_owned())
+        .collect();
+    assert!(names.len() > 10);
+    // An install names the tokens only in Actions, which a test with the real Gemini CLI covers.
+    names.retain(|name| !name.ends_with("_TOKEN") && !entry.contains(&format!("\"${name}\"")));
+    assert_eq!(names, NONE);
 }
 
 #[test]

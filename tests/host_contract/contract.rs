@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::support::hook::maestro;
 use crate::support::sandbox::{Ran, Sandbox, run, run_with_input};
 
-type Payload = Map<String, Value>;
+pub type Payload = Map<String, Value>;
 
 /// What a host does and expects. In its strings, `$BIN` stands for the folder of the executables,
 /// `$COMMAND` for `command`, `$CWD` for the repository and `$TMP` for the scratch folder.
@@ -21,11 +21,22 @@ pub struct Contract {
     pub folder: String,
     /// The variable that names another folder.
     pub folder_variable: Option<String>,
+    /// Where the folder is in that one, if it is not that one itself.
+    #[serde(default)]
+    pub below_variable: String,
     /// The shell command that the host runs for each event.
     pub command: String,
     /// Each file that a fresh install writes in the folder: all of its JSON, or a part of its text.
     pub installed: BTreeMap<String, Value>,
+    /// Whether the host reads those JSON files if they have comments.
+    #[serde(default)]
+    pub allows_comments: bool,
     pub start: Payload,
+    /// Without its text. `None` for a host that has no tasks.
+    pub prompt: Option<Payload>,
+    /// Whether that event also follows a block, with the reason for its text.
+    #[serde(default)]
+    pub announces_blocks: bool,
     pub stop: Payload,
     pub end: Payload,
     /// Events that must never be judged.
@@ -48,6 +59,8 @@ pub struct Signs {
     payload: Payload,
     /// JSON files in the scratch folder.
     files: BTreeMap<String, Value>,
+    /// Those of the host's own process.
+    arguments: Vec<String>,
 }
 
 /// The output that makes the host send its agent back.
@@ -118,8 +131,11 @@ impl Machine {
         for (name, content) in &signs.files {
             self.sandbox.write(name, format!("{content}\n"));
         }
+        let script = "sh -c \"$HOOK\"\nexit $?\n";
+        let host = self.sandbox.write(format!("hosts/{}", self.host), script);
         let mut shell = self.sandbox.command("sh");
-        shell.args(["-c", &self.contract.command]).envs(&signs.env);
+        shell.arg(host).args(&signs.arguments).envs(&signs.env);
+        shell.env("HOOK", &self.contract.command);
         run_with_input(&mut shell, input)
     }
 

@@ -24,7 +24,10 @@ pub fn the_installer_the_doctor_and_the_analyzer_agree_on_the_folder(machine: &m
         (absolute.to_str().unwrap(), "elsewhere"),
     ] {
         machine.sandbox.set(&variable, value);
-        assert_all_use(machine, Path::new(folder));
+        assert_all_use(
+            machine,
+            &Path::new(folder).join(&machine.contract.below_variable),
+        );
     }
 }
 

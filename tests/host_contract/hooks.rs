@@ -1,6 +1,6 @@
 //! The host's events in, and its form of answer out.
 
-use crate::contract::Machine;
+use crate::contract::{Machine, Payload};
 use crate::support::hook::log;
 use crate::support::sandbox::Ran;
 
@@ -49,6 +49,39 @@ pub fn an_interactive_session_is_left_alone(machine: &mut Machine) {
     assert_quiet(machine, &send(&contract.start));
     machine.sandbox.write("work/draft", "x");
     assert_quiet(machine, &send(&contract.stop));
+}
+
+pub fn a_task_that_never_ends_is_sent_back_five_times(machine: &mut Machine) {
+    let (contract, sandbox) = (&machine.contract, &machine.sandbox);
+    let mut all_signs = vec![&contract.headless];
+    all_signs.extend(contract.prompt.as_ref().map(|_| &contract.interactive));
+    for (session, signs) in ["s1", "s2"].into_iter().zip(all_signs) {
+        let send = |event: &Payload, prompt: &str| {
+            let mut event = event.clone();
+            event.insert("session_id".into(), session.into());
+            event.insert("prompt".into(), prompt.into());
+            machine.send(&event, signs)
+        };
+        send(&contract.start, "");
+        if let Some(prompt) = &contract.prompt {
+            send(prompt, "go on for ever +ship");
+        }
+        let blocks = (0..10).map_while(|turn| {
+            sandbox.write(format!("work/{session}-{turn}"), "x");
+            // In a terminal a block may have a calmer form than the contract's.
+            let answer = send(&contract.stop, "").stdout;
+            let reason = answer[answer.find("Maestro (automatic")?..].to_owned();
+            if contract.announces_blocks {
+                send(
+                    contract.prompt.as_ref()?,
+                    &format!("Another hook says this.\n{reason}"),
+                );
+            }
+            Some(reason)
+        });
+        assert_eq!(blocks.count(), 5, "{session}");
+        send(&contract.end, "");
+    }
 }
 
 pub fn other_events_are_ignored(machine: &mut Machine) {

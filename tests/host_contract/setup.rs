@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::contract::Machine;
+use crate::support::sandbox::run;
 
 pub fn the_promised_entries_are_installed_and_removed(machine: &mut Machine) {
     let folder = machine.sandbox.path("home").join(&machine.contract.folder);
@@ -26,6 +27,38 @@ pub fn the_promised_entries_are_installed_and_removed(machine: &mut Machine) {
 
     machine.install(&["--uninstall"]);
     assert!(!folder.exists());
+}
+
+pub fn comments_are_kept_or_the_file_is_left_alone(machine: &mut Machine) {
+    const THEIRS: &str = "// Mine\r\n{ /* a, b */\r\n\t\"url\": \"http://x/*y*/\" // last\r\n}\r\n";
+    let contract = &machine.contract;
+    let folder = machine.sandbox.path("home").join(&contract.folder);
+    let name = contract.installed.keys().next_back().unwrap();
+    let path = machine.sandbox.write(folder.join(name), THEIRS);
+    let read = || fs::read_to_string(&path).unwrap();
+    if !contract.allows_comments {
+        let mut installer = machine
+            .sandbox
+            .command(env!("CARGO_BIN_EXE_maestro-install"));
+        assert_eq!(run(installer.args(["--host", machine.host])).code, Some(1));
+        return assert_eq!(read(), THEIRS);
+    }
+    for keeps_record in [true, false] {
+        machine.install(&[]);
+        let wired = read();
+        assert!(
+            wired.starts_with(&THEIRS.replace(" // last\r\n}\r\n", ", // last\r\n\t\"hooks\"")),
+            "{wired}"
+        );
+        assert_eq!(machine.doctor()[0]["status"], "ok");
+        if !keeps_record {
+            machine
+                .sandbox
+                .sh("home", "PATH=/usr/bin:/bin rm -r .maestro/install");
+        }
+        machine.install(&["--uninstall"]);
+        assert_eq!(read(), THEIRS);
+    }
 }
 
 pub fn the_doctor_sees_the_wiring_and_the_last_event(machine: &mut Machine) {

@@ -38,6 +38,10 @@ pub enum Agent {
     Codex,
     Droid,
     Pi,
+    Gemini,
+    Copilot,
+    Qwen,
+    OpenCode,
 }
 
 impl Agent {
@@ -47,6 +51,10 @@ impl Agent {
             Self::Codex => "codex",
             Self::Droid => "droid",
             Self::Pi => "pi",
+            Self::Gemini => "gemini",
+            Self::Copilot => "copilot",
+            Self::Qwen => "qwen",
+            Self::OpenCode => "opencode",
         }
     }
 
@@ -86,6 +94,10 @@ impl Agent {
                     "apiKey": API_KEY, "models": [{"id": "m", "input": ["text", "image"]}]}}});
                 sandbox.write("home/.pi/agent/models.json", models.to_string());
             }
+            Self::Gemini => configure_gemini(sandbox, &model.url()),
+            Self::Copilot => configure_copilot(sandbox, &base),
+            Self::Qwen => configure_qwen(sandbox, &base),
+            Self::OpenCode => configure_opencode(sandbox, &base),
         }
     }
 
@@ -103,6 +115,10 @@ impl Agent {
             Self::Codex => &["exec", "-s", "danger-full-access"],
             Self::Droid => &["exec", "-m", "custom:Mock-0", "--auto", "high"],
             Self::Pi => &["--model", "mock/m", "-p"],
+            Self::Gemini => &["--yolo", "-m", "gemini-2.5-pro", "-p"],
+            Self::Copilot => &["--silent", "--allow-all-tools", "-p"],
+            Self::Qwen => &["--yolo"],
+            Self::OpenCode => &["run", "--auto"],
         });
         command
     }
@@ -117,6 +133,97 @@ impl Agent {
                 json!({"command": script, "summary": "Run it", "riskLevel": "low", "riskLevelReason": "A test"}),
             ),
             Self::Pi => Reply::tool("bash", json!({"command": script})),
+            Self::Gemini | Self::Qwen => {
+                Reply::tool("run_shell_command", json!({"command": script}))
+            }
+            Self::Copilot | Self::OpenCode => {
+                Reply::tool("bash", json!({"command": script, "description": "Run it"}))
+            }
         }
     }
+
+    /// A sub-agent is started, runs `script` and ends.
+    pub fn delegate(self, script: &str) -> [Reply; 3] {
+        let (tool, kind) = match self {
+            Self::Gemini => ("invoke_agent", json!({"agent_name": "generalist"})),
+            Self::Copilot => (
+                "task",
+                json!({"agent_type": "general-purpose", "name": "helper"}),
+            ),
+            Self::Qwen => (
+                "agent",
+                json!({"subagent_type": "general-purpose", "run_in_background": false}),
+            ),
+            Self::OpenCode => ("task", json!({"subagent_type": "general"})),
+            Self::Claude | Self::Codex | Self::Droid | Self::Pi => {
+                panic!("no test that calls this runs under {self:?}")
+            }
+        };
+        let mut input = kind;
+        input["prompt"] = json!("Help with this");
+        let end = if self == Self::Gemini {
+            Reply::tool("complete_task", json!({"result": {"response": "Helped."}}))
+        } else {
+            input["description"] = json!("Help");
+            Reply::text("Helped.")
+        };
+        [Reply::tool(tool, input), self.shell(script), end]
+    }
+}
+
+fn configure_gemini(sandbox: &mut Sandbox, url: &str) {
+    sandbox.set("GEMINI_API_KEY", API_KEY);
+    sandbox.set("GOOGLE_GEMINI_BASE_URL", url);
+    sandbox.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}});
+    sandbox.write(
+        "home/.gemini/settings.json",
+        format!("// Mine\n{settings:#}\n"),
+    );
+}
+
+fn configure_copilot(sandbox: &mut Sandbox, base: &str) {
+    sandbox.set("COPILOT_OFFLINE", "true");
+    sandbox.set("COPILOT_MODEL", "mock");
+    sandbox.set("COPILOT_PROVIDER_BASE_URL", base);
+    // It unpacks itself there, which takes seconds.
+    sandbox.set(
+        "XDG_CACHE_HOME",
+        concat!(env!("CARGO_TARGET_TMPDIR"), "/copilot"),
+    );
+    let config = json!({"trustedFolders": [sandbox.path("work")]});
+    sandbox.write("home/.copilot/config.json", config.to_string());
+}
+
+fn configure_qwen(sandbox: &mut Sandbox, base: &str) {
+    sandbox.set("OPENAI_API_KEY", API_KEY);
+    sandbox.set("OPENAI_MODEL", "mock");
+    sandbox.set("OPENAI_BASE_URL", base);
+    let settings = json!({"security": {"auth": {"selectedType": "openai"}},
+        "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false},
+        "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
+        "ui": {"enableFollowupSuggestions": false}, "tools": {"todoWrite": {"enabled": true}}});
+    sandbox.write(
+        "home/.qwen/settings.json",
+        format!("// Mine\n{settings:#}\n"),
+    );
+}
+
+fn configure_opencode(sandbox: &mut Sandbox, base: &str) {
+    sandbox.set("npm_config_offline", "true");
+    for part in [
+        "AUTOUPDATE",
+        "MODELS_FETCH",
+        "LSP_DOWNLOAD",
+        "DEFAULT_PLUGINS",
+    ] {
+        sandbox.set(&format!("OPENCODE_DISABLE_{part}"), "1");
+    }
+    let provider = json!({"npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": base, "apiKey": API_KEY}, "models": {"mock": {}}});
+    let config = json!({"model": "mock/mock", "enabled_providers": ["mock"], "share": "disabled",
+        "agent": {"title": {"disable": true}}, "provider": {"mock": provider}});
+    sandbox.write("home/.config/opencode/opencode.json", config.to_string());
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agents::{Agent, sandbox};
+use crate::gate::install;
 use crate::support::model::{Model, Reply};
 use crate::support::sandbox::{Sandbox, run};
 
@@ -135,6 +136,80 @@ fn droid() {
 #[test]
 fn pi() {
     analyse(Agent::Pi, |id| vec!["--fork", id]);
+}
+
+for_agents!([gemini: Gemini, copilot: Copilot, qwen: Qwen, opencode: OpenCode]: a_resumed_session);
+
+/// As in `analyse`, with a sub-agent. The person then nudges the session itself.
+fn a_resumed_session(agent: Agent) {
+    let mut sandbox = sandbox();
+    let model = Model::start([
+        agent.shell("echo hello > hello.txt; cat missing.txt"),
+        Reply::text("Added it."),
+    ]);
+    model.extend(agent.delegate("git add hello.txt && git commit -qm Greet && git push -q"));
+    agent.configure(&mut sandbox, &model);
+    install(agent, &sandbox);
+    prompt(agent, &sandbox, &["Add a greeting"]);
+    let first = json_of(&sandbox, "--list");
+    let id = first[0]["id"].as_str().unwrap();
+    let flag = if agent == Agent::OpenCode {
+        "--session"
+    } else {
+        "--resume"
+    };
+    prompt(agent, &sandbox, &["keep going", flag, id]);
+    assert_eq!(model.turns().len(), 7);
+
+    // Copilot logs a sub-agent's tokens among the session's own.
+    let (own, others) = if agent == Agent::Copilot {
+        (770, 0)
+    } else {
+        (550, 220)
+    };
+    let list = json_of(&sandbox, "--list");
+    assert_eq!(list.as_array().unwrap().len(), 1);
+    for session in [&list[0], &json_of(&sandbox, id)] {
+        assert_eq!(counts(session), json!([2, 1, 1, 2, 1, own, 0]));
+        assert_eq!(session["subagent_tokens"]["total"], others);
+        assert_eq!(
+            json!([session["agent"], session["cwd"]]),
+            json!([agent.name(), sandbox.path("work")])
+        );
+    }
+    let trend = json_of(&sandbox, "--nudges");
+    let figures = json!([
+        trend["nudges"],
+        trend["maestro_continuations"],
+        trend["outcomes"]
+    ]);
+    assert_eq!(figures, json!([1, 1, {"done": 1}]));
+    assert!(sessions(&sandbox, &[id, "--errors"]).contains("missing.txt: No such file"));
+    assert!(sessions(&sandbox, &[id, "--timeline"]).contains("  Add a greeting\n"));
+}
+
+for_agents!([qwen: Qwen, opencode: OpenCode]: a_fork);
+
+fn a_fork(agent: Agent) {
+    let mut sandbox = sandbox();
+    let model = Model::start([agent.shell("cat missing.txt")]);
+    agent.configure(&mut sandbox, &model);
+    prompt(agent, &sandbox, &["Read the file"]);
+    let flag = if agent == Agent::Qwen {
+        "--fork-session"
+    } else {
+        "--fork"
+    };
+    prompt(agent, &sandbox, &["keep going", "--continue", flag]);
+    let list = json_of(&sandbox, "--list");
+    let listed: Vec<_> = list.as_array().unwrap().iter().map(counts).collect();
+    assert_eq!(
+        listed,
+        [
+            json!([1, 1, 0, 0, 0, 110, 0]),
+            json!([1, 0, 0, 1, 1, 220, 0])
+        ]
+    );
 }
 
 #[test]

@@ -74,14 +74,26 @@ pub fn go(agent: Agent, sandbox: &Sandbox) -> Ran {
     ran
 }
 
+/// Some agents print each reply, and not only the last.
+#[track_caller]
+pub fn assert_ends_with(ran: &Ran, reply: &str) {
+    assert!(ran.stdout.trim().ends_with(reply), "{ran:#?}");
+}
+
 fn plays_the_story(agent: Agent) {
     let (sandbox, model) = prepare(agent, |_| story(agent));
-    assert_eq!(go(agent, &sandbox).stdout.trim(), "Pushed.");
+    assert_ends_with(&go(agent, &sandbox), "Pushed.");
     assert_story_was_played(&sandbox, &model);
     let end = log(&sandbox).pop().unwrap();
+    // A headless Qwen Code fires no event at its end.
+    let event = if agent == Agent::Qwen {
+        "stop"
+    } else {
+        "session_end"
+    };
     assert_eq!(
         json!([end["event"], end["host"], end["outcome"]]),
-        json!(["session_end", agent.name(), "done"])
+        json!([event, agent.name(), "done"])
     );
     assert!(
         sandbox
@@ -98,7 +110,7 @@ fn is_sent_back_once_if_it_ignores_the_reason(agent: Agent) {
             Reply::text("Still no."),
         ]
     });
-    assert_eq!(go(agent, &sandbox).stdout.trim(), "Still no.");
+    assert_ends_with(&go(agent, &sandbox), "Still no.");
     assert_eq!(
         maestro(&sandbox, &["check", "--session", "last"]).code,
         Some(1)
@@ -147,7 +159,7 @@ macro_rules! for_each_agent {
         }
     )*};
 }
-for_each_agent!(claude: Claude, codex: Codex, droid: Droid, pi: Pi);
+for_each_agent!(claude: Claude, codex: Codex, droid: Droid, pi: Pi, gemini: Gemini, copilot: Copilot, qwen: Qwen, opencode: OpenCode);
 
 #[test]
 fn claude_is_blocked_by_a_reason_that_says_no_such_file() {

@@ -11,8 +11,8 @@ fn wires_the_agents_that_have_a_folder_or_a_program() {
     machine.sh("home", "mkdir .factory");
     machine.program("pi", "");
     insta::assert_snapshot!(machine.ok(""), @"
-    droid   installed      /home/.factory/hooks.json
-    pi      installed      /home/.pi/agent/extensions/maestro.js
+    droid     installed      /home/.factory/hooks.json
+    pi        installed      /home/.pi/agent/extensions/maestro.js
 
     Headless runs are at the level ship: the agent has to commit, push and get CI green.
     Terminals are at the level off: the agent is left alone.
@@ -82,14 +82,14 @@ fn status_tells_absent_from_whole_from_broken() {
         "mkdir .codex ../tools; ln -s ../moved/stop-validator ../tools",
     );
     insta::assert_snapshot!(machine.exits(1, "--status").stdout, @"
-    claude  broken         /home/.claude/settings.json
-                           incomplete or out of date. Run maestro-install
-    codex   not installed  /home/.codex/hooks.json
-    codex   not installed  /home/.codex/config.toml
-    droid   installed      /home/.factory/hooks.json
-                           runs from /tools
-    pi      installed      /home/.pi/agent/extensions/maestro.js
-                           runs from /moved
+    claude    broken         /home/.claude/settings.json
+                             incomplete or out of date. Run maestro-install
+    codex     not installed  /home/.codex/hooks.json
+    codex     not installed  /home/.codex/config.toml
+    droid     installed      /home/.factory/hooks.json
+                             runs from /tools
+    pi        installed      /home/.pi/agent/extensions/maestro.js
+                             runs from /moved
     ");
     machine.sh("", "rm -r tools");
     let status = machine.exits(1, "--status --host droid").stdout;

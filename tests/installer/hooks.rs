@@ -50,7 +50,7 @@ fn every_saved_form_is_wired_once_and_restored() {
         );
         assert!(!form.contains('\r') || !installed.replace("\r\n", "").contains('\n'));
         assert!(machine.ok("").contains("unchanged"));
-        assert!(machine.ok("--status").contains("claude  installed"));
+        assert!(machine.ok("--status").contains("claude    installed"));
         assert_eq!(machine.read(CLAUDE), installed);
         machine.ok("--uninstall");
         assert_eq!(machine.read(CLAUDE), form);

@@ -1,4 +1,4 @@
-//! A scripted model that speaks the three wire formats of the real hosts.
+//! A scripted model that speaks the four wire formats of the real hosts.
 
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -95,10 +95,13 @@ impl Model {
 pub fn news(body: &Value) -> String {
     let items = body
         .get("messages")
+        .or(body.get("contents"))
         .unwrap_or(&body["input"])
         .as_array()
         .unwrap();
-    let is_models = |item: &Value| item["role"] == "assistant" || item["type"] == "function_call";
+    let is_models = |item: &Value| {
+        item["role"] == "assistant" || item["role"] == "model" || item["type"] == "function_call"
+    };
     let start = items
         .iter()
         .rposition(is_models)
@@ -110,9 +113,16 @@ fn text_of(value: &Value) -> String {
     match value {
         Value::String(text) => format!("{text}\n"),
         Value::Array(items) => items.iter().map(text_of).collect(),
-        Value::Object(_) => ["text", "content", "output"]
-            .map(|key| text_of(&value[key]))
-            .concat(),
+        Value::Object(_) => [
+            "text",
+            "content",
+            "parts",
+            "functionResponse",
+            "response",
+            "output",
+        ]
+        .map(|key| text_of(&value[key]))
+        .concat(),
         _ => String::new(),
     }
 }
@@ -168,6 +178,7 @@ fn wire_format(request: &Request) -> Option<fn(&Said, &str) -> String> {
         "/v1/messages" => Some(messages),
         "/v1/responses" => Some(responses),
         "/v1/chat/completions" => Some(chat),
+        path if path.ends_with(":streamGenerateContent") => Some(generate_content),
         _ => None,
     }
 }
@@ -283,4 +294,23 @@ fn chat(said: &Said, id: &str) -> String {
     let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}});
     format!("data: {chunk}\n\ndata: [DONE]\n\n")
+}
+
+/// Google's API.
+fn generate_content(said: &Said, _id: &str) -> String {
+    let (part, reason) = match said {
+        Said::Text(text) => (json!({"text": text}), "STOP"),
+        Said::CutOff(text) => (json!({"text": text}), "MAX_TOKENS"),
+        Said::Call { name, arguments } => {
+            let args: Value = serde_json::from_str(arguments).unwrap();
+            (
+                json!({"functionCall": {"name": name, "args": args}}),
+                "STOP",
+            )
+        }
+    };
+    let content = json!({"role": "model", "parts": [part]});
+    let chunk = json!({"candidates": [{"index": 0, "content": content, "finishReason": reason}],
+        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}});
+    format!("data: {chunk}\n\n")
 }

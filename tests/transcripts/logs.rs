@@ -189,3 +189,9 @@ impl Claude {
         path
     }
 }
+
+/// How many of a session's events are of this type.
+pub fn events(session: &Value, kind: &str) -> usize {
+    let all = session["events"].as_array().unwrap();
+    all.iter().filter(|event| event["type"] == kind).count()
+}

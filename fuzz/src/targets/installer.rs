@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use maestro::Env;
 use maestro::internal::files;
 use maestro::internal::hosts::SETUPS;
-use maestro::internal::install::{BinDir, SettingsFile, Wiring};
+use maestro::internal::install::{BinDir, SettingsFile, Wiring, read_json};
 use serde_json::Value;
 
-use super::{pick, scratch};
+use super::{pick, scratch, write};
 
 const EXECUTABLES: [&str; 3] = ["stop-validator", "notify-handler", "mpo-extension"];
 
@@ -25,6 +25,13 @@ static BIN_DIR: LazyLock<BinDir> = LazyLock::new(|| {
 pub fn json(input: &[u8]) {
     let (host, file) = [("claude", 0), ("claude", 1), ("droid", 0)][pick(input, 3)];
     round_trip(host, file, input, |text| serde_json::from_str(text).ok());
+}
+
+pub fn json_with_comments(input: &[u8]) {
+    round_trip("qwen", 0, input, |text| {
+        let value = read_json(&write("parsed.json", text.as_bytes()));
+        Some(value).filter(|value| !value.is_null())
+    });
 }
 
 pub fn toml(input: &[u8]) {

@@ -31,7 +31,8 @@ pub fn named(name: &str) -> Option<Target> {
         "comment" => gate::comment,
         "rollout" => gate::rollout,
         "shell" => shell::read_only,
-        "claude" | "codex" | "droid" | "pi" | "maestro" => transcripts::log,
+        "claude" | "codex" | "droid" | "pi" | "maestro" | "gemini" | "copilot" | "qwen"
+        | "opencode" => transcripts::log,
         "nudge" => transcripts::nudge,
         "last-words" => transcripts::last_words,
         "readiness" => maestri::readiness,
@@ -39,6 +40,7 @@ pub fn named(name: &str) -> Option<Target> {
         "receipt" => maestri::receipt,
         "firstmate" => maestri::firstmate,
         "install-json" => installer::json,
+        "install-jsonc" => installer::json_with_comments,
         "install-toml" => installer::toml,
         "stream" => agent::stream,
         "schema" => agent::schema,

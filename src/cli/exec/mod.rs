@@ -62,13 +62,15 @@ pub fn run(args: &Args, env: &Env) -> Exit {
         .cancel(halt.cancel())
         .wait_for_ci(true)
         .on_progress(note);
+    let recognised = recognise(&args.command);
+    let variables = recognised.iter().flat_map(|(_, run)| run.variables(env));
     let job = Job {
         args,
-        env,
+        env: &variables.fold(env.clone(), |env, (name, value)| env.with(name, value)),
         gate,
         halt,
     };
-    let conclusion = match recognise(&args.command) {
+    let conclusion = match recognised {
         Some((host, run)) => oversight::see_through(&job, host, &*run)?,
         None => unknown::run_once(&job)?,
     };

@@ -174,6 +174,9 @@ impl Oversight<'_> {
 
     fn find_transcript(&mut self, tag: &Tag) -> Result<(), gate::Error> {
         let found = discovery::by_id(&self.log_dirs, self.session.id(), tag.began);
+        let found = found
+            .map(|log| discovery::as_file(log, self.job.env))
+            .transpose()?;
         let announced = || {
             self.session
                 .announced_transcript()
@@ -227,7 +230,7 @@ impl Oversight<'_> {
             self.outset.settings.max_continuations,
             one_line(&verdict.asked.unwrap_or_default(), 200)
         ));
-        args.push(reason);
+        args.push(self.run.as_prompt(reason));
         Ok(Next::Resume(args))
     }
 

@@ -164,7 +164,7 @@ fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<SessionReport
     } else {
         reader.all(0)
     };
-    decisions::join(&mut sessions, env);
+    decisions::join(&mut sessions, args.filter.since, env);
     sessions.sort_by_key(|session| std::cmp::Reverse(session.ended_at));
     Ok(sessions)
 }

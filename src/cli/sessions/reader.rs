@@ -15,7 +15,7 @@ use super::report::SessionReport;
 use super::trend::Calendar;
 use super::{format, warn};
 use crate::Env;
-use crate::transcripts::catalog::{Catalog, LogFile};
+use crate::transcripts::catalog::{self, Catalog, LogFile};
 use crate::transcripts::history::History;
 use crate::transcripts::relatives::{Relatives, Subagents};
 use crate::transcripts::{Agent, Error, Transcript};
@@ -43,7 +43,7 @@ impl<'a> SessionReader<'a> {
 
     /// The session in one log, with its events.
     pub fn one(&self, path: &Path) -> Result<SessionReport, Error> {
-        let transcript = Transcript::open(path)?;
+        let transcript = catalog::open(path)?;
         let log = LogFile::at(path.to_owned());
         let relatives = log.map(|log| Relatives::find(&log, transcript.header(), self.catalog));
         let Relatives {
@@ -52,11 +52,11 @@ impl<'a> SessionReader<'a> {
         } = relatives.unwrap_or_default();
         let mut history = History::default();
         for original in originals {
-            self.read(Transcript::open(&original)?, &original, &mut history, false);
+            self.read(catalog::open(&original)?, &original, &mut history, false);
         }
         let mut session = self.read(transcript, path, &mut history, true);
         for path in subagents {
-            let subagent = self.read(Transcript::open(&path)?, &path, &mut history, false);
+            let subagent = self.read(catalog::open(&path)?, &path, &mut history, false);
             session.subagent_tokens += subagent.tokens;
         }
         Ok(session)
@@ -73,6 +73,7 @@ impl<'a> SessionReader<'a> {
                 break;
             }
             let session = self.read_if_wanted(&log, &mut History::default(), false);
+            let session = session.inspect_err(|error| warn(&format!("left out a file: {error}")));
             if let Ok(Some(session)) = session
                 && !session.subagent
                 && (newest.is_none() || session.ended_at > to_beat)
@@ -125,7 +126,7 @@ impl<'a> SessionReader<'a> {
         history: &mut History,
         detailed: bool,
     ) -> Result<Option<SessionReport>, Error> {
-        let transcript = Transcript::open(&log.path)?;
+        let transcript = catalog::open(&log.path)?;
         if !self.filter.admits(transcript.header()) {
             return Ok(None);
         }

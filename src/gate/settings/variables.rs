@@ -32,6 +32,13 @@ pub fn overrides(env: &Env) -> Result<Table, Error> {
     Ok(table)
 }
 
+/// The names of all the variables that override a key.
+pub fn names() -> Vec<String> {
+    let keys = defaults().into_iter().map(|(key, _)| key);
+    let keys = keys.filter(|key| !FILE_ONLY_KEYS.contains(&key.as_str()));
+    keys.map(|key| name_for(&key)).collect()
+}
+
 /// The variable that overrides `key`.
 pub fn name_for(key: &str) -> String {
     format!("{PREFIX}{}", key.to_ascii_uppercase())

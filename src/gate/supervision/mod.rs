@@ -3,7 +3,11 @@
 mod hooked;
 mod outset;
 mod supervised;
+#[cfg(feature = "sqlite")]
+mod transcript;
 
 pub use hooked::Hooked;
 pub use outset::Outset;
 pub use supervised::{Supervised, Trace, is_supervised};
+#[cfg(feature = "sqlite")]
+pub use transcript::keep_transcript;

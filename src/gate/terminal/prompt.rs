@@ -37,6 +37,8 @@ pub struct Prompt {
     pub is_mid_turn: bool,
     /// Whether the host announces prompts that the person can still take back.
     pub may_be_queued: bool,
+    /// Whether it may be the host's own text. It is then taken for that, unless it begins a turn.
+    pub is_doubtful: bool,
 }
 
 impl Terminal {
@@ -45,6 +47,12 @@ impl Terminal {
     /// # Errors
     /// When the record cannot be kept, or a setting is wrong.
     pub fn begin_task(&self, dir: &Path, prompt: &Prompt) -> Result<Option<String>, Error> {
+        if prompt.is_doubtful
+            && let Ok(Some(state)) = self.state()
+            && state.task.turn == prompt.turn
+        {
+            return Ok(None);
+        }
         let default = match self.default_level() {
             Ok(level) => level,
             Err(error) => return self.begin_unchecked_task(prompt, error),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Claude, events};
 use crate::hosts::Host;
 use crate::hosts::arguments::{Arguments, Grammar, words_of};
-use crate::hosts::launch::{Identity, Past, Run, epoch_time, is_uuid};
+use crate::hosts::launch::{Identity, Past, Run, epoch_time, is_uuid, without_mentions};
 
 const GRAMMAR: Grammar = Grammar {
     switches: "-c -h -p -v --allow-account-switch --allow-dangerously-skip-permissions \
@@ -67,6 +67,10 @@ impl Run for PrintRun {
 
     fn answers_by_tool(&self) -> bool {
         self.arguments.has("--json-schema")
+    }
+
+    fn as_prompt(&self, message: String) -> String {
+        without_mentions(&message)
     }
 
     fn is_planning(&self, past: &Past) -> bool {

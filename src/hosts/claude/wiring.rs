@@ -56,6 +56,7 @@ impl Edit for McpServer {
     }
 
     fn find(&self, text: &str) -> Result<Option<BinDir>, Error> {
+        json::ensure_strict(text)?;
         let servers = Node::root(text)?.descend(SERVERS);
         let command =
             servers.and_then(|servers| servers.get(MCP_SERVER)?.read::<String>("command"));

@@ -11,14 +11,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{
     Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run, Setup,
     Site, folder,
 };
 use crate::Env;
-use crate::gate::terminal::Answer;
 use crate::install::SettingsFile;
 use crate::transcripts::Agent;
 
@@ -68,27 +66,7 @@ impl Host for Pi {
     }
 
     fn encode(&self, reply: &Reply) -> HookOutput {
-        match reply {
-            // The extension hides a reason that comes with a line to show in its place.
-            Reply::InTerminal(Answer {
-                reason: Some(reason),
-                message,
-                ..
-            }) => HookOutput::json(&json!({
-                "decision": "block", "reason": reason, "systemMessage": message, "tone": "info",
-            })),
-            Reply::InTerminal(Answer {
-                message: Some(message),
-                needs_person: true,
-                ..
-            }) => HookOutput::ringing(message),
-            Reply::InTerminal(Answer {
-                message: Some(message),
-                ..
-            }) => HookOutput::json(&json!({"systemMessage": message, "tone": "info"})),
-            Reply::Wake(text) => HookOutput::json(&json!({"wake": text})),
-            _ => HookOutput::standard(reply),
-        }
+        HookOutput::for_script(reply)
     }
 }
 

@@ -27,6 +27,8 @@ pub enum Clue {
     Refused { call: String },
     /// The call is a script, each of whose steps is logged as a call when it ends.
     Itemized { call: String },
+    /// The call has started a sub-agent whose own calls are in this log.
+    Inlined { call: String },
     /// The call goes on after this line.
     Backgrounded { call: String, task: String },
     /// The call has started a sub-agent.
@@ -75,9 +77,14 @@ pub struct Bookmark {
     pub forked_at: Option<String>,
     /// Whether Codex gives each command an item of its own.
     pub paginated: bool,
-    /// Codex's calls that have not ended.
+    /// The calls that later lines will tell of again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub open: Vec<String>,
+    /// Gemini's latest reply, which may be written again, and those of its calls that have ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answered: Vec<String>,
     /// Codex's latest `write_stdin` call, and the process that it asks about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll: Option<(String, String)>,

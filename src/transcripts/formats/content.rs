@@ -9,9 +9,10 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::transcripts::Tokens;
+use crate::transcripts::{Todo, TodoStatus, Tokens};
 use crate::untrusted::{from_json, repair_json};
 
 /// A value that is parsed only when it is needed, and so may have any shape.
@@ -39,6 +40,21 @@ pub fn text_of(raw: Raw) -> String {
     text(json)
         .or_else(|_| text(&repair_json(json)))
         .unwrap_or_default()
+}
+
+/// The to-dos in the arguments of a tool that sets the whole list. Those that the agent has set
+/// aside are left out, since they are neither done nor to be done.
+pub fn todo_list(arguments: &Value) -> Vec<Todo> {
+    let todo = |item: &Value| {
+        let text = item["content"].as_str().or(item["description"].as_str())?;
+        let status = item["status"].as_str().unwrap_or_default();
+        (!matches!(status, "cancelled" | "blocked")).then(|| Todo {
+            text: text.to_owned(),
+            status: TodoStatus::named(status),
+        })
+    };
+    let items = arguments["todos"].as_array().into_iter().flatten();
+    items.filter_map(todo).collect()
 }
 
 /// A string, empty where it is absent or null.
@@ -160,25 +176,38 @@ impl<'de> Visitor<'de> for ContentVisitor {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    #[serde(alias = "input_tokens", alias = "inputTokens")]
+    #[serde(
+        alias = "input_tokens",
+        alias = "inputTokens",
+        alias = "promptTokenCount"
+    )]
     input: Option<u64>,
-    #[serde(alias = "output_tokens", alias = "outputTokens")]
+    #[serde(
+        alias = "output_tokens",
+        alias = "outputTokens",
+        alias = "candidatesTokenCount"
+    )]
     output: Option<u64>,
     #[serde(
         alias = "cache_read_input_tokens",
         alias = "cached_input_tokens",
         alias = "cacheRead",
         alias = "cacheReadTokens",
-        alias = "cacheReadInputTokens"
+        alias = "cacheReadInputTokens",
+        alias = "cached",
+        alias = "cachedContentTokenCount"
     )]
     cache_read: Option<u64>,
     #[serde(
         alias = "cache_creation_input_tokens",
         alias = "cache_write_input_tokens",
         alias = "cacheWrite",
+        alias = "cacheWriteTokens",
         alias = "cacheCreationTokens"
     )]
     cache_write: Option<u64>,
+    #[serde(alias = "totalTokenCount")]
+    total: Option<u64>,
 }
 
 impl Usage {
@@ -198,6 +227,19 @@ impl Usage {
         let cached = tokens.cache_read.saturating_add(tokens.cache_write);
         Tokens {
             input: tokens.input.saturating_sub(cached),
+            ..tokens
+        }
+    }
+
+    /// The same, for an agent whose output count may leave the reasoning out.
+    pub fn tokens_by_total(self) -> Tokens {
+        let tokens = self.tokens_less_cache();
+        let rest = self
+            .total
+            .unwrap_or(0)
+            .saturating_sub(self.input.unwrap_or(0));
+        Tokens {
+            output: tokens.output.max(rest),
             ..tokens
         }
     }

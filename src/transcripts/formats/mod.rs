@@ -4,20 +4,27 @@ mod claude;
 mod clue;
 mod codex;
 mod content;
+mod copilot;
 mod droid;
+mod gemini;
 mod maestro;
+mod opencode;
+mod parts;
 mod pi;
+mod qwen;
 mod sink;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::Agent;
 use crate::untrusted::{from_json, repair_json};
 pub use clue::{Bookmark, Clue};
-pub use sink::Sink;
+pub use sink::{Sink, holds_gate_reason};
 
 pub trait Format: Send {
     /// Reads one line. It must leave everything as it was when it fails.
@@ -46,6 +53,10 @@ pub fn of(agent: Agent, path: &Path) -> Box<dyn Format> {
         Agent::Droid => Box::new(droid::Droid::new(path)),
         Agent::Pi => Box::<pi::Pi>::default(),
         Agent::Maestro => Box::new(maestro::Maestro::new(path)),
+        Agent::Gemini => Box::new(gemini::Gemini::new(path)),
+        Agent::Copilot => Box::<copilot::Copilot>::default(),
+        Agent::Qwen => Box::<qwen::Qwen>::default(),
+        Agent::OpenCode => Box::<opencode::OpenCode>::default(),
     }
 }
 
@@ -63,6 +74,23 @@ struct Shape {
     uuid: Option<IgnoredAny>,
     cwd: Option<IgnoredAny>,
     payload: Option<IgnoredAny>,
+    data: Option<IgnoredAny>,
+    #[serde(rename = "projectHash")]
+    project_hash: Option<IgnoredAny>,
+    #[serde(rename = "systemPayload")]
+    system_payload: Option<IgnoredAny>,
+    message: Option<Box<RawValue>>,
+}
+
+impl Shape {
+    /// Qwen Code's rows have the keys of Claude Code's, around messages of another kind.
+    fn is_of_qwen(&self) -> bool {
+        let has_parts = |message: &RawValue| {
+            let keys = from_json::<BTreeMap<String, Option<IgnoredAny>>>(message.get().as_bytes());
+            keys.is_ok_and(|keys| keys.contains_key("parts"))
+        };
+        self.system_payload.is_some() || self.message.as_deref().is_some_and(has_parts)
+    }
 }
 
 /// The agent that writes such a line, if only one does.
@@ -72,6 +100,12 @@ pub fn recognise(line: &[u8]) -> serde_json::Result<Option<Agent>> {
         "session_meta" | "event_msg" | "response_item" => (Agent::Codex, shape.payload.is_some()),
         "session_start" => (Agent::Droid, shape.cwd.is_some()),
         "session" => (Agent::Pi, shape.cwd.is_some()),
+        "session.start" => (Agent::Copilot, shape.data.is_some()),
+        "opencode.session" => (Agent::OpenCode, true),
+        "" if shape.project_hash.is_some() => (Agent::Gemini, shape.session_id.is_some()),
+        "user" | "assistant" | "tool_result" | "system" if shape.is_of_qwen() => {
+            (Agent::Qwen, shape.session_id.is_some())
+        }
         "" => (Agent::Maestro, shape.meta.is_some() || shape.seq.is_some()),
         kind if claude::Claude::default().reads(kind) => (
             Agent::Claude,

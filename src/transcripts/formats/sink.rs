@@ -6,13 +6,19 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::Clue;
-use super::content::{Content, text_of};
+use super::content::{Content, Raw, text_of};
 use crate::transcripts::{
     Agent, Event, EventKind, Header, Todo, Tokens, ToolCall, ToolResult, locate,
 };
 
 /// How each of the gate's reasons begins.
 const GATE_REASON: &str = "Maestro (automatic check ";
+
+/// Whether a message that passes for a person's is the gate's. A host may join it to the reasons of
+/// other hooks.
+pub fn holds_gate_reason(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with(GATE_REASON))
+}
 
 pub struct Sink {
     pub header: Header,
@@ -120,13 +126,17 @@ impl Sink {
     pub fn reply(&mut self, content: &Content) {
         self.assistant_text(content.text());
         for block in content.calls() {
-            self.push(EventKind::ToolCall(ToolCall {
-                id: block.id.to_string(),
-                name: block.name.to_string(),
-                input: block.input.map_or("", |input| input.get()).to_owned(),
-                nested: false,
-            }));
+            self.call(&block.id, &block.name, block.input);
         }
+    }
+
+    pub fn call(&mut self, id: &str, name: &str, input: Raw) {
+        self.push(EventKind::ToolCall(ToolCall {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            input: input.map_or("", |input| input.get()).to_owned(),
+            nested: false,
+        }));
     }
 
     pub fn assistant_text(&mut self, text: String) {

@@ -279,12 +279,16 @@ fn anchor(path: &Path, offset: u64) -> io::Result<String> {
 
 /// The agent's home folder, if the log is where the agent keeps its logs by default.
 fn home_of(log: &Path) -> Option<&Path> {
-    const FOLDERS: [&str; 5] = [
+    const FOLDERS: [&str; 9] = [
         ".claude/projects",
         ".codex/sessions",
+        ".copilot/session-state",
         ".factory/sessions",
+        ".gemini/tmp",
+        ".maestro/gate",
         ".maestro/sessions",
         ".pi/agent",
+        ".qwen/projects",
     ];
     let is_known = |dir: &&Path| FOLDERS.iter().any(|folder| dir.ends_with(folder));
     log.ancestors().find(is_known)?.ancestors().nth(2)

@@ -14,21 +14,31 @@ use crate::transcripts::{Agent, Transcript};
 /// `path`. Those of `wanted` are among them, if they exist.
 pub fn find(agent: Agent, id: &str, path: &Path, wanted: &[&Delegation]) -> Vec<(String, PathBuf)> {
     match agent {
-        Agent::Claude => of_claude(path),
+        Agent::Claude => all_in(&path.with_extension("").join("subagents"), "agent-"),
         Agent::Codex => wanted
             .iter()
             .filter_map(|one| of_codex(path, one))
             .collect(),
         Agent::Droid => of_droid(id, path, wanted),
-        Agent::Pi | Agent::Maestro => Vec::new(),
+        Agent::Gemini => all_in(&path.with_file_name(id), ""),
+        Agent::Qwen => {
+            let project = path.ancestors().nth(2).unwrap_or(path);
+            all_in(&project.join("subagents").join(id), "agent-")
+        }
+        Agent::OpenCode => {
+            let ids = wanted.iter().filter_map(|one| one.task.clone());
+            let with_log = |id| (path.with_file_name(format!("{id}.jsonl")), id);
+            let found = ids.map(with_log).filter(|(log, _)| log.is_file());
+            found.map(|(log, id)| (id, log)).collect()
+        }
+        Agent::Copilot | Agent::Pi | Agent::Maestro => Vec::new(),
     }
 }
 
 /// Skills and workflows start sub-agents too, so the folder counts, and not only the calls.
-fn of_claude(path: &Path) -> Vec<(String, PathBuf)> {
-    let with_id = |log: PathBuf| Some((stem(&log)?.strip_prefix("agent-")?.to_owned(), log));
-    let folder = path.with_extension("").join("subagents");
-    logs_under(&folder).filter_map(with_id).collect()
+fn all_in(folder: &Path, prefix: &str) -> Vec<(String, PathBuf)> {
+    let with_id = |log: PathBuf| Some((stem(&log)?.strip_prefix(prefix)?.to_owned(), log));
+    logs_under(folder).filter_map(with_id).collect()
 }
 
 /// A rollout is in the folder of the day on which it began, by the local clock.

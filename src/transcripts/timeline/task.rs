@@ -5,7 +5,15 @@ use serde::{Deserialize, Serialize};
 use crate::transcripts::EventKind;
 
 /// The tools with which agents keep their lists of to-dos.
-const TODO_TOOLS: [&str; 4] = ["TodoWrite", "TaskCreate", "TaskUpdate", "update_plan"];
+const TODO_TOOLS: [&str; 7] = [
+    "TodoWrite",
+    "TaskCreate",
+    "TaskUpdate",
+    "update_plan",
+    "write_todos",
+    "todo_write",
+    "todowrite",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -11,7 +11,7 @@ use crate::transcripts::ToolCall;
 use crate::untrusted::from_json;
 
 /// The names are in lower case.
-const EDITORS: [&str; 7] = [
+const EDITORS: &[&str] = &[
     "write",
     "edit",
     "multiedit",
@@ -19,27 +19,41 @@ const EDITORS: [&str; 7] = [
     "create",
     "apply_patch",
     "applypatch",
+    "notebook_edit",
+    "replace",
+    "write_file",
 ];
-const DELEGATORS: [&str; 3] = ["agent", "task", "spawn_agent"];
+const DELEGATORS: [&str; 4] = ["agent", "task", "spawn_agent", "invoke_agent"];
 /// They wait for, talk to or stop something whose own calls are in a log.
-const CONTROLS: [&str; 16] = [
+const CONTROLS: &[&str] = &[
     "bashoutput",
     "close_agent",
+    "enter_plan_mode",
     "enterplanmode",
     "followup_task",
     "killshell",
     "list_agents",
+    "list_background_processes",
+    "list_bash",
+    "read_agent",
+    "read_background_output",
+    "read_bash",
     "request_user_input",
     "resume_agent",
     "send_input",
     "send_message",
     "sendmessage",
+    "stop_bash",
+    "task_stop",
     "taskoutput",
     "taskstop",
     "wait",
     "wait_agent",
+    "write_agent",
     "write_stdin",
 ];
+const DIR_KEYS: [&str; 4] = ["workdir", "cwd", "dir_path", "directory"];
+const PATCH_KEYS: [&str; 3] = ["input", "patch", "patchText"];
 const FILE_KEYS: [&str; 5] = [
     "file_path",
     "path",
@@ -81,7 +95,7 @@ pub fn describe(call: &ToolCall, home: Option<&Path>) -> Option<(Role, Reach)> {
     let mut reach = Reach::default();
     let files = FILE_KEYS.iter().filter_map(|key| input[key].as_str());
     if EDITORS.contains(&name) {
-        let patch = input["input"].as_str().or(input["patch"].as_str());
+        let patch = PATCH_KEYS.iter().find_map(|key| input[key].as_str());
         let patch = patch.or(input.as_str()).unwrap_or(&call.input);
         for file in files.clone().chain(patched_files(patch)) {
             if let Some(path) = expand(file, home) {
@@ -97,7 +111,7 @@ pub fn describe(call: &ToolCall, home: Option<&Path>) -> Option<(Role, Reach)> {
         reach.runs_git = input["isolation"] == "worktree";
         return Some((Role::Delegate, reach));
     }
-    reach.runs_git = name == "enterworktree";
+    reach.runs_git = matches!(name, "enterworktree" | "enter_worktree");
     reach.dirs.add(PathBuf::new());
     for path in files.filter_map(|file| expand(file, home)) {
         reach.mentioned.add(path);
@@ -106,11 +120,11 @@ pub fn describe(call: &ToolCall, home: Option<&Path>) -> Option<(Role, Reach)> {
 }
 
 fn command_reach(command: &str, input: &Value, home: Option<&Path>) -> Option<Reach> {
-    let dir = input["workdir"].as_str().or(input["cwd"].as_str());
+    let dir = DIR_KEYS.iter().find_map(|key| input[key].as_str());
     let dir = dir.and_then(|dir| expand(dir, home)).unwrap_or_default();
     let mut reach = shell::reach(command, &dir, home)?;
-    // Droid's way to leave a command running.
-    reach.detaches |= input["fireAndForget"] == true;
+    // Droid's, Gemini's and Qwen's ways to leave a command running.
+    reach.detaches |= input["fireAndForget"] == true || input["is_background"] == true;
     Some(reach)
 }
 

@@ -4,6 +4,7 @@ mod caps;
 mod failures;
 mod gating;
 mod processes;
+mod resumes;
 
 use std::process::Command;
 

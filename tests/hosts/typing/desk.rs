@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::agents::{Agent, sandbox};
 use crate::gate::install;
 use crate::support::github::nodes::{id_of, job, job_log, pull};
-use crate::support::github::{GitHub, REPOSITORY};
+use crate::support::github::{GitHub, REPOSITORY, TOKEN};
 use crate::support::hook::{log, maestro};
 use crate::support::model::{Model, Reply};
 use crate::support::process::{Process, living};
@@ -45,6 +45,10 @@ impl Desk {
             let work = sandbox.path("work");
             let trust = format!("[projects.'{}']\ntrust_level = 'trusted'\n", work.display());
             sandbox.write("home/.codex/config.toml", config + &trust);
+        }
+        if agent == Agent::Copilot {
+            // It keeps `GITHUB_TOKEN` from hooks.
+            sandbox.set("GH_TOKEN", TOKEN);
         }
         install(agent, &sandbox);
         let desk = Self {
@@ -106,6 +110,10 @@ impl Desk {
                 "/work",
             ),
             Agent::Pi => ("--model mock/m", "/work (topic)"),
+            Agent::Gemini => ("--yolo -m gemini-2.5-pro", "Type your message"),
+            Agent::Copilot => ("--allow-all-tools", "/work"),
+            Agent::Qwen => ("--yolo", "Type your message"),
+            Agent::OpenCode => ("--auto", "Ask anything"),
             Agent::Droid => unreachable!("its terminal interface needs an account"),
         };
         // The shell outlives the agent, so that its terminal is not hung up.
@@ -201,9 +209,14 @@ impl Seat<'_> {
     pub fn wait_for_rest(&self, answer: &str) {
         wait_until(answer, || {
             let screen = self.terminal.screen();
-            let is_busy = ["esc to interrupt", "Working"]
-                .iter()
-                .any(|sign| screen.contains(sign));
+            let is_busy = [
+                "esc to interrupt",
+                "esc to cancel",
+                "esc interrupt",
+                "Working",
+            ]
+            .iter()
+            .any(|sign| screen.contains(sign));
             screen.contains(answer) && !is_busy && !self.desk.is_in_turn()
         });
         // The host has yet to read its hook's answer.

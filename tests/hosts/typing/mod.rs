@@ -5,4 +5,5 @@ mod levels;
 mod markers;
 mod queueing;
 mod resuming;
+mod unwoken;
 mod waking;

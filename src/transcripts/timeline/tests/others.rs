@@ -1,4 +1,4 @@
-//! Pi, Droid and `maestro run`.
+//! Every format but Claude Code's and Codex's.
 
 use serde_json::{Value, json};
 
@@ -112,4 +112,32 @@ fn maestros_calls_are_timed_by_its_trajectory() {
         "11..11.5 Command +/w/s/d @/w/s",
     ];
     assert_eq!(logs.calls(), expected);
+}
+
+#[test]
+fn geminis_relative_path_starts_at_the_root_that_is_named_beside_its_logs() {
+    let logs = Logs::at("p/chats/s.jsonl");
+    logs.append_to("p/.project_root", "/w\n");
+    logs.append(&fixture("gemini/session.jsonl"));
+    assert_eq!(logs.calls(), ["18.923..19.111 Edit +/w/a.txt"]);
+}
+
+#[test]
+fn qwen_copilot_and_opencode() {
+    let calls = |name| Logs::with(&fixture(name)).calls();
+    assert_eq!(
+        calls("qwen/session.jsonl"),
+        ["27.685..28.496 Command +/home/dev/project/a.txt @/home/dev/project"]
+    );
+    let copilot = [
+        "48.974..49.4 Command @/home/dev/project",
+        "49.506..49.916 Command +/home/dev/project/a.txt @/home/dev/project",
+    ];
+    assert_eq!(calls("copilot/events.jsonl"), copilot);
+    // The second call is a sub-agent's, whose log is not there.
+    let opencode = [
+        "6.09..6.446 Command +/home/dev/project/hello.txt @/home/dev/project",
+        "6.86..7.31 Unknown",
+    ];
+    assert_eq!(calls("formats/gate-transcript-v1.jsonl"), opencode);
 }

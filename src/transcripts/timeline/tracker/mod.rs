@@ -257,6 +257,7 @@ impl Tracker {
                 goes_on,
             } => self.delegate(&call, task, goes_on, at),
             Clue::Rewritten { call, tool } => self.rewrite(call, tool),
+            Clue::Inlined { call } => self.open.retain(|open| open.id != call),
             Clue::Itemized { call } => {
                 if let Some(open) = self.get(&call) {
                     open.role = Role::Script;

@@ -1,0 +1,61 @@
+//! A script that a host loads, in a file that is wholly Maestro's.
+
+use serde_json::Value;
+
+use super::bin_dir::{BinDir, STOP_VALIDATOR};
+use super::edit::Edit;
+use super::error::Error;
+
+const PLACEHOLDER: &str = "\"@MAESTRO_BIN_DIR@\"";
+/// How each begins, in every release.
+const MARK: &str = "// Installed by maestro-install";
+
+pub struct Script {
+    pub source: &'static str,
+    /// What messages call it, such as "this extension".
+    pub title: &'static str,
+}
+
+impl Edit for Script {
+    fn executable(&self) -> &'static str {
+        STOP_VALIDATOR
+    }
+
+    fn find(&self, text: &str) -> Result<Option<BinDir>, Error> {
+        if !text.starts_with(MARK) {
+            return Ok(None);
+        }
+        Ok(Some(BinDir::at(
+            &bin_dir_in(text, self.source).unwrap_or_default(),
+        )))
+    }
+
+    fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
+        if !text.is_empty() && !text.starts_with(MARK) {
+            return Err(Error::Foreign(self.title));
+        }
+        Ok(self
+            .source
+            .replace(PLACEHOLDER, &Value::from(bin_dir.as_str()).to_string()))
+    }
+
+    fn remove(&self, _text: &str, _original: &str) -> Result<String, Error> {
+        Ok(String::new())
+    }
+
+    fn predates_terminals(&self, text: &str) -> bool {
+        text.contains("export default") && !text.contains("UserPromptSubmit")
+    }
+}
+
+/// The string that an installed script has in place of the placeholder.
+fn bin_dir_in(text: &str, source: &str) -> Option<String> {
+    let (line_start, _) = source
+        .lines()
+        .find_map(|line| line.split_once(PLACEHOLDER))?;
+    let rest = text
+        .lines()
+        .find_map(|line| line.strip_prefix(line_start))?;
+    let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+    values.next()?.ok()
+}
