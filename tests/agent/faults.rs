@@ -120,7 +120,7 @@ async fn a_429_is_retried_four_times() {
     );
     let events = events(
         agent(&sandbox, &api)
-            .timeout(Patience::default())
+            .patience(Patience::default())
             .query("Go"),
     )
     .await;
@@ -132,9 +132,12 @@ async fn a_429_is_retried_four_times() {
 }
 
 /// The pause, in seconds, that is announced after the last of `failures`. It is not waited for.
-async fn pause_after(failures: Vec<Turn>, timeout: Patience) -> f64 {
+async fn pause_after(failures: Vec<Turn>, patience: Patience) -> f64 {
     let (count, sandbox, api) = (failures.len(), Sandbox::new(), Api::deepseek(failures));
-    let mut stream = agent(&sandbox, &api).timeout(timeout).query("Go").stream();
+    let mut stream = agent(&sandbox, &api)
+        .patience(patience)
+        .query("Go")
+        .stream();
     loop {
         if let Event::Status { content } = stream.next().await.unwrap()
             && let Some(rest) = content.strip_prefix(&format!("Retry {count} of 4 in "))
@@ -166,12 +169,12 @@ async fn the_pause_doubles_or_is_the_servers_up_to_a_minute() {
 async fn the_pause_is_waited_out_before_the_retry() {
     let no_pause = Patience::default().retries(1, Duration::ZERO);
     let backoff = Patience::default().retries(1, Duration::from_secs(2));
-    for (retry_after, timeout) in [("1", no_pause), ("soon", backoff)] {
+    for (retry_after, patience) in [("1", no_pause), ("soon", backoff)] {
         let (sandbox, api) = (
             Sandbox::new(),
             Api::deepseek([Turn::rate_limited(retry_after)]),
         );
-        let agent = agent(&sandbox, &api).timeout(timeout);
+        let agent = agent(&sandbox, &api).patience(patience);
         agent.query("Go").await.unwrap();
         let requests = api.requests();
         let pause = requests[1].received - requests[0].received;
@@ -188,9 +191,9 @@ async fn a_silent_stream_times_out() {
     );
     for (idle, total) in [(short, long), (long, short)] {
         let api = Api::deepseek([Turn::text("Hm").hanging()]);
-        let timeout = Patience::default().retries(0, short).timeouts(idle, total);
+        let patience = Patience::default().retries(0, short).timeouts(idle, total);
         let error = agent(&sandbox, &api)
-            .timeout(timeout)
+            .patience(patience)
             .query("Go")
             .await
             .unwrap_err();
@@ -201,7 +204,7 @@ async fn a_silent_stream_times_out() {
 fn on_server(sandbox: &Sandbox, server: &Server) -> Agent {
     Agent::new("", sandbox.root())
         .env(sandbox.env.clone().with("MAESTRO_BASE_URL", server.url()))
-        .timeout(Patience::default().retries(0, Duration::ZERO))
+        .patience(Patience::default().retries(0, Duration::ZERO))
 }
 
 #[tokio::test]

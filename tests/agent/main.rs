@@ -34,7 +34,7 @@ use support::sandbox::Sandbox;
 fn agent(sandbox: &Sandbox, api: &Api) -> Agent {
     Agent::new("You are under test.", sandbox.root())
         .env(api.env(&sandbox.env))
-        .timeout(Patience::default().retries(4, Duration::ZERO))
+        .patience(Patience::default().retries(4, Duration::ZERO))
 }
 
 /// All of a query's events, of which only the last may be, and must be, its end.

@@ -61,7 +61,7 @@ impl Signer {
     fn agent(&self, sandbox: &Sandbox) -> Agent {
         Agent::new("You are under test.", sandbox.root())
             .env(sandbox.env.clone())
-            .timeout(Patience::default().retries(1, Duration::ZERO))
+            .patience(Patience::default().retries(1, Duration::ZERO))
             .model("signer")
             .provider(self.clone())
             .tool(echo())

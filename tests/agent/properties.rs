@@ -186,8 +186,10 @@ async fn check(plans: Vec<Plan>, dialect: Dialect, summaries_fail: bool) {
     } else {
         "deepseek"
     };
-    let timeout = maestro::agent::Patience::default().retries(9, std::time::Duration::ZERO);
-    let agent = small(&sandbox, &api, WINDOW).model(model).timeout(timeout);
+    let patience = maestro::agent::Patience::default().retries(9, std::time::Duration::ZERO);
+    let agent = small(&sandbox, &api, WINDOW)
+        .model(model)
+        .patience(patience);
 
     for (number, plan) in plans.iter().enumerate() {
         let shortenings = play(agent.clone(), plan, number).await;

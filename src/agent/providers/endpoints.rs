@@ -25,7 +25,7 @@ pub struct Providers {
     max_tokens: Option<usize>,
     defined: Vec<Model>,
     custom: Option<Arc<dyn Provider>>,
-    pub timeout: Patience,
+    pub patience: Patience,
     clients: Arc<Mutex<HashMap<(Origin, Duration), reqwest::Client>>>,
 }
 
@@ -101,9 +101,16 @@ impl Agent {
 
     /// Changes the retries and timeouts.
     #[must_use]
-    pub fn timeout(mut self, timeout: Patience) -> Self {
-        self.providers.timeout = timeout;
+    pub fn patience(mut self, patience: Patience) -> Self {
+        self.providers.patience = patience;
         self
+    }
+
+    #[doc(hidden)]
+    #[deprecated = "use `patience`"]
+    #[must_use]
+    pub fn timeout(self, patience: Patience) -> Self {
+        self.patience(patience)
     }
 
     pub(in crate::agent) fn main_model(&self) -> Result<Model, Error> {
@@ -184,13 +191,13 @@ impl Agent {
             client: self.client(&url)?,
             url,
             key: key.map(str::to_owned),
-            timeout: self.providers.timeout.total,
+            timeout: self.providers.patience.total,
         })
     }
 
     /// The client for a model API, kept so that its connections serve later queries.
     pub(in crate::agent) fn client(&self, url: &Url) -> Result<reqwest::Client, Error> {
-        let idle = self.providers.timeout.idle;
+        let idle = self.providers.patience.idle;
         let mut clients = lock(&self.providers.clients);
         if let Some(client) = clients.get(&(url.origin(), idle)) {
             return Ok(client.clone());

@@ -55,7 +55,7 @@ impl Reply {
         request: Request<'_>,
         streaming: Streaming,
     ) -> Result<Self, Error> {
-        let timeout = context.agent.providers.timeout;
+        let patience = context.agent.providers.patience;
         let model = &endpoint.model.id;
         let mut retries = 0;
         loop {
@@ -65,7 +65,7 @@ impl Reply {
                 .unwrap_or_else(|panic| Err(ProviderError::Final(panic)))
             {
                 Ok(reply) => return Ok(reply),
-                Err(ProviderError::Transient(cause, wait)) if retries < timeout.retries => {
+                Err(ProviderError::Transient(cause, wait)) if retries < patience.retries => {
                     (cause, wait)
                 }
                 Err(ProviderError::Overflow(cause)) => {
@@ -78,12 +78,12 @@ impl Reply {
                 Err(error) => return Err(ErrorKind::Provider.because(format!("{model}: {error}"))),
             };
             let delay = wait
-                .unwrap_or_else(|| backoff(timeout.first_delay, retries))
+                .unwrap_or_else(|| backoff(patience.first_delay, retries))
                 .min(MAX_DELAY);
             retries += 1;
             context.status(format!(
                 "Retry {retries} of {} in {:.1} s: {cause}",
-                timeout.retries,
+                patience.retries,
                 delay.as_secs_f32()
             ));
             tokio::time::sleep(delay).await;
