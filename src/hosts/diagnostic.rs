@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::install::{edit_command, read_json};
 
@@ -54,13 +55,17 @@ impl Diagnostic {
         Self::ok("enabled", "hooks are on")
     }
 
-    /// Whether `key` turns the hooks off, in the first of `files` that has it at its top level.
-    pub(super) fn hooks_unless(key: &str, files: &[PathBuf]) -> Self {
-        let value_in = |file| Some((file, read_json(file)[key].as_bool()?));
-        match files.iter().map(PathBuf::as_path).find_map(value_in) {
-            Some((file, true)) => Self::hooks_off(key, file),
-            _ => Self::hooks_on(),
+    /// Whether the switch `key` turns the hooks off. Each place is a file and the pointer to an object
+    /// in it, and the first that has the switch decides.
+    pub(super) fn hooks_unless(key: &str, places: &[(PathBuf, &str)]) -> Self {
+        for (file, object) in places {
+            match read_json(file).pointer(&format!("{object}/{key}")) {
+                Some(Value::Bool(true)) => return Self::hooks_off(key, file),
+                Some(Value::Bool(false)) => break,
+                _ => {}
+            }
         }
+        Self::hooks_on()
     }
 
     /// `setting`, in the file at `path`, keeps the host from running hooks.

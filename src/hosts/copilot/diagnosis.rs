@@ -13,7 +13,7 @@ pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
         "`copilot -p` needs a flag that allows it to commit and push",
         "copilot --allow-all-tools -p PROMPT",
     );
-    let enabled = Diagnostic::hooks_unless("disableAllHooks", &files);
+    let enabled = Diagnostic::hooks_unless("disableAllHooks", &files.map(|file| (file, "")));
     let mut rows = vec![enabled, permission];
     if site.env.get(WITHHELD_TOKEN).is_some() && site.env.get(PASSED_TOKEN).is_none() {
         rows.push(Diagnostic::warning(

@@ -13,7 +13,7 @@ pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
         "qwen --yolo PROMPT",
     );
     vec![
-        Diagnostic::hooks_unless("disableAllHooks", &files),
+        Diagnostic::hooks_unless("disableAllHooks", &files.map(|file| (file, ""))),
         permission,
     ]
 }

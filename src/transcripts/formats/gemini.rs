@@ -216,18 +216,12 @@ fn end_call(reply: &Row, call: &Call, sink: &mut Sink) {
         sink.replace_todos(todo_list(&args));
     }
     let span = time(reply.timestamp).zip(time(call.timestamp));
-    if let Some(task) = call.agent_id.present() {
-        sink.clue(Clue::Delegated {
-            call: id.clone(),
-            task: task.to_owned(),
-            goes_on: false,
-        });
-    } else if let Some((began, ended)) = span {
-        let call = id.clone();
-        sink.clue(Clue::Timed { call, began, ended });
-    }
-    let duration = span.and_then(|(began, ended)| ended.duration_since(began).ok());
-    sink.result(&id, error, duration);
+    let delegated = call.agent_id.present().map(|task| Clue::Delegated {
+        call: id.clone(),
+        task: task.to_owned(),
+        goes_on: false,
+    });
+    sink.timed_result(&id, error, span, delegated);
 }
 
 /// A command that fails counts as a success, and only the last lines of its output tell.

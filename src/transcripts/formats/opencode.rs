@@ -57,6 +57,13 @@ struct State<'a> {
     time: Raw<'a>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Times<'a> {
+    start: Raw<'a>,
+    end: Raw<'a>,
+}
+
 #[derive(Default)]
 pub struct OpenCode {
     /// The calls that have had a line as running, and will have another.
@@ -149,24 +156,16 @@ impl OpenCode {
         {
             sink.replace_todos(todo_list(&args));
         }
-        let times: Value = parse(state.time).unwrap_or_default();
-        let at = |key: &str| {
-            let at = jiff::Timestamp::from_millisecond(times[key].as_i64()?);
-            std::time::SystemTime::try_from(at.ok()?).ok()
-        };
-        let span = at("start").zip(at("end"));
-        if let Some(task) = metadata["sessionId"].as_str() {
-            sink.clue(Clue::Delegated {
-                call: id.clone(),
-                task: task.to_owned(),
-                goes_on: metadata["background"] == true,
-            });
-        } else if let Some((began, ended)) = span {
-            let call = id.clone();
-            sink.clue(Clue::Timed { call, began, ended });
-        }
-        let duration = span.and_then(|(began, ended)| ended.duration_since(began).ok());
-        sink.result(&id, error, duration);
+        let times = state
+            .time
+            .and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let span = times.and_then(|times: Times| time(times.start).zip(time(times.end)));
+        let delegated = metadata["sessionId"].as_str().map(|task| Clue::Delegated {
+            call: id.clone(),
+            task: task.to_owned(),
+            goes_on: metadata["background"] == true,
+        });
+        sink.timed_result(&id, error, span, delegated);
     }
 }
 

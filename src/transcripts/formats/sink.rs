@@ -163,6 +163,25 @@ impl Sink {
         self.events.len() > before
     }
 
+    /// The result of a call whose start and end the log may give. If the call has started a
+    /// sub-agent, `delegated` says so, and that agent's own calls tell when it wrote.
+    pub fn timed_result(
+        &mut self,
+        id: &str,
+        error: Option<String>,
+        span: Option<(SystemTime, SystemTime)>,
+        delegated: Option<Clue>,
+    ) {
+        if let Some(clue) = delegated {
+            self.clue(clue);
+        } else if let Some((began, ended)) = span {
+            let call = id.to_owned();
+            self.clue(Clue::Timed { call, began, ended });
+        }
+        let duration = span.and_then(|(began, ended)| ended.duration_since(began).ok());
+        self.result(id, error, duration);
+    }
+
     pub fn result(&mut self, id: &str, error: Option<String>, duration: Option<Duration>) {
         self.push(EventKind::ToolResult(ToolResult {
             id: id.to_owned(),
