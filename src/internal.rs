@@ -68,3 +68,10 @@ pub mod parsers {
     pub use crate::gate::rules::visible::visible;
     pub use crate::repo::fuzzing as git;
 }
+
+/// What `maestro run` reads of a project, in builds for `fuzz/` alone.
+#[cfg(fuzzing)]
+pub mod run_project {
+    pub use crate::cli::run::project::imports::in_markdown as imports;
+    pub use crate::cli::run::project::skills::parse as skill;
+}

@@ -75,6 +75,8 @@ mod sys;
 #[allow(missing_docs)] // Public only through `internal`.
 mod untrusted;
 mod vars;
+#[cfg(feature = "gate")]
+mod yaml;
 
 pub use cancel::Cancel;
 pub use env::{Env, NoDataDir};

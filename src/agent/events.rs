@@ -10,7 +10,7 @@ use futures::future::BoxFuture;
 use futures::{FutureExt, Stream, StreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::{Error, ToolCall, Truncated};
+use super::{Budget, Dollars, Error, ToolCall, Truncated};
 
 /// Something that happened in a query. It serializes to a JSON object tagged by `type`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,9 +103,12 @@ pub struct Answer {
     pub stop_reason: StopReason,
     /// What it cost, summaries included.
     pub usage: Usage,
-    /// Whether the answer was given without tools, because the cap was near.
+    /// Whether the answer was given without tools, because the cap or a budget was near.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wrap_up: bool,
+    /// The budget that ended the query. The stop reason is then the word `budget`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub out_of: Option<Budget>,
 }
 
 /// Why a reply or a query ended.
@@ -136,6 +139,12 @@ pub struct Usage {
     /// The part of the input that the provider had cached.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_read_input_tokens: Option<u64>,
+    /// The part of the input that the provider wrote to its cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_creation_input_tokens: Option<u64>,
+    /// What all of a query's calls cost, if each model's [`Price`](super::Price) is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<Dollars>,
     /// The input and output of the last call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context_tokens: Option<u64>,
@@ -158,9 +167,19 @@ impl Usage {
     pub(super) fn add(&mut self, call: Self) {
         self.input_tokens = self.input_tokens.saturating_add(call.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(call.output_tokens);
-        if let Some(hits) = call.cache_read_input_tokens {
-            let so_far = self.cache_read_input_tokens.unwrap_or(0);
-            self.cache_read_input_tokens = Some(so_far.saturating_add(hits));
+        for (total, part) in [
+            (
+                &mut self.cache_read_input_tokens,
+                call.cache_read_input_tokens,
+            ),
+            (
+                &mut self.cache_creation_input_tokens,
+                call.cache_creation_input_tokens,
+            ),
+        ] {
+            if let Some(tokens) = part {
+                *total = Some(total.unwrap_or(0).saturating_add(tokens));
+            }
         }
     }
 }

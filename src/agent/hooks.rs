@@ -73,7 +73,7 @@ pub struct Stop {
     pub stop_reason: StopReason,
     /// How often this query has been sent back.
     pub continuations: u32,
-    /// Whether the agent has no tools left to act with, because the cap is near or spent.
+    /// Whether the agent has no tools left to act with, because the cap or a budget is near or spent.
     pub out_of_calls: bool,
 }
 

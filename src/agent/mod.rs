@@ -10,7 +10,7 @@
 //! ```
 //! use maestro::agent::{Agent, Chunk, Chunks, Message, Provider, Request, StopReason, Tools};
 //!
-//! /// Stands in for DeepSeek, so that this example needs no key.
+//! /// Stands in for a vendor, so that this example needs no key.
 //! struct Parrot;
 //!
 //! impl Provider for Parrot {
@@ -31,6 +31,7 @@
 //! # }
 //! ```
 
+mod budget;
 mod error;
 mod events;
 mod hooks;
@@ -46,13 +47,16 @@ mod sessions;
 mod task;
 mod tools;
 
+pub use budget::Budget;
 pub use error::{BoxError, Error, ErrorKind};
 pub use events::{Answer, Event, Events, StopReason, ToolReport, Usage};
 pub use hooks::{ModelVerdict, PastEvent, SessionEnd, SessionInfo, Stop, StopVerdict, ToolVerdict};
 pub use mcp::{McpServer, McpServers};
 pub use message::{Block, Image, Message, Role, ToolCall};
 pub use options::{Agent, Effort, Level};
-pub use providers::{Chunk, Chunks, Model, Patience, Provider, ProviderError, Request, Vendor};
+pub use providers::{
+    Api, Chunk, Chunks, Dollars, Model, Patience, Price, Provider, ProviderError, Request, Vendor,
+};
 #[cfg(fuzzing)]
 pub use providers::{for_kimi, frames};
 pub use query::Query;
@@ -60,4 +64,4 @@ pub use sessions::{Session, SessionMeta, Sessions, Step};
 pub use task::blocking;
 pub use tools::{Tool, ToolOutput, Tools, Truncated, Truncation};
 #[cfg(fuzzing)]
-pub use tools::{decode, markdown};
+pub use tools::{decode, markdown, text_operations};

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::Budgets;
 use super::hooks::Hooks;
 use super::mcp::Mcp;
 use super::providers::Providers;
@@ -28,6 +29,7 @@ pub struct Agent {
     overrides: Env,
     pub(super) effort: Effort,
     pub(super) max_iterations: Option<u32>,
+    pub(super) budgets: Budgets,
     pub(super) tools: Vec<Tool>,
     pub(super) disallowed: BTreeSet<String>,
     pub(super) truncation: Option<Truncation>,
@@ -100,6 +102,7 @@ impl Agent {
             overrides: Env::default(),
             effort: Effort::default(),
             max_iterations: None,
+            budgets: Budgets::default(),
             tools: Vec::new(),
             disallowed: BTreeSet::new(),
             truncation: None,

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::events::{Emitter, Events};
 use super::hooks::messages_from;
-use super::run::{Context, Conversation, Run};
+use super::mcp::ConnectedServers;
+use super::run::{Context, Conversation, Deadline, Run, Toolset};
 use super::sessions::SessionMeta;
-use super::task::{blocking, lock};
+use super::task::blocking;
 use super::tools::SeenFiles;
 use super::{
     Agent, Answer, Error, ErrorKind, Event, Level, Message, SessionEnd, SessionInfo, Tools,
@@ -124,20 +125,22 @@ impl<'a> Query<'a> {
 
     async fn answer(self, emitter: Emitter) -> Result<Answer, Error> {
         let context = Arc::new(Context {
+            deadline: self.agent.budgets.time.and_then(Deadline::after),
             agent: self.agent,
             session: self.session,
             ephemeral: self.ephemeral,
             compact: self.compact,
             cancel: self.cancel,
             emitter,
-            usage: Mutex::default(),
+            spent: Mutex::default(),
         });
         match self.source {
             Source::Prompt(prompt) => in_session(&context, prompt).await,
             Source::History(tools, messages) => {
                 let endpoints = context.agent.endpoints()?;
+                let toolset = Toolset::new(&context.agent, tools, ConnectedServers::default())?;
                 let (conversation, prompt) = Conversation::borrowing(messages)?;
-                let run = Run::new(&context, endpoints, tools, conversation);
+                let run = Run::new(&context, endpoints, toolset, conversation);
                 run.answer(prompt).await
             }
         }
@@ -168,18 +171,18 @@ async fn in_session(context: &Arc<Context>, prompt: String) -> Result<Answer, Er
     }
     let endpoints = agent.endpoints()?;
     let seen = SeenFiles::default();
-    let mut tools = agent.tools_with(&seen)?;
+    let tools = agent.tools_with(&seen)?;
     // Declared first, so that a dropped query saves its conversation before its hooks are told.
     let mut end_guard = EndHooksGuard(None);
     let conversation = open(context, &endpoints.main.model.id, seen).await?;
     end_guard.0 = Some(Arc::clone(context));
     let end = async move {
-        context.unless_cancelled(start_hooks(context)).await?;
-        context
-            .unless_cancelled(agent.add_mcp_tools(context, &mut tools))
-            .await??;
-        tools.activate(conversation.active_tools());
-        let run = Run::new(context, endpoints, tools, conversation);
+        // If the time runs out here, the loop stores the prompt and ends at once.
+        context.in_time(start_hooks(context)).await?;
+        let servers = context.in_time(agent.connect_servers(context)).await?;
+        let mut toolset = Toolset::new(agent, tools, servers.transpose()?.unwrap_or_default())?;
+        toolset.tools.activate(conversation.active_tools());
+        let run = Run::new(context, endpoints, toolset, conversation);
         run.answer(Message::user(prompt)).await
     }
     .await;
@@ -225,7 +228,7 @@ async fn end_hooks(context: Arc<Context>, aborted: bool) {
     let end = SessionEnd {
         session: context.session.clone(),
         aborted,
-        usage: *lock(&context.usage),
+        usage: context.usage(),
     };
     for hook in &context.agent.hooks.session_end {
         if let Err(cause) = hook.call(end.clone()).await {

@@ -1,9 +1,10 @@
 //! What `--since` and `--project` take, wherever they are flags.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, civil};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil};
 
 #[derive(Clone)]
 pub struct Project {
@@ -44,4 +45,14 @@ pub fn since(text: &str) -> Result<Timestamp, &'static str> {
     };
     let time = text.parse().ok().or_else(local).or_else(ago);
     time.ok_or("give an age such as 3h, 2d or 1w, or a date such as 2026-12-01")
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().map(SignedDuration::from_secs);
+    let from_span = |span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+    let length = seconds.or_else(|| from_span(text.parse().ok()?));
+    let length = length.filter(SignedDuration::is_positive);
+    length
+        .map(SignedDuration::unsigned_abs)
+        .ok_or("give a number of seconds, or a time such as 30m or 2h")
 }

@@ -7,8 +7,8 @@ use super::error::AccessError;
 use super::model::Terms;
 use super::remote::Remote;
 use super::server::Server;
-use super::yaml::Document;
 use crate::untrusted::{self, shell_word};
+use crate::yaml::Document;
 use crate::{Env, files, vars};
 
 /// A tool's list of logins has a few kilobytes.

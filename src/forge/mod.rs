@@ -32,7 +32,6 @@ mod transport;
 mod vars;
 mod wait;
 mod workflow;
-mod yaml;
 
 pub use configuration::CI_CONFIGURATIONS;
 pub use error::{AccessError, ForgeError};

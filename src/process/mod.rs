@@ -8,6 +8,7 @@
 mod capture;
 mod events;
 mod pipes;
+mod watchdog;
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -19,6 +20,7 @@ use nix::unistd::Pid;
 pub use capture::Capture;
 use events::Logged;
 use pipes::Pipes;
+pub use watchdog::end_jobs_when_killed;
 
 use crate::Cancel;
 use crate::cancel::TICK;
@@ -174,6 +176,7 @@ impl Job {
             started: Instant::now(),
             is_finished: false,
         };
+        watchdog::watch(job.id());
         job.pipes.set_nonblocking()?;
         Ok(job)
     }
@@ -265,5 +268,6 @@ impl Drop for Job {
             let took = self.started.elapsed();
             events::ended(self.id(), Ending::Cancelled, Cleanup::Stopped, took);
         }
+        watchdog::forget(self.id());
     }
 }

@@ -1,5 +1,6 @@
 //! Linux: `/proc`, `waitid`, inotify and glibc.
 
+use std::ffi::CString;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -127,6 +128,22 @@ pub fn lead_own_session(command: &mut Command) {
     // SAFETY: both are bare system calls, which neither allocate nor take a lock.
     unsafe {
         command.pre_exec(detach);
+    }
+}
+
+/// Blanks these variables in the block that this process started with. `/proc` shows that block to
+/// other processes, and unsetting a variable leaves it as it is. Call it before any thread starts.
+pub fn erase_variables(names: &[&str]) {
+    for name in names.iter().filter_map(|name| CString::new(*name).ok()) {
+        #[allow(unsafe_code)]
+        // SAFETY: `getenv` gives null or a string in the block, which is writable. Only its own
+        // bytes are written, and no other thread reads it meanwhile.
+        unsafe {
+            let value = nix::libc::getenv(name.as_ptr());
+            if !value.is_null() {
+                value.write_bytes(0, nix::libc::strlen(value));
+            }
+        }
     }
 }
 

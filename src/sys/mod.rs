@@ -17,6 +17,8 @@ use linux as os;
 compile_error!("Maestro builds only for Linux: src/sys has no file for this system");
 
 pub use brood::Brood;
-pub use os::{DirWatch, is_ignored, lead_own_session, peek_exit, use_builtin_lookups};
+pub use os::{
+    DirWatch, erase_variables, is_ignored, lead_own_session, peek_exit, use_builtin_lookups,
+};
 pub use process::{Process, ancestors, group_is_alive, group_members, output_files};
 pub use stop::{StopTimeouts, kill_group, stop, stop_group, stop_groups};

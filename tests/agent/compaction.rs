@@ -335,3 +335,38 @@ async fn repeated_results_and_old_arguments_are_stubs_for_the_summariser_alone()
     assert_eq!(record.matches(&whole).count(), 1);
     assert_eq!(sandbox.read(LOG).matches(&whole).count(), 4);
 }
+
+#[tokio::test]
+async fn a_summary_that_is_cut_off_does_not_take_the_place_of_its_messages() {
+    let sandbox = Sandbox::new();
+    let api = Api::deepseek(rounds(14)).window(12_000);
+    let api = api.summarising(|_| Turn::text("## Active Task\nHalf a sent").finish("length"));
+    let events = events(small(&sandbox, &api, 12_000).query("Go").session_id("s")).await;
+    assert_eq!(answer_of(&events).content, "Done.");
+    assert_has(
+        &statuses(&events).concat(),
+        "The summary failed (it was cut off at its output cap)",
+    );
+    assert!(
+        !json!(api.turns()).to_string().contains("Half a sent") && !sandbox.path(ACTIVE).exists()
+    );
+}
+
+#[tokio::test]
+async fn one_reply_of_very_many_large_reads_is_cut_to_fit_in_bounded_time_and_memory() {
+    crate::tools::in_bounded_memory(500, async {
+        for (count, line, lines) in [(900, 60, 2000), (40, 2000, 2000)] {
+            let sandbox = Sandbox::new();
+            let file = sandbox.write("file", format!("{}\n", "x".repeat(line)).repeat(lines));
+            let read = |turn: Turn, _| turn.and_call("Read", json!({"file_path": file}));
+            let api = Api::deepseek([(0..count).fold(Turn::default(), read)]);
+            let agent = agent(&sandbox, &api).context_window(500_000);
+            agent
+                .run(&agent.tools().unwrap(), &mut vec![Message::user("Go")])
+                .await
+                .unwrap();
+            assert_eq!(api.results().len(), count);
+        }
+    })
+    .await;
+}

@@ -113,10 +113,12 @@ async fn a_final_refusal_is_not_retried() {
 }
 
 #[tokio::test]
-async fn a_429_is_retried_four_times() {
+async fn a_500_is_retried_four_times() {
     let (sandbox, api) = (
         Sandbox::new(),
-        Api::answering(Dialect::DeepSeek, |_| Turn::rate_limited("0")),
+        Api::answering(Dialect::DeepSeek, |_| {
+            Turn::error(500, "server_error", "oops").header("retry-after", "0")
+        }),
     );
     let events = events(
         agent(&sandbox, &api)
@@ -125,10 +127,7 @@ async fn a_429_is_retried_four_times() {
     )
     .await;
     assert_eq!((statuses(&events).len(), api.turn_count()), (4, 5));
-    assert_eq!(
-        error_of(&events).message,
-        "deepseek-v4-pro: HTTP 429: slow down"
-    );
+    assert_eq!(error_of(&events).message, "deepseek-v4-pro: HTTP 500: oops");
 }
 
 /// The pause, in seconds, that is announced after the last of `failures`. It is not waited for.
@@ -140,7 +139,7 @@ async fn pause_after(failures: Vec<Turn>, patience: Patience) -> f64 {
         .stream();
     loop {
         if let Event::Status { content } = stream.next().await.unwrap()
-            && let Some(rest) = content.strip_prefix(&format!("Retry {count} of 4 in "))
+            && let Some(rest) = content.strip_prefix(&format!("Retry {count} in "))
         {
             return rest.split(' ').next().unwrap().parse().unwrap();
         }

@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod apis;
+mod budgets;
 mod compaction;
 mod dispatch;
 mod faults;
@@ -13,6 +15,7 @@ mod leftovers;
 mod local;
 mod mcp;
 mod opaque;
+mod overloads;
 mod properties;
 mod providers;
 mod queries;

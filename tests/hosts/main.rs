@@ -24,6 +24,7 @@ mod delivery;
 mod doctor;
 mod examples;
 mod exec;
+mod fakes;
 mod gate;
 mod gate_codex;
 mod gate_gemini;

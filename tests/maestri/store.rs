@@ -270,3 +270,33 @@ fn a_store_that_cannot_be_made_sends_nothing() {
     assert_refused(&terminal.ask("k"), ".local/state");
     assert!(terminal.maestri_calls().is_empty());
 }
+
+/// It runs itself again in a mount namespace, where it may put the store on a small disk.
+#[test]
+fn a_reply_that_finds_the_disk_full_says_so() {
+    const INSIDE: &str = "TEST_HAS_OWN_MOUNTS";
+    let terminal = terminal();
+    if std::env::var_os(INSIDE).is_none() {
+        let mut command = terminal.command("unshare");
+        command
+            .args(["--map-root-user", "--mount"])
+            .arg(std::env::current_exe().unwrap());
+        command.args(["--exact", std::thread::current().name().unwrap()]);
+        let ran = crate::support::sandbox::run(command.env(INSIDE, "1"));
+        assert!(ran.stdout.contains("ok. 1 passed"), "{ran:#?}");
+        return;
+    }
+    terminal.sh("home", "mount -t tmpfs -o size=512k,mode=700 none \"$PWD\"");
+    let fill = || terminal.sh("home", "cat /dev/zero >> filler || true");
+    let short = terminal.send_and_hold("short");
+    fill();
+    terminal.release();
+    assert_eq!(terminal.ended(&short)["reason"], "envelope-received");
+
+    terminal.sh("home", "rm filler");
+    terminal.on("ask", "seq 40000");
+    let long = terminal.send_and_hold("long");
+    fill();
+    terminal.release();
+    assert_eq!(terminal.ended(&long)["reason"], "disk-full");
+}

@@ -207,3 +207,21 @@ fn a_file_that_cannot_be_used_stops_the_run_before_it_starts() {
     );
     assert_eq!(job.api.turn_count(), 0);
 }
+
+#[test]
+fn a_matcher_that_guards_no_tool_is_named() {
+    for (matcher, is_named) in [
+        ("BASH", true),
+        ("Bash.", true),
+        ("Edit|bash", true),
+        ("Task", true),
+        ("Edit|MultiEdit", false),
+        ("Ba.*", false),
+        ("mcp__github__.*", false),
+    ] {
+        let hooks = json!({"PreToolUse": [{"matcher": matcher, "hooks": [command("true")]}]});
+        let ran = Job::new([]).hooked(0, &hooks, &["--no-gate"]);
+        let note = format!("matcher `{matcher}` names a tool that is not here");
+        assert_eq!(ran.stderr.contains(&note), is_named, "{}", ran.stderr);
+    }
+}

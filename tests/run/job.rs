@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::chat::Turn;
+use crate::support::chat::{Api, Dialect, Turn};
 use crate::support::github::nodes::job as check_run;
 use crate::support::github::{GitHub, REPOSITORY, refusal};
 use crate::support::hook::{log, maestro, outcomes};
@@ -11,6 +11,14 @@ use crate::{DELIVER, EDIT, Job, assert_has, assert_lacks, bash, session_of};
 
 /// On GitHub, where each poll about the pushed `topic` shows the next of `states`.
 pub fn with_ci(
+    states: &'static [&'static str],
+    script: impl FnOnce(&Sandbox) -> Vec<Turn>,
+) -> (Job, GitHub) {
+    with_ci_on(Dialect::DeepSeek, states, script)
+}
+
+fn with_ci_on(
+    dialect: Dialect,
     states: &'static [&'static str],
     script: impl FnOnce(&Sandbox) -> Vec<Turn>,
 ) -> (Job, GitHub) {
@@ -26,7 +34,7 @@ pub fn with_ci(
         }
     }));
     let script = script(&sandbox);
-    (Job::in_sandbox(sandbox, script), github)
+    (Job::with_api(sandbox, Api::start(dialect, script)), github)
 }
 
 fn story(sandbox: &Sandbox) -> Vec<Turn> {
@@ -48,7 +56,19 @@ fn story(sandbox: &Sandbox) -> Vec<Turn> {
 
 #[test]
 fn it_edits_is_sent_back_commits_pushes_and_waits_for_ci() {
-    let (mut job, github) = with_ci(&["IN_PROGRESS", "SUCCESS"], story);
+    play_the_story(Dialect::DeepSeek);
+}
+
+#[test]
+fn claude_and_gpt_do_the_same_and_get_all_their_reasoning_back() {
+    for dialect in [Dialect::Anthropic, Dialect::OpenAi] {
+        let api = play_the_story(dialect);
+        assert_eq!((api.kept_reasoning(), api.dropped_reasoning()), (7, 0));
+    }
+}
+
+fn play_the_story(dialect: Dialect) -> Api {
+    let (mut job, github) = with_ci_on(dialect, &["IN_PROGRESS", "SUCCESS"], story);
     job.sandbox.set("MAESTRO_CI_WAIT_SECONDS", "5");
     job.sandbox
         .sh("work", "echo mine > notes; echo mine >> README");
@@ -67,6 +87,7 @@ fn it_edits_is_sent_back_commits_pushes_and_waits_for_ci() {
     );
     assert_eq!(sandbox.sh("work", "git status -s"), "M README\n?? notes");
     assert_eq!(outcomes(sandbox), ["work_remains", "work_remains", "done"]);
+    job.api
 }
 
 #[test]
@@ -242,7 +263,7 @@ fn a_provider_failure_and_a_reply_that_is_cut_off_exit_5() {
             Turn::text("I was say").finish("content_filter"),
             "content filter",
         ),
-        (Turn::text("I was say").finish("abort"), "broke off"),
+        (Turn::text("I was say").finish("cancelled"), "broke off"),
     ] {
         let ran = Job::new([bash("true"), turn]).exits(5, &["go"]);
         assert_has(&ran.stderr, cause);

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod budgets;
 mod hook_settings;
 mod hooks;
 mod job;
@@ -10,12 +11,14 @@ mod maestri;
 mod options;
 mod output;
 mod ownership;
+mod project;
 mod signals;
+mod vendors;
 
 use std::process::Command;
 
 use serde_json::{Value, json};
-use support::chat::{Api, Turn, said_by};
+use support::chat::{Api, Dialect, Turn, said_by};
 use support::sandbox::{Ran, Sandbox, run};
 
 const EDIT: &str = "git switch -qc topic && echo x >> README";
@@ -32,8 +35,11 @@ impl Job {
         Self::in_sandbox(Sandbox::new().with_repo(), script)
     }
 
-    fn in_sandbox(mut sandbox: Sandbox, script: impl IntoIterator<Item = Turn>) -> Self {
-        let api = Api::deepseek(script);
+    fn in_sandbox(sandbox: Sandbox, script: impl IntoIterator<Item = Turn>) -> Self {
+        Self::with_api(sandbox, Api::start(Dialect::DeepSeek, script))
+    }
+
+    fn with_api(mut sandbox: Sandbox, api: Api) -> Self {
         sandbox.env = api.env(&sandbox.env);
         Self { sandbox, api }
     }

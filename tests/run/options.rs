@@ -12,6 +12,8 @@ fn with_no_key_it_names_the_variables_and_leaves_no_session() {
     let sandbox = Sandbox::new().with_repo();
     let ran = exits(2, &mut maestro_run(&sandbox, &["go"]));
     for name in [
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
         "DEEPSEEK_API_KEY",
         "MOONSHOT_API_KEY",
         "MAESTRO_API_KEY",
@@ -213,5 +215,35 @@ fn a_repositorys_plugins_are_loaded_only_when_asked_for() {
     assert_has(
         &job.exits(2, &["--mcp-config", "none.json", "go"]).stderr,
         "none.json",
+    );
+}
+
+#[test]
+fn a_command_finds_no_key_in_its_parents_environment() {
+    let mut job = Job::new([bash("tr '\\0' ' ' < /proc/$PPID/environ; env")]);
+    job.sandbox.set("OPENAI_API_KEY", "another-key-0123456789");
+    job.exits(0, &["go"]);
+    let seen = job.api.results().concat();
+    assert_has(&seen, "DEEPSEEK_API_KEY= ");
+    assert_lacks(&seen, "key-0123456789");
+}
+
+#[test]
+fn old_sessions_are_swept_on_request() {
+    let job = Job::new([]);
+    let [old, new] = [(); 2].map(|()| session_of(&job.exits(0, &["go"])).to_owned());
+    job.sandbox.sh(
+        "home/.maestro/sessions",
+        &format!("touch -d '40 days ago' {old}.jsonl"),
+    );
+    assert_has(
+        &maestro(&job.sandbox, &["sessions", "--sweep", "30"]).stderr,
+        "with its unit",
+    );
+    let swept = maestro(&job.sandbox, &["sessions", "--sweep", "30d"]);
+    assert_eq!(swept.stdout, "Deleted 1 session of maestro run.\n");
+    assert_eq!(
+        job.sandbox.sh("home/.maestro/sessions", "ls"),
+        format!("{new}.jsonl")
     );
 }

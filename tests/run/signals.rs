@@ -111,3 +111,14 @@ fn a_signal_ends_the_wait_for_ci_and_a_resume_takes_it_up() {
     job.exits(1, &["--resume", session_of(&first)]);
     assert_has(&job.told(), "CI is failing: test");
 }
+
+#[test]
+fn a_command_does_not_outlive_a_run_that_is_killed() {
+    let job = Job::new([bash(&format!("trap '' TERM; bash -c '{LINGER}' | cat"))]);
+    let mut child = job.command(&["go"]).stderr(Stdio::null()).spawn().unwrap();
+    wait_until("the command runs", || job.sandbox.path("pid").exists());
+    child.kill().and_then(|()| child.wait()).unwrap();
+    wait_until("the command has ended", || {
+        !is_alive(&job.sandbox.read("pid"))
+    });
+}

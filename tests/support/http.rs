@@ -16,6 +16,8 @@ pub struct Request {
     headers: Vec<(String, String)>,
     pub body: Vec<u8>,
     pub received: Instant,
+    /// Not so in HTTP/1.0, whose clients read until the connection closes.
+    keeps_alive: bool,
 }
 
 impl Request {
@@ -146,8 +148,12 @@ impl Drop for Server {
 fn serve(mut stream: TcpStream, handler: &dyn Fn(&Request) -> Response) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream.try_clone()?);
-    while handler(&read_request(&mut reader)?).send(&mut stream)? {}
-    Ok(())
+    loop {
+        let request = read_request(&mut reader)?;
+        if !handler(&request).send(&mut stream)? || !request.keeps_alive {
+            return Ok(());
+        }
+    }
 }
 
 fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
@@ -172,6 +178,7 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
         headers: parsed.headers.iter().map(pair).collect(),
         body: Vec::new(),
         received: Instant::now(),
+        keeps_alive: parsed.version != Some(0),
     };
     let length = request
         .header("content-length")

@@ -1,4 +1,5 @@
-//! What the agent loop reads: a model's stream, tools' schemas, sessions, `.mcp.json` and web pages.
+//! What the agent loop reads: a model's stream, tools' schemas, sessions, `.mcp.json`, web pages,
+//! PDFs' content, and a project's instructions.
 
 use std::convert::Infallible;
 use std::fs;
@@ -6,48 +7,67 @@ use std::sync::LazyLock;
 
 use futures::StreamExt;
 use maestro::agent::{
-    Chunk, McpServer, McpServers, ProviderError, Sessions, decode, for_kimi, frames, markdown,
+    Api, Chunk, McpServer, McpServers, ProviderError, Sessions, decode, for_kimi, frames, markdown, text_operations,
 };
+use maestro::internal::run_project;
 use maestro::{Cancel, Env};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{as_windows_saves, assert_line, scratch, write};
 
+pub fn chat(input: &[u8]) {
+    stream(Api::ChatCompletions, input);
+}
+
+pub fn messages(input: &[u8]) {
+    stream(Api::Messages, input);
+}
+
+pub fn responses(input: &[u8]) {
+    stream(Api::Responses, input);
+}
+
 /// Each line of the input is the data of one event.
-pub fn stream(input: &[u8]) {
+fn stream(api: Api, input: &[u8]) {
     let text = String::from_utf8_lossy(input).replace('\r', "");
     let body = text
         .lines()
         .flat_map(|line| ["data: ", line, "\n\n"])
         .collect::<String>();
-    let whole = reply([body.as_bytes()].into_iter());
+    let whole = reply(api, [body.as_bytes()].into_iter());
     let size = 1 + input.len() % 23 + input.len() / 200;
-    assert_eq!(reply(body.as_bytes().chunks(size)), whole);
-    assert_eq!(reply(as_windows_saves(body.as_bytes()).chunks(size)), whole);
+    assert_eq!(reply(api, body.as_bytes().chunks(size)), whole);
+    assert_eq!(reply(api, as_windows_saves(body.as_bytes()).chunks(size)), whole);
     let with_pings = body.replace("\n\n", "\n\n: ping\n\n");
-    assert_eq!(reply(with_pings.as_bytes().chunks(size)), whole);
+    assert_eq!(reply(api, with_pings.as_bytes().chunks(size)), whole);
 
     let calls = whole
         .iter()
         .flatten()
         .filter(|chunk| matches!(chunk, Chunk::Call { .. }));
     assert!(calls.count() <= 1000);
+    let before_last = &whole[..whole.len().saturating_sub(1)];
+    assert!(!before_last.iter().any(|item| matches!(item, Err(_) | Ok(Chunk::Stop(_)))));
+
+    // What goes back to the server must be something that it takes.
+    let mut opaque = whole.iter().flatten().filter_map(|chunk| match chunk {
+        Chunk::Opaque(block) => Some(block),
+        _ => None,
+    });
+    assert!(opaque.clone().all(Value::is_object));
+    let last = opaque.next_back().and_then(|block| block["type"].as_str());
+    assert!(!matches!(last, Some("thinking" | "redacted_thinking" | "reasoning")));
 }
 
-fn reply<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> Vec<Result<Chunk, ProviderError>> {
+fn reply<'a>(api: Api, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<Result<Chunk, ProviderError>> {
     static RUNTIME: LazyLock<Runtime> =
         LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
     let pieces: Vec<_> = pieces
         .map(|piece| Ok::<_, Infallible>(piece.to_vec()))
         .collect();
     let body = reqwest::Body::wrap_stream(futures::stream::iter(pieces));
-    let frames: Vec<_> = RUNTIME.block_on(frames(http::Response::new(body).into()).collect());
-    let chunks = frames.into_iter().flat_map(|frame| match frame {
-        Ok(chunks) => chunks.into_iter().map(Ok).collect(),
-        Err(error) => vec![Err(error)],
-    });
-    chunks.collect()
+    RUNTIME.block_on(frames(api, http::Response::new(body).into()).collect())
 }
 
 pub fn schema(input: &[u8]) {
@@ -131,4 +151,24 @@ pub fn page(input: &[u8]) {
     }
     let header = String::from_utf8_lossy(input);
     assert_eq!(decode("\u{feff}é".as_bytes(), &header, true), "é");
+}
+
+pub fn pdf_content(input: &[u8]) {
+    let kept = text_operations(input);
+    assert!(kept.len() <= 2 * input.len());
+    let with_drawing = [b"0 0 m (Tj) Tr 9 9 l S\n", input].concat();
+    assert_eq!(text_operations(&with_drawing), kept);
+}
+
+/// The input is read as a CLAUDE.md, and then as a skill.
+pub fn project(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let imports = run_project::imports(&text);
+    assert!(imports.iter().all(|path| !path.is_empty() && !path.contains(['\n', '`'])));
+    let fence = "`".repeat(text.len() + 3);
+    assert_eq!(run_project::imports(&format!("{fence}\n{text}\n{fence}\n@a")), ["a"]);
+    if let Ok(Some(skill)) = run_project::skill(&text, "a/SKILL.md".as_ref()) {
+        assert_line(&skill.name, 64);
+        assert_line(&skill.description, 1024);
+    }
 }

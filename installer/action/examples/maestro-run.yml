@@ -32,8 +32,9 @@ jobs:
           host: maestro
           tarball: ${{ vars.MAESTRO_TARBALL }}
           # Its Bash is not sandboxed, and can use whatever this job can.
-          run: maestro run -- "$TASK"
+          run: maestro run --timeout 50m --max-cost 10 -- "$TASK"
         env:
+          # Or ANTHROPIC_API_KEY, OPENAI_API_KEY or MOONSHOT_API_KEY.
           DEEPSEEK_API_KEY: ${{ secrets.DEEPSEEK_API_KEY }}
           # Through a variable, so that the task's text is never read as shell.
           TASK: ${{ inputs.task }}

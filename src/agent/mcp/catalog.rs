@@ -7,22 +7,76 @@ use rmcp::model::{JsonObject, Tool as Listed};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::client::Client;
 use super::output::output;
 use super::pool::Lease;
 use crate::agent::{Agent, Error, Tool, Tools};
+use crate::untrusted::{self, clean, head};
 
 /// The longest tool name that providers take.
 const MAX_NAME_CHARS: usize = 64;
 const HASH_BYTES: usize = 4;
+const MAX_INSTRUCTIONS_BYTES: usize = 8 << 10;
 
 /// A connected server, and the tools that it has listed.
 pub struct ServerTools {
-    pub lease: Arc<Lease>,
-    pub tools: Arc<[Listed]>,
+    lease: Arc<Lease>,
+    tools: Arc<[Listed]>,
+    instructions: String,
 }
 
-/// Each tool holds its server's lease, so the server is busy for as long as `tools` lives.
-pub fn register(agent: &Agent, servers: &[ServerTools], tools: &mut Tools) -> Result<(), Error> {
+impl ServerTools {
+    pub fn new(lease: Lease, client: &Client) -> Self {
+        let instructions = client.instructions().unwrap_or_default();
+        Self {
+            lease: Arc::new(lease),
+            tools: client.tools(),
+            instructions: clean(head(instructions.trim(), MAX_INSTRUCTIONS_BYTES)),
+        }
+    }
+}
+
+/// The servers of one query.
+#[derive(Default)]
+pub struct ConnectedServers(Vec<ServerTools>);
+
+impl FromIterator<ServerTools> for ConnectedServers {
+    fn from_iter<I: IntoIterator<Item = ServerTools>>(servers: I) -> Self {
+        Self(servers.into_iter().collect())
+    }
+}
+
+impl ConnectedServers {
+    /// The name of each server that has tools and says how to use them, and what it says.
+    pub fn instructions(&self) -> impl Iterator<Item = (String, &str)> {
+        let servers = self.0.iter();
+        servers
+            .filter(|server| !server.instructions.is_empty() && !server.tools.is_empty())
+            .map(|server| (untrusted::name(server.lease.name()), &*server.instructions))
+    }
+
+    /// Asks the servers that have announced a change. Returns whether any list is now another.
+    pub async fn refresh(&mut self) -> bool {
+        let mut has_changed = false;
+        for server in &mut self.0 {
+            let Some(client) = server.lease.open_client() else {
+                continue;
+            };
+            client.take_in_changes().await;
+            let tools = client.tools();
+            has_changed |= !Arc::ptr_eq(&tools, &server.tools);
+            server.tools = tools;
+        }
+        has_changed
+    }
+
+    /// Each tool holds its server's lease, so the server is busy for as long as `tools` lives.
+    pub fn register(&self, agent: &Agent, tools: &mut Tools) -> Result<(), Error> {
+        register(agent, &self.0, tools)
+    }
+}
+
+fn register(agent: &Agent, servers: &[ServerTools], tools: &mut Tools) -> Result<(), Error> {
     let all = || {
         servers
             .iter()

@@ -29,13 +29,16 @@ pub struct Client {
     /// Set after a failure or an idle spell, since an HTTP server can die, and any server can hang,
     /// without a sign on the connection.
     needs_check: AtomicBool,
+    /// Set when the server says that its list of tools has changed.
+    has_changes: Arc<AtomicBool>,
 }
 
 impl Client {
     pub async fn start(launch: Arc<Launch>) -> Result<Self, String> {
         let mut child = None;
+        let has_changes = Arc::<AtomicBool>::default();
         let started = with_timeout(launch.server.startup_timeout, async {
-            let service = launch.connect(&mut child).await?;
+            let service = launch.connect(&mut child, &has_changes).await?;
             // Listing the tools is the health check, so its answer must not come from a cache.
             service
                 .set_response_cache_config(ClientCacheConfig::disabled())
@@ -50,6 +53,7 @@ impl Client {
                 child,
                 tools: Mutex::new(tools),
                 needs_check: AtomicBool::new(false),
+                has_changes,
             }),
             Err(error) => Err(error.explain(child.as_ref(), &launch.redactor).await),
         }
@@ -57,6 +61,27 @@ impl Client {
 
     pub fn tools(&self) -> Arc<[Tool]> {
         Arc::clone(&lock(&self.tools))
+    }
+
+    pub fn instructions(&self) -> Option<String> {
+        self.peer.peer_info()?.instructions.clone()
+    }
+
+    /// Lists the tools again if the server has announced a change. If that fails, the old list stays.
+    pub async fn take_in_changes(&self) {
+        if self.has_changes.swap(false, Ordering::Relaxed) && !self.list_again().await {
+            self.mark_for_check();
+        }
+    }
+
+    /// Returns whether the server answered.
+    async fn list_again(&self) -> bool {
+        let listing = with_timeout(self.launch.server.startup_timeout, list_tools(&self.peer));
+        let Ok(tools) = listing.await else {
+            return false;
+        };
+        *lock(&self.tools) = tools;
+        true
     }
 
     /// Makes the next [`is_healthy`](Self::is_healthy) ask the server.
@@ -71,12 +96,9 @@ impl Client {
     /// If it is marked for a check, the server must list its tools again.
     pub async fn is_healthy(&self) -> bool {
         if !self.is_dead() && self.needs_check.load(Ordering::Relaxed) {
-            let Ok(tools) =
-                with_timeout(self.launch.server.startup_timeout, list_tools(&self.peer)).await
-            else {
+            if !self.list_again().await {
                 return false;
-            };
-            *lock(&self.tools) = tools;
+            }
             self.needs_check.store(false, Ordering::Relaxed);
         }
         !self.is_dead()

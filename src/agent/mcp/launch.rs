@@ -3,8 +3,10 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
 use rmcp::RoleClient;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
@@ -27,6 +29,7 @@ use crate::agent::{Agent, Level};
 use crate::untrusted::{self, Redactor};
 
 const MAX_LOGGED_CHARS: usize = 1000;
+const MAX_REDIRECTS: usize = 5;
 const MAX_RESUMES: usize = 3;
 
 pub type Service = RunningService<RoleClient, ClientConfig>;
@@ -59,14 +62,24 @@ impl Launch {
     }
 
     /// Leaves the process in `child`, so that a failure can be explained by what it printed.
-    pub async fn connect(&self, child: &mut Option<Child>) -> Result<Service, ServerError> {
+    /// `has_changes` is set whenever the server says that its tools have changed.
+    pub async fn connect(
+        &self,
+        child: &mut Option<Child>,
+        has_changes: &Arc<AtomicBool>,
+    ) -> Result<Service, ServerError> {
         self.server.check()?;
         // The newer handshake comes second, because some older servers exit on it or ignore it.
-        match self.open(ClientLifecycleMode::Initialize, child).await {
+        match self
+            .open(ClientLifecycleMode::Initialize, child, has_changes)
+            .await
+        {
             Err(refusal @ ServerError::Refused(_)) => {
                 let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
                 let handshake = ClientLifecycleMode::Discover { preferred_versions };
-                self.open(handshake, child).await.map_err(|_| refusal)
+                self.open(handshake, child, has_changes)
+                    .await
+                    .map_err(|_| refusal)
             }
             outcome => outcome,
         }
@@ -76,20 +89,26 @@ impl Launch {
         &self,
         handshake: ClientLifecycleMode,
         child: &mut Option<Child>,
+        has_changes: &Arc<AtomicBool>,
     ) -> Result<Service, ServerError> {
         let service = match &self.server.address {
             Address::Stdio(command) => {
                 *child = None;
                 let transport = self.spawn(command, child)?;
-                initialize(transport, handshake).await
+                initialize(transport, handshake, has_changes).await
             }
             Address::Sse(url) => {
                 let (client, url) = self.http_client(url)?;
-                initialize(SseTransport::open(client, url).await?, handshake).await
+                initialize(
+                    SseTransport::open(client, url).await?,
+                    handshake,
+                    has_changes,
+                )
+                .await
             }
             Address::Http(url) => {
                 let (client, url) = self.http_client(url)?;
-                initialize(streamable(client, &url), handshake).await
+                initialize(streamable(client, &url), handshake, has_changes).await
             }
         };
         service.map_err(ServerError::from)
@@ -122,7 +141,6 @@ impl Launch {
         Ok(AsyncRwTransport::new(repair_json_lines(stdout), stdin))
     }
 
-    /// The client follows no redirect, which is what keeps the headers with their host.
     fn http_client(&self, url: &str) -> Result<(reqwest::Client, Url), String> {
         let url = web_url(url)
             .ok_or("its URL must be a whole one that starts with http:// or https://")?;
@@ -137,10 +155,26 @@ impl Launch {
             headers.insert(parsed, value);
         }
         let client = crate::http::client_for(&url)
+            .redirect(within_origin(&url))
             .default_headers(headers)
             .build();
         Ok((client.map_err(describe)?, url))
     }
+}
+
+/// Python's servers redirect `/mcp` to `/mcp/`. Staying within the origin keeps the headers with
+/// their host, and only 307 and 308 keep a request's method and body.
+fn within_origin(url: &Url) -> Policy {
+    let origin = url.origin();
+    Policy::custom(move |attempt| {
+        let keeps_request = matches!(attempt.status().as_u16(), 307 | 308);
+        let is_within = attempt.url().origin() == origin;
+        if keeps_request && is_within && attempt.previous().len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
 }
 
 /// A server may repeat what it was sent in a header, without the `Bearer`, or in the query.
@@ -172,11 +206,14 @@ fn streamable(client: reqwest::Client, url: &Url) -> impl Transport<RoleClient> 
 async fn initialize(
     transport: impl Transport<RoleClient> + 'static,
     handshake: ClientLifecycleMode,
+    has_changes: &Arc<AtomicBool>,
 ) -> Result<Service, Box<ClientInitializeError>> {
     let us = Implementation::new("maestro", env!("CARGO_PKG_VERSION"));
     let config = ClientConfig::new(ClientCapabilities::default(), us)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    let handshake =
-        Box::pin(config.serve_with_lifecycle(RequestTracker::new(transport), handshake));
+    let handshake = Box::pin(config.serve_with_lifecycle(
+        RequestTracker::new(transport, Arc::clone(has_changes)),
+        handshake,
+    ));
     handshake.await.map_err(Box::new)
 }

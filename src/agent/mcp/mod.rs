@@ -16,9 +16,9 @@ mod server;
 mod sse;
 mod tracker;
 
-use std::sync::Arc;
 use std::time::Duration;
 
+pub(super) use catalog::ConnectedServers;
 use catalog::ServerTools;
 use futures::future::join_all;
 use launch::Launch;
@@ -27,7 +27,7 @@ pub use server::{McpServer, McpServers};
 
 use super::run::Context;
 use super::task::Callback;
-use super::{Agent, BoxError, Error, ErrorKind, SessionInfo, Tools};
+use super::{Agent, BoxError, Error, ErrorKind, SessionInfo};
 use crate::{untrusted, vars};
 
 const IDLE_TTL: Duration = Duration::from_mins(5);
@@ -105,14 +105,13 @@ impl Agent {
         tokio::join!(self.mcp.pool.shutdown(), self.background.stop());
     }
 
-    pub(super) async fn add_mcp_tools(
+    pub(super) async fn connect_servers(
         &self,
         context: &Context,
-        tools: &mut Tools,
-    ) -> Result<(), Error> {
+    ) -> Result<ConnectedServers, Error> {
         let servers = self.resolve(&context.session).await?;
         if servers.is_empty() {
-            return Ok(());
+            return Ok(ConnectedServers::default());
         }
         let limits = Limits {
             idle_ttl: self
@@ -134,14 +133,10 @@ impl Agent {
                     untrusted::name(lease.name())
                 ));
             };
-            let tools = lease.client().await.inspect_err(skipped).ok()?.tools();
-            Some(ServerTools {
-                lease: Arc::new(lease),
-                tools,
-            })
+            let client = lease.client().await.inspect_err(skipped).ok()?;
+            Some(ServerTools::new(lease, &client))
         }));
-        let listings: Vec<_> = listings.await.into_iter().flatten().collect();
-        catalog::register(self, &listings, tools)
+        Ok(listings.await.into_iter().flatten().collect())
     }
 
     async fn resolve(&self, session: &SessionInfo) -> Result<McpServers, Error> {

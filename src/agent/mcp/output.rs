@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, ImageContent};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::agent::{Block, ToolOutput};
 
@@ -17,9 +17,13 @@ pub fn output(result: CallToolResult) -> ToolOutput {
             other => lines.push(as_json(&other)),
         }
     }
-    // Where there is text, it repeats the structured content.
-    if lines.is_empty() {
-        lines.extend(result.structured_content.map(|json| json.to_string()));
+    // The text should repeat the structured content, but may be only a summary of it.
+    if let Some(data) = result.structured_content {
+        let repeats_it =
+            |line: &String| serde_json::from_str(line).is_ok_and(|json: Value| json == data);
+        if !lines.iter().any(repeats_it) {
+            lines.push(data.to_string());
+        }
     }
     let text = lines.join("\n");
     let mut content = Vec::new();

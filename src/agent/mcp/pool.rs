@@ -233,6 +233,15 @@ impl Lease {
         connection.result.await
     }
 
+    /// The connection as it is, if it is open. Nothing is started for this.
+    pub fn open_client(&self) -> Option<Arc<Client>> {
+        let connection = self.connection(|_| false).ok()?;
+        connection
+            .client()
+            .filter(|client| !client.is_dead())
+            .cloned()
+    }
+
     fn connection(
         &self,
         needs_replacing: impl Fn(&Connection) -> bool,

@@ -30,6 +30,8 @@ impl SseTransport {
         if http::media_type(&response) != EVENT_STREAM {
             return Err("it sent no event stream: check the URL, or try the type `http`".into());
         }
+        // After a redirect, that is what a relative endpoint is relative to.
+        let url = response.url().clone();
         let mut events = http::events(response);
         let endpoint = loop {
             let event = events

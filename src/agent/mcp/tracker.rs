@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicIsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering};
 
 use rmcp::RoleClient;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ServerNotification,
 };
 use rmcp::transport::Transport;
 
@@ -22,14 +23,17 @@ pub struct RequestTracker<T> {
     unanswered: Arc<AtomicIsize>,
     /// Our open requests, oldest first.
     pending: VecDeque<RequestId>,
+    /// Set here, and not in a handler, so that it is known before the result that follows the notice.
+    tools_changed: Arc<AtomicBool>,
 }
 
 impl<T> RequestTracker<T> {
-    pub fn new(transport: T) -> Self {
+    pub fn new(transport: T, tools_changed: Arc<AtomicBool>) -> Self {
         Self {
             transport,
             unanswered: Arc::default(),
             pending: VecDeque::new(),
+            tools_changed,
         }
     }
 
@@ -88,7 +92,12 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for RequestTracker<T> {
                 error.id = self.pending.pop_back();
             }
             JsonRpcMessage::Error(error) => self.remove_pending(error.id.as_ref()),
-            _ => {}
+            JsonRpcMessage::Notification(note) => {
+                if let ServerNotification::ToolListChangedNotification(_) = note.notification {
+                    self.tools_changed.store(true, Ordering::Relaxed);
+                }
+            }
+            JsonRpcMessage::Request(_) => {}
         }
         if self.unanswered.load(Ordering::Relaxed) >= MAX_UNANSWERED {
             // This ends the connection.

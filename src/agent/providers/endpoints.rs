@@ -7,22 +7,25 @@ use std::time::Duration;
 
 use url::{Origin, Url};
 
-use super::transport::Transport;
-use super::{Model, Patience, Provider, Vendor};
+use super::models::UNNAMED_MODEL;
+use super::transport::{Credential, Transport};
+use super::vendors::{VENDORS, VendorInfo};
+use super::{Api, Model, Patience, Price, Provider, Vendor};
 use crate::agent::http::{describe, web_url};
 use crate::agent::task::lock;
 use crate::agent::{Agent, Error, ErrorKind};
 use crate::vars;
 
 const DEFAULT_MODEL: &str = "deepseek-v4-pro";
-/// Servers that run a single model take any name for it.
-const UNNAMED_MODEL: &str = "default";
+/// How the tokens of a Claude subscription start. Anthropic accepts them only from its own apps.
+const SUBSCRIPTION_TOKEN: &str = "sk-ant-oat";
 
 #[derive(Clone, Default)]
 pub struct Providers {
     model: Option<String>,
     aux_model: Option<String>,
     max_tokens: Option<usize>,
+    price: Option<Price>,
     defined: Vec<Model>,
     custom: Option<Arc<dyn Provider>>,
     pub patience: Patience,
@@ -44,7 +47,8 @@ pub struct Endpoints {
 
 /// The options about models.
 impl Agent {
-    /// The model's id or alias. The default is `deepseek-v4-pro`.
+    /// The model's id or alias. Without it, the first key that is set chooses: DeepSeek's,
+    /// Moonshot's, Anthropic's or OpenAI's.
     #[must_use]
     pub fn model(mut self, id: impl Into<String>) -> Self {
         self.providers.model = Some(id.into());
@@ -76,6 +80,20 @@ impl Agent {
     #[must_use]
     pub fn context_window(self, tokens: usize) -> Self {
         self.overriding(vars::CONTEXT_WINDOW, tokens.to_string())
+    }
+
+    /// The main model's price, where none is built in or yours differs.
+    #[must_use]
+    pub fn price(mut self, price: Price) -> Self {
+        self.providers.price = Some(price);
+        self
+    }
+
+    /// The API in which the server is asked, in place of `MAESTRO_API`. The default is the
+    /// vendor's own, and chat completions for [`Vendor::Generic`].
+    #[must_use]
+    pub fn api(self, api: Api) -> Self {
+        self.overriding(vars::API, api.to_string())
     }
 
     /// A vendor's key, in place of its variable.
@@ -114,11 +132,11 @@ impl Agent {
     }
 
     pub(in crate::agent) fn main_model(&self) -> Result<Model, Error> {
-        let default = match self.setting(vars::BASE_URL) {
-            Some(_) => UNNAMED_MODEL,
-            None => DEFAULT_MODEL,
+        let mut model = match &self.providers.model {
+            Some(id) => self.look_up(id)?,
+            None => self.look_up(self.default_model()?)?,
         };
-        let mut model = self.look_up(self.providers.model.as_deref().unwrap_or(default));
+        model.price = self.providers.price.or(model.price);
         if let Some(window) = self.number::<NonZeroUsize>(vars::CONTEXT_WINDOW)? {
             model.window = window.get();
         }
@@ -127,15 +145,12 @@ impl Agent {
 
     pub(in crate::agent) fn endpoints(&self) -> Result<Endpoints, Error> {
         let main = self.main_model()?;
-        let aux = match self
-            .providers
-            .aux_model
-            .as_deref()
-            .map(|id| self.look_up(id))
-        {
+        let aux = self.providers.aux_model.as_deref();
+        let aux = match aux.map(|id| self.look_up(id)).transpose()? {
             Some(aux) if aux.id != main.id => aux,
             _ => main.clone(),
         };
+        self.budgets.check_prices([&main, &aux])?;
         let max_tokens = self.providers.max_tokens.unwrap_or(main.default_max_tokens);
         Ok(Endpoints {
             max_tokens: max_tokens.min(main.max_tokens_limit).max(1),
@@ -144,17 +159,55 @@ impl Agent {
         })
     }
 
-    fn look_up(&self, name: &str) -> Model {
-        let built_in = match self.setting(vars::BASE_URL) {
-            // Prefixes and aliases mean nothing there: Ollama's `deepseek-r1:8b` is not DeepSeek's API.
-            Some(_) => Model::listed(name)
-                .filter(|model| model.id == name)
-                .unwrap_or_else(|| Model::generic(name)),
-            None => Model::named(name),
+    fn chosen_api(&self) -> Result<Option<Api>, Error> {
+        let parse = |word: &str| {
+            let wrong = |cause| format!("{} is {word:?}, but {cause}", vars::API);
+            word.parse()
+                .map_err(|cause: Error| ErrorKind::Config.because(wrong(cause)))
         };
+        self.setting(vars::API).map(parse).transpose()
+    }
+
+    fn default_model(&self) -> Result<&'static str, Error> {
+        if self.setting(vars::BASE_URL).is_some() {
+            return Ok(UNNAMED_MODEL);
+        }
+        if self.providers.custom.is_some() {
+            return Ok(DEFAULT_MODEL);
+        }
+        let api = self.chosen_api()?;
+        let mut vendors = VENDORS
+            .iter()
+            .filter(|info| !info.models.is_empty() && api.is_none_or(|api| api == info.api));
+        let with_key = vendors.clone().find(|info| self.credential(info).is_some());
+        let vendor = with_key.or(vendors.next());
+        Ok(vendor.map_or(DEFAULT_MODEL, |info| info.models[0].id))
+    }
+
+    fn look_up(&self, name: &str) -> Result<Model, Error> {
+        let mut built_in = Model::named(name);
+        if self.setting(vars::BASE_URL).is_some() {
+            // Aliases mean nothing there. Nor does a prefix, unless the API is its vendor's own:
+            // Ollama's `deepseek-r1:8b` is not DeepSeek's API.
+            let api = self.chosen_api()?;
+            let is_in_own_api =
+                api == Some(built_in.vendor.info().api) && api != Some(Api::ChatCompletions);
+            let is_known = Model::listed(name).is_some() || is_in_own_api;
+            if built_in.id != name || !is_known {
+                built_in = Model::generic(name);
+            }
+        }
         let mut defined = self.providers.defined.iter();
         let found = defined.rfind(|model| model.id == name || model.id == built_in.id);
-        found.cloned().unwrap_or(built_in)
+        Ok(found.cloned().unwrap_or(built_in))
+    }
+
+    fn credential(&self, server: &VendorInfo) -> Option<Credential> {
+        if let Some(key) = self.setting(server.key_variable) {
+            return Some(Credential::Key(key.to_owned()));
+        }
+        let token = self.setting(server.token_variable?)?;
+        Some(Credential::Token(token.to_owned()))
     }
 
     fn endpoint(&self, model: Model) -> Result<Endpoint, Error> {
@@ -175,23 +228,24 @@ impl Agent {
         };
         let Some(base) = self.setting(server.url_variable).or(server.default_url) else {
             return Err(ErrorKind::Config.because(format!(
-                "the model {:?} is neither DeepSeek's nor Kimi's: give its server's base URL ({})",
+                "the model {:?} is not Anthropic's, DeepSeek's, Kimi's or OpenAI's: give its server's base URL ({})",
                 model.id,
                 vars::BASE_URL
             )));
         };
-        let key = self.setting(server.key_variable);
-        if key.is_none() && !has_own_server {
-            let message = format!("{} needs a key: set {}", model.id, server.key_variable);
-            return Err(ErrorKind::MissingKey.because(message));
+        let credential = self.credential(server);
+        if !has_own_server {
+            check_credential(credential.as_ref(), model, server)?;
         }
-        let url = api_url(base, server.api.path(), server.url_variable)?;
+        let format = self.chosen_api()?.unwrap_or(server.api).wire_format();
+        let url = api_url(base, format.path(base), server.url_variable)?;
         Ok(Transport {
-            api: server.api,
+            format,
             client: self.client(&url)?,
             url,
-            key: key.map(str::to_owned),
+            credential,
             timeout: self.providers.patience.total,
+            fallbacks: Mutex::default(),
         })
     }
 
@@ -212,6 +266,27 @@ impl Agent {
         clients.insert((url.origin(), idle), client.clone());
         Ok(client)
     }
+}
+
+fn check_credential(
+    credential: Option<&Credential>,
+    model: &Model,
+    vendor: &VendorInfo,
+) -> Result<(), Error> {
+    let (model, variable) = (&model.id, vendor.key_variable);
+    let message = match credential {
+        None => format!("{model} needs a key: set {variable}"),
+        Some(Credential::Key(secret) | Credential::Token(secret))
+            if secret.starts_with(SUBSCRIPTION_TOKEN) =>
+        {
+            format!(
+                "{model} needs an API key, and a Claude subscription's token ({SUBSCRIPTION_TOKEN}…) \
+                 is none: set {variable} to a key from the Claude Console"
+            )
+        }
+        Some(_) => return Ok(()),
+    };
+    Err(ErrorKind::MissingKey.because(message))
 }
 
 /// `base` with more path segments. `variable` names it in the error.

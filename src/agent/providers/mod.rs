@@ -2,15 +2,24 @@
 //!
 //! The loop hands a [`Request`] to a [`Provider`] and reads [`Chunk`]s back. The built-in provider
 //! is [`transport`], which does the HTTP for every wire format. A wire format is a folder that
-//! implements [`api::Api`], and a row in [`vendors`] joins one to a key, an address and models.
+//! implements [`wire::WireFormat`], and a row in [`vendors`] joins one to a key, an address and models.
 
 mod api;
+mod call_ids;
 mod chat;
 mod endpoints;
 mod errors;
+mod fallbacks;
+mod images;
+mod messages;
 mod models;
+mod patience;
+mod price;
+mod responses;
+mod schema;
 mod transport;
 mod vendors;
+mod wire;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -19,15 +28,19 @@ use std::time::Duration;
 use futures::Stream;
 use serde_json::Value;
 
-#[cfg(fuzzing)]
-pub use chat::schema::for_kimi;
+pub use api::Api;
 pub(super) use endpoints::{Endpoint, Endpoints, Providers, api_url};
 pub use models::Model;
+pub use patience::Patience;
+pub(super) use patience::Retries;
+pub use price::{Dollars, Price};
+#[cfg(fuzzing)]
+pub use schema::for_kimi;
 pub use vendors::Vendor;
 
 use super::{Effort, Message, StopReason, Tool, Usage};
 
-/// A source of replies. Implement it for a model that does not speak chat completions.
+/// A source of replies. Implement it for a model that speaks none of the built-in [`Api`]s.
 pub trait Provider: Send + Sync {
     /// Makes one attempt at one reply. The loop does the retrying, and drops the stream to cancel.
     fn stream<'a>(&'a self, request: Request<'a>) -> Chunks<'a>;
@@ -60,9 +73,29 @@ pub struct Request<'a> {
     /// How hard to think. `None`, as for a summary, asks for as little thinking as can be.
     pub effort: Option<Effort>,
     pub(super) api_name: &'a str,
+    /// The tools that earlier requests offered, while a wrap-up offers none. Where the API allows
+    /// it they are still listed, since the cache and signed reasoning depend on them.
+    pub(super) withheld_tools: &'a [Tool],
+    /// Names the conversation. It is `None` for a request that no other will extend.
+    pub(super) cache_key: Option<&'a str>,
+    /// Whether the last attempt at this request drew an empty reply.
+    pub(super) follows_empty_reply: bool,
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    /// The tools to list, for an API that can be told to call none of them.
+    fn listed_tools(&self) -> &'a [Tool] {
+        if self.tools.is_empty() {
+            self.withheld_tools
+        } else {
+            self.tools
+        }
+    }
+
+    fn is_withholding_tools(&self) -> bool {
+        self.tools.is_empty() && !self.withheld_tools.is_empty()
+    }
+
     /// The [opaque blocks](Chunk::Opaque) of an earlier reply, in the order in which they came.
     ///
     /// There are none if another API or another model wrote the reply, or if its content has been
@@ -119,6 +152,14 @@ pub enum ProviderError {
     /// Trying again would not help.
     #[error("{0}")]
     Final(String),
+    /// The server is busy or limits our rate. The loop [waits](Patience::overload) far longer
+    /// for that than for another passing failure.
+    #[error("{0}")]
+    Overloaded(String, Option<Duration>),
+    /// The server refuses [opaque blocks](Chunk::Opaque) that were sent back. The loop drops all
+    /// that it has, and tries once more.
+    #[error("{0}")]
+    StaleReasoning(String),
 }
 
 impl ProviderError {
@@ -127,45 +168,8 @@ impl ProviderError {
     }
 }
 
-/// The retries and timeouts of requests to a provider.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct Patience {
-    pub(super) retries: u32,
-    pub(super) first_delay: Duration,
-    idle: Duration,
-    total: Duration,
-}
-
-impl Default for Patience {
-    fn default() -> Self {
-        Self {
-            retries: 4,
-            first_delay: Duration::from_secs(1),
-            idle: Duration::from_mins(10),
-            total: Duration::from_mins(30),
-        }
-    }
-}
-
-impl Patience {
-    /// How often to retry (4), and the first pause (1 s), which then doubles.
-    pub fn retries(mut self, count: u32, first_delay: Duration) -> Self {
-        (self.retries, self.first_delay) = (count, first_delay);
-        self
-    }
-
-    /// How long the built-in provider waits for a byte (600 s), and for a whole reply (1800 s).
-    pub fn timeouts(mut self, idle: Duration, total: Duration) -> Self {
-        (self.idle, self.total) = (idle, total);
-        self
-    }
-}
-
-/// The chunks of each event in a chat completions stream.
+/// The chunks in a stream of `api`.
 #[cfg(fuzzing)]
-pub fn frames(
-    reply: reqwest::Response,
-) -> futures::stream::BoxStream<'static, Result<Vec<Chunk>, ProviderError>> {
-    transport::decode(&chat::ChatCompletions, reply)
+pub fn frames(api: Api, reply: reqwest::Response) -> Chunks<'static> {
+    transport::decode(api.wire_format().decoder(&Model::generic("m")), reply)
 }

@@ -1,7 +1,10 @@
 //! What is known about a model.
 
-use super::Vendor;
 use super::vendors::VENDORS;
+use super::{Price, Vendor};
+
+/// Servers that run a single model take any name for it.
+pub(super) const UNNAMED_MODEL: &str = "default";
 
 /// The facts about a model. Change them with [`Agent::define_model`](crate::agent::Agent::define_model).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,13 +22,15 @@ pub struct Model {
     pub max_tokens_limit: usize,
     /// Whether it takes images.
     pub vision: bool,
-    /// Whether it takes `reasoning_effort`.
+    /// Whether the API is told how hard it should think.
     pub takes_effort: bool,
+    /// What it charges, if that is known.
+    pub price: Option<Price>,
 }
 
 impl Model {
-    /// The built-in facts for an id or an alias. An unknown `deepseek-` or `kimi-` id gets those
-    /// of a sibling, and any other those of [`generic`](Self::generic).
+    /// The built-in facts for an id or an alias. An unknown `claude-`, `deepseek-`, `gpt-` or `kimi-`
+    /// id gets those of a sibling, but for the price, and any other those of [`generic`](Self::generic).
     #[must_use]
     pub fn named(id: &str) -> Self {
         if let Some(model) = Self::listed(id) {
@@ -33,9 +38,10 @@ impl Model {
         }
         let mut families = VENDORS.iter().filter_map(|info| info.family.as_ref());
         let family = families.find(|family| id.starts_with(family.prefix));
-        match family.and_then(|family| Self::listed(family.like)) {
+        match family.and_then(|family| Self::listed((family.like)(id))) {
             Some(sibling) => Self {
                 id: id.to_owned(),
+                price: None,
                 ..sibling
             },
             None => Self::generic(id),
@@ -52,7 +58,8 @@ impl Model {
             default_max_tokens: 16_384,
             max_tokens_limit: usize::MAX,
             vision: false,
-            takes_effort: false,
+            takes_effort: true,
+            price: None,
         }
     }
 
@@ -69,6 +76,7 @@ impl Model {
                 max_tokens_limit: model.max_tokens_limit,
                 vision: model.vision,
                 takes_effort: model.takes_effort,
+                price: Some(model.price),
             })
         })
     }

@@ -3,6 +3,8 @@
 //! The middle is summarised, or left out if that fails. If more must go, the largest results are
 //! cut. Only a summary changes what a resumed session sees.
 
+use std::collections::BinaryHeap;
+
 use super::conversation::{Entry, EntryKind, is_pinned};
 use super::rounds::starts_round;
 use super::{Conversation, Run, estimate, summary};
@@ -83,7 +85,12 @@ impl Compactor {
     }
 
     fn size(&self, conversation: &Conversation) -> usize {
-        let now = self.overhead + conversation.tokens();
+        self.size_of(conversation.tokens())
+    }
+
+    /// The size of a request whose messages we estimate at `tokens`.
+    fn size_of(&self, tokens: usize) -> usize {
+        let now = self.overhead + tokens;
         match now.checked_sub(self.estimated) {
             Some(growth) => self.reported.saturating_add(growth),
             // After a cut, the rest is taken to be as dense as the whole was.
@@ -146,7 +153,7 @@ impl Run<'_> {
         )))
     }
 
-    fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         self.compactor.size(&self.conversation)
     }
 
@@ -222,7 +229,8 @@ impl Run<'_> {
 
     fn cut_results(&mut self, target: usize) {
         let before = self.size();
-        while self.size() > target && halve_largest_result(&mut self.conversation.entries) {}
+        let is_too_long = |tokens| self.compactor.size_of(tokens) > target;
+        halve_largest_results(&mut self.conversation.entries, is_too_long);
         while self.size() > target && halve_old_prompt(&mut self.conversation.entries) {}
         if self.size() < before {
             let size = self.size();
@@ -249,39 +257,40 @@ fn tail_start(entries: &[Entry], budget: usize) -> usize {
     start.unwrap_or(0)
 }
 
-/// Returns whether there was a result left to cut.
-fn halve_largest_result(entries: &mut [Entry]) -> bool {
-    let sizes = entries.iter().enumerate().flat_map(|(entry, found)| {
-        let blocks = found
-            .sent()
-            .into_iter()
-            .flat_map(|message| &message.content);
-        blocks
-            .enumerate()
-            .filter_map(move |(block, found)| match found {
-                Block::ToolResult { content, .. } if can_be_cut(content) => {
-                    Some((estimate::blocks(content), entry, block))
-                }
-                _ => None,
-            })
-    });
-    let Some((_, entry, block)) = sizes.max() else {
-        return false;
-    };
-    let mut message = entries[entry].sent().cloned();
-    if let Some(Block::ToolResult { content, .. }) = message.as_mut().map(|m| &mut m.content[block])
-    {
-        let text = text_of(content);
-        if text.len() > 2 * SMALLEST_CUT {
-            replace_text(content, halve(&text));
-        } else {
-            *content = vec![Block::text(format!(
-                "{text}\n[images left out to fit the context window]"
-            ))];
+/// Halves the largest result again and again, while the entries' tokens are too many.
+fn halve_largest_results(entries: &mut [Entry], is_too_long: impl Fn(usize) -> bool) {
+    let candidate = |entry: &Entry, at: usize, block: usize| match &entry.sent()?.content[block] {
+        Block::ToolResult { content, .. } if can_be_cut(content) => {
+            Some((estimate::blocks(content), at, block))
         }
+        _ => None,
+    };
+    let mut largest = BinaryHeap::new();
+    for (at, entry) in entries.iter().enumerate() {
+        let blocks = 0..entry.sent().map_or(0, |message| message.content.len());
+        largest.extend(blocks.filter_map(|block| candidate(entry, at, block)));
     }
-    entries[entry].send_as(message);
-    true
+    let mut tokens: usize = entries.iter().map(Entry::tokens).sum();
+    while is_too_long(tokens)
+        && let Some((_, at, block)) = largest.pop()
+    {
+        let entry = &mut entries[at];
+        tokens -= entry.tokens();
+        entry.edit_result(block, halve_result);
+        tokens += entry.tokens();
+        largest.extend(candidate(entry, at, block));
+    }
+}
+
+fn halve_result(content: &mut Vec<Block>) {
+    let text = text_of(content);
+    if text.len() > 2 * SMALLEST_CUT {
+        replace_text(content, halve(&text));
+    } else {
+        *content = vec![Block::text(format!(
+            "{text}\n[images left out to fit the context window]"
+        ))];
+    }
 }
 
 /// A session's first prompt is always sent, so one that never fitted would fail every later query.

@@ -70,6 +70,19 @@ impl Entry {
         self.tokens = message.as_ref().map_or(0, estimate::message);
         self.sent = message.map(Arc::new);
     }
+
+    /// Changes the content of one result in what is sent, in time that does not depend on the others.
+    pub fn edit_result(&mut self, block: usize, edit: impl FnOnce(&mut Vec<Block>)) {
+        let found = self
+            .sent
+            .as_mut()
+            .map(|sent| &mut Arc::make_mut(sent).content[block]);
+        if let Some(Block::ToolResult { content, .. }) = found {
+            self.tokens -= estimate::blocks(content);
+            edit(content);
+            self.tokens += estimate::blocks(content);
+        }
+    }
 }
 
 /// Dropping it, as on a cancel, [closes](Self::close) it.
@@ -221,13 +234,13 @@ impl<'a> Conversation<'a> {
 
     pub(super) fn close_round(
         &mut self,
-        reminder: Option<Block>,
+        reminders: Vec<Block>,
         tools: &Tools,
     ) -> Result<(), Error> {
         if let Store::Session(log) = &mut self.store {
             log.save_active_tools(tools.activated())?;
         }
-        self.answer_calls(reminder)
+        self.answer_calls(reminders)
     }
 
     /// The deferred tools that earlier queries of this session loaded.
@@ -267,6 +280,18 @@ impl<'a> Conversation<'a> {
         self.entries.push(summary);
         self.entries.extend(tail);
         self.has_unsaved_summary = true;
+    }
+
+    /// Stops sending the opaque blocks of the replies so far. Returns whether there were any.
+    pub(super) fn drop_opaque_blocks(&mut self) -> bool {
+        let mut has_dropped = false;
+        for entry in &mut self.entries {
+            if let Some(reply) = entry.sent().filter(|sent| sent.opaque().is_some()) {
+                entry.send_as(Some(reply.clone().with_opaque(None)));
+                has_dropped = true;
+            }
+        }
+        has_dropped
     }
 
     /// Whether the newest message has yet to pass the hooks.

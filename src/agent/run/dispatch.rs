@@ -11,7 +11,6 @@ use super::rounds::INTERRUPTED;
 use super::{Context, Run};
 use crate::Cancel;
 use crate::agent::sessions::Handling;
-use crate::agent::task::unless_cancelled;
 use crate::agent::{Error, Event, Tool, ToolCall, ToolOutput, ToolReport, ToolVerdict};
 
 const MAX_PARALLEL: usize = 10;
@@ -94,7 +93,7 @@ impl Run<'_> {
             }
             (Some(_), Some(argument_error)) => Err(argument_error),
             (None, _) if offered.is_empty() => Err("tools are off: give your answer".into()),
-            (None, _) => Err(self.tools.why_unavailable(&call.name)),
+            (None, _) => Err(self.toolset.tools.why_unavailable(&call.name)),
         };
         Planned {
             call,
@@ -122,8 +121,13 @@ async fn run_before_tool_hooks(context: &Context, planned: &mut Planned) -> Resu
     let Ok(tool) = &planned.tool else {
         return Ok(());
     };
+    if context.is_interrupted() {
+        return Err(INTERRUPTED.into());
+    }
     for hook in &context.agent.hooks.before_tool {
-        let verdict = unless_cancelled(&context.cancel, hook.call(planned.call.clone())).await;
+        let verdict = context
+            .unless_interrupted(hook.call(planned.call.clone()))
+            .await;
         let verdict = verdict.ok_or(INTERRUPTED)?;
         match verdict.map_err(|cause| format!("not run, because a hook failed: {cause}"))? {
             ToolVerdict::Allow => {}
@@ -163,14 +167,14 @@ async fn run_call(context: &Context, planned: Planned) -> (String, ToolOutput, T
     (call.name, output, report)
 }
 
-/// Fails when a cancel leaves no output.
+/// Fails when an interruption leaves no output.
 async fn execute(context: &Context, tool: &Tool, call: &ToolCall) -> Result<ToolOutput, String> {
-    if context.cancel.is_cancelled() {
+    if context.is_interrupted() {
         return Err(INTERRUPTED.into());
     }
     let token = Cancel::new();
     let mut body = pin!(tool.call_with(call.input.clone(), token.clone()));
-    if let Some(output) = unless_cancelled(&context.cancel, &mut body).await {
+    if let Some(output) = context.unless_interrupted(&mut body).await {
         return Ok(output);
     }
     token.cancel();
@@ -191,7 +195,8 @@ async fn run_after_tool_hooks(
 ) -> Result<ToolOutput, String> {
     for hook in &context.agent.hooks.after_tool {
         let replacement = hook.call((call.clone(), output.clone()));
-        let replacement = unless_cancelled(&context.cancel, replacement)
+        let replacement = context
+            .unless_interrupted(replacement)
             .await
             .ok_or(INTERRUPTED)?;
         let withheld = |cause| {

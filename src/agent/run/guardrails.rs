@@ -24,8 +24,9 @@ impl Run<'_> {
     }
 
     pub(super) async fn run_after_model_hooks(&self, mut reply: Reply) -> Result<Reply, Error> {
-        // Only an answer is checked. The last reply that the cap allows is one even if it has calls.
-        if !reply.calls.is_empty() && !self.budget.is_last_call() {
+        // Only an answer is checked. The last reply that a budget allows is one even if it has calls.
+        let is_last = self.budget.is_last_call() || self.budget_ended_by(&reply).is_some();
+        if !reply.calls.is_empty() && !is_last {
             return Ok(reply);
         }
         for hook in &self.context.agent.hooks.after_model {
@@ -43,7 +44,11 @@ impl Run<'_> {
     }
 
     /// The reason to go on, if any hook has one.
-    pub(super) async fn run_stop_hooks(&self, reply: &Reply) -> Result<Option<String>, Error> {
+    pub(super) async fn run_stop_hooks(
+        &self,
+        reply: &Reply,
+        is_out_of_budget: bool,
+    ) -> Result<Option<String>, Error> {
         let mut reasons = Vec::new();
         for hook in &self.context.agent.hooks.stop {
             let stop = Stop {
@@ -51,7 +56,9 @@ impl Run<'_> {
                 text: reply.text.clone(),
                 stop_reason: reply.stop_reason.clone(),
                 continuations: self.continuations,
-                out_of_calls: self.budget.is_spent() || self.budget.is_wrapping_up(),
+                out_of_calls: is_out_of_budget
+                    || self.budget.is_spent()
+                    || self.budget.is_wrapping_up(),
             };
             let verdict = hook.call(stop).await;
             match verdict.map_err(|cause| failed("stop", &cause))? {

@@ -4,6 +4,7 @@
 //! into a [`Conversation`]. The [`Context`] holds the query's options, events and usage.
 
 mod compaction;
+mod context;
 mod conversation;
 mod dispatch;
 mod estimate;
@@ -11,62 +12,41 @@ mod guardrails;
 mod prompts;
 mod reply;
 mod rounds;
+mod spending;
 mod strip;
 mod summary;
+mod toolset;
 
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::Arc;
 
 use compaction::{Compactor, Trigger};
+pub(super) use context::Context;
 pub(super) use conversation::Conversation;
 use prompts::CallBudget;
-use reply::{Reply, Streaming};
+use reply::{Failure, Reply, Streaming};
 pub(super) use rounds::{repair_and_close, starts_round};
+pub(super) use spending::Deadline;
+use spending::{Plan, Spending};
+pub(super) use toolset::Toolset;
 
-use super::events::Emitter;
 use super::providers::Endpoints;
 use super::sessions::Origin;
-use super::task::{lock, unless_cancelled};
+use super::task::lock;
 use super::{
-    Agent, Answer, Error, ErrorKind, Event, Level, Message, Request, SessionInfo, StopReason, Tool,
-    Tools, Usage,
+    Answer, Block, Budget, Effort, Error, ErrorKind, Event, Message, Request, Role, StopReason,
+    Tool,
 };
-use crate::Cancel;
-
-pub(super) struct Context {
-    pub agent: Agent,
-    pub session: SessionInfo,
-    pub ephemeral: String,
-    /// Whether the host asked for a compaction before the first call.
-    pub compact: bool,
-    pub cancel: Cancel,
-    pub emitter: Emitter,
-    pub usage: Mutex<Usage>,
-}
-
-impl Context {
-    pub fn emit(&self, event: Event) {
-        self.emitter.emit(event);
-    }
-
-    pub fn status(&self, content: String) {
-        self.agent.logger.log(Level::Info, &content);
-        self.emit(Event::Status { content });
-    }
-
-    pub async fn unless_cancelled<F: Future>(&self, work: F) -> Result<F::Output, Error> {
-        let output = unless_cancelled(&self.cancel, work).await;
-        output.ok_or_else(|| ErrorKind::Cancelled.because("the query was cancelled"))
-    }
-}
 
 pub(super) struct Run<'a> {
     context: &'a Context,
     endpoints: Endpoints,
     system: String,
-    tools: Tools,
+    toolset: Toolset,
     conversation: Conversation<'a>,
     budget: CallBudget,
+    /// What the budgets of time, tokens and cost allow the current call.
+    plan: Plan,
     compactor: Compactor,
     continuations: u32,
 }
@@ -75,51 +55,61 @@ impl<'a> Run<'a> {
     pub fn new(
         context: &'a Context,
         endpoints: Endpoints,
-        tools: Tools,
+        toolset: Toolset,
         conversation: Conversation<'a>,
     ) -> Self {
         let agent = &context.agent;
-        let tools = tools.disallow(&agent.disallowed).with_search();
         Self {
-            system: prompts::system(agent, &endpoints.main.model, &tools),
+            system: prompts::system(agent, &endpoints.main.model, &toolset),
             budget: CallBudget::new(agent.max_iterations),
+            plan: Plan::Work(None),
             compactor: Compactor::new(endpoints.main.model.window, endpoints.max_tokens),
             continuations: 0,
             context,
             endpoints,
-            tools,
+            toolset,
             conversation,
         }
     }
 
     pub async fn answer(mut self, prompt: Message) -> Result<Answer, Error> {
+        let context = self.context;
         self.open(prompt)?;
         let mut text = String::new();
         while !self.budget.is_spent() {
             // A provider and tools that never wait must not keep the host from reading or dropping.
             tokio::task::yield_now().await;
-            let wrap_up = self.budget.is_wrapping_up();
-            let offered = if wrap_up {
-                Vec::new()
-            } else {
-                self.tools.offered()
+            context.in_time(self.toolset.refresh(context)).await?;
+            let tools = self.toolset.tools.offered();
+            self.compactor.overhead = estimate::overhead(&self.system, &tools);
+            self.plan = self.make_plan();
+            if let Plan::Stop(budget) = self.plan {
+                return self.run_out(budget, text, false);
+            }
+            let wrap_up = self.is_wrapping_up();
+            let Some(reply) = context.in_time(self.ask(&tools)).await?.transpose()? else {
+                return self.run_out(Budget::Time, text, false);
             };
-            let reply = self.context.unless_cancelled(self.ask(&offered)).await??;
+            let out_of = self.budget_ended_by(&reply);
             self.budget.spend();
             self.emit_reply(&reply);
             self.conversation.add_reply(reply.message(), reply.usage)?;
-            if !reply.calls.is_empty() {
-                self.dispatch(reply.calls, &offered).await?;
-                self.conversation
-                    .close_round(self.budget.reminder(), &self.tools)?;
-            } else if let Some(reason) = self
-                .context
-                .unless_cancelled(self.run_stop_hooks(&reply))
-                .await??
-            {
-                self.send_back(reason)?;
+            if reply.calls.is_empty() {
+                let stop_hooks = context.in_time(self.run_stop_hooks(&reply, out_of.is_some()));
+                match (stop_hooks.await?.transpose()?, out_of) {
+                    (_, Some(budget)) => return self.run_out(budget, reply.text, wrap_up),
+                    (None, _) => return self.run_out(Budget::Time, reply.text, wrap_up),
+                    (Some(Some(reason)), _) => self.send_back(reason)?,
+                    (Some(None), _) => return self.finish(reply.text, reply.stop_reason, wrap_up),
+                }
             } else {
-                return self.finish(reply.text, reply.stop_reason, wrap_up);
+                let offered = if wrap_up { &[][..] } else { &tools };
+                self.dispatch(reply.calls, offered).await?;
+                self.conversation
+                    .close_round(self.reminders(), &self.toolset.tools)?;
+                if let Some(budget) = out_of {
+                    return self.run_out(budget, reply.text, false);
+                }
             }
             text = reply.text;
         }
@@ -129,51 +119,126 @@ impl<'a> Run<'a> {
     fn open(&mut self, prompt: Message) -> Result<(), Error> {
         let restored = prompts::tools_restored_reminder(&self.conversation.history());
         let reminders = restored.into_iter().chain(self.budget.reminder()).collect();
-        let instructions = prompts::instructions(&self.tools, &self.context.ephemeral);
+        let instructions = prompts::instructions(&self.toolset.tools, &self.context.ephemeral);
         let has_guardrails = !self.context.agent.hooks.before_model.is_empty();
         self.conversation
             .open(prompt, reminders, instructions, has_guardrails)
     }
 
+    fn spending(&self) -> Spending {
+        let Context {
+            agent,
+            deadline,
+            spent,
+            ..
+        } = self.context;
+        Spending::new(
+            agent.budgets,
+            *deadline,
+            &lock(spent),
+            self.endpoints.main.model.price,
+        )
+    }
+
+    fn make_plan(&self) -> Plan {
+        let has_worked = !self.budget.is_first_call();
+        self.spending()
+            .plan(self.size(), self.endpoints.max_tokens, has_worked)
+    }
+
+    fn is_wrapping_up(&self) -> bool {
+        self.budget.is_wrapping_up() || matches!(self.plan, Plan::WrapUp(..))
+    }
+
+    /// The budget that makes `reply` the last: by asking for it as the answer, or by cutting it off.
+    fn budget_ended_by(&self, reply: &Reply) -> Option<Budget> {
+        let is_cut_off = reply.stop_reason == StopReason::MaxTokens && reply.calls.is_empty();
+        match self.plan {
+            Plan::WrapUp(_, budget) => Some(budget),
+            Plan::Work(Some((_, budget))) if is_cut_off => Some(budget),
+            _ => None,
+        }
+    }
+
+    /// What the next call is told about the budgets.
+    fn reminders(&self) -> Vec<Block> {
+        let spending = prompts::spending_reminder(self.spending().most_spent());
+        spending.into_iter().chain(self.budget.reminder()).collect()
+    }
+
     /// Gets one reply, with the model hooks before and after it. If the provider finds the request
-    /// too long, it is compacted and sent once more.
+    /// too long, or refuses the reasoning in it, that is mended and it is sent again, once for each.
     async fn ask(&mut self, tools: &[Tool]) -> Result<Reply, Error> {
-        let trigger = if self.context.compact && self.budget.is_first_call() {
+        let mut trigger = if self.context.compact && self.budget.is_first_call() {
             Trigger::Forced
         } else {
             Trigger::Normal
         };
-        let reply = match self.request(tools, trigger).await {
-            Err(error) if error.kind == ErrorKind::ContextOverflow && self.compactor.fits() => {
-                self.request(tools, Trigger::Overflow).await
-            }
-            other => other,
-        };
-        self.run_after_model_hooks(reply?).await
+        let mut has_overflowed = false;
+        loop {
+            trigger = match self.request(tools, trigger).await {
+                Ok(reply) => return self.run_after_model_hooks(reply).await,
+                Err(Failure::StaleReasoning(error)) if self.conversation.drop_opaque_blocks() => {
+                    self.context
+                        .status(format!("Going on without the earlier reasoning: {error}"));
+                    Trigger::Normal
+                }
+                Err(Failure::Other(error))
+                    if error.kind == ErrorKind::ContextOverflow
+                        && self.compactor.fits()
+                        && !has_overflowed =>
+                {
+                    has_overflowed = true;
+                    Trigger::Overflow
+                }
+                Err(failure) => return Err(failure.into()),
+            };
+        }
     }
 
-    async fn request(&mut self, tools: &[Tool], trigger: Trigger) -> Result<Reply, Error> {
-        self.compactor.overhead = estimate::overhead(&self.system, tools);
+    async fn request(&mut self, tools: &[Tool], trigger: Trigger) -> Result<Reply, Failure> {
         self.fit(trigger).await?;
         if self.conversation.awaits_verdict() {
             self.run_before_model_hooks().await?;
         }
         self.conversation.save()?;
+        let mut messages = self.conversation.outgoing();
+        let mut max_tokens = self.compactor.room_for_reply(&self.conversation);
+        let mut effort = self.context.agent.effort;
+        match self.plan {
+            Plan::Work(Some((cap, _))) => max_tokens = max_tokens.min(cap),
+            Plan::WrapUp(cap, budget) => {
+                // It is not stored, since a later query has a budget of its own.
+                let reminder = vec![prompts::wrap_up_reminder(budget)];
+                messages.push(Arc::new(Message::new(Role::User, reminder)));
+                // Long thought would use up what is left before the answer has begun.
+                (max_tokens, effort) = (max_tokens.min(cap), Effort::Low);
+            }
+            Plan::Work(None) | Plan::Stop(_) => {}
+        }
+        let (tools, withheld_tools) = if self.is_wrapping_up() {
+            (&[][..], tools)
+        } else {
+            (tools, &[][..])
+        };
         let main = &self.endpoints.main;
         let request = Request {
             model: &main.model,
             system: &self.system,
-            messages: &self.conversation.outgoing(),
+            messages: &messages,
             tools,
-            max_tokens: self.compactor.room_for_reply(&self.conversation),
-            effort: Some(self.context.agent.effort),
+            max_tokens,
+            effort: Some(effort),
             api_name: main.provider.api_name(),
+            withheld_tools,
+            cache_key: Some(&self.context.session.session_id),
+            follows_empty_reply: false,
         };
         let reply = Reply::fetch(self.context, main, request, self.streaming()).await?;
         if let Some(usage) = reply.usage {
             self.compactor
                 .calibrate(&self.conversation, usage.input_tokens);
-            let mut total = lock(&self.context.usage);
+            let total = &mut lock(&self.context.spent).usage;
             total.context_tokens = Some(usage.input_tokens.saturating_add(usage.output_tokens));
             total.context_window = Some(main.model.window as u64);
         }
@@ -215,9 +280,16 @@ impl<'a> Run<'a> {
         self.context.emit(Event::UserMessage {
             content: reason.clone(),
         });
-        let reminders = self.budget.reminder().into_iter().collect();
         self.conversation
-            .add_user(Message::user(reason), reminders, Origin::Hook)
+            .add_user(Message::user(reason), self.reminders(), Origin::Hook)
+    }
+
+    fn run_out(self, budget: Budget, content: String, wrap_up: bool) -> Result<Answer, Error> {
+        let answer = self.finish(content, StopReason::Other("budget".into()), wrap_up)?;
+        Ok(Answer {
+            out_of: Some(budget),
+            ..answer
+        })
     }
 
     fn finish(
@@ -230,8 +302,9 @@ impl<'a> Run<'a> {
         Ok(Answer {
             content,
             stop_reason,
-            usage: *lock(&self.context.usage),
+            usage: self.context.usage(),
             wrap_up,
+            out_of: None,
         })
     }
 }

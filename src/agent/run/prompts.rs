@@ -3,15 +3,18 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use crate::agent::{Agent, Block, Effort, Message, Model, Tools};
+use super::Toolset;
+use crate::agent::{Agent, Block, Budget, Effort, Message, Model, Tools};
 use crate::untrusted::one_line;
 
 const REMINDER: &str = "<system-reminder>";
 const WRAP_UP_CALLS: u32 = 3;
+/// How much of a budget is spent before the model is told of it.
+const WARNING_PERCENT: u128 = 60;
 const WRAP_UP: &str = "Tools are now off. Give your final answer: what is done, and what is not.";
 
 /// Holds nothing that varies between calls, so that providers can cache it.
-pub(super) fn system(agent: &Agent, model: &Model, tools: &Tools) -> String {
+pub(super) fn system(agent: &Agent, model: &Model, toolset: &Toolset) -> String {
     let effort = match agent.effort {
         Effort::Low => "Be quick. Take the shortest sound route, and use few tool calls.",
         Effort::Medium => {
@@ -29,14 +32,19 @@ pub(super) fn system(agent: &Agent, model: &Model, tools: &Tools) -> String {
     };
     let images = if model.vision {
         "You can see images, including those that tools return."
-    } else if tools.allowed().any(|tool| tool.name() == "View") {
+    } else if toolset.tools.allowed().any(|tool| tool.name() == "View") {
         "You cannot see images. To learn what one shows, ask the View tool about it."
     } else {
         "You cannot see images. If a task depends on one, say so rather than guess."
     };
-    format!("{}\n\n{effort}\n\n{images}", agent.system_prompt.trim_end())
-        .trim_start()
-        .to_owned()
+    let mut prompt = format!("{}\n\n{effort}\n\n{images}", agent.system_prompt.trim_end());
+    for (server, text) in toolset.servers.instructions() {
+        let _ = write!(
+            prompt,
+            "\n\n# What the MCP server {server} says of its tools\n{text}"
+        );
+    }
+    prompt.trim_start().to_owned()
 }
 
 /// Text that is sent with the query's prompt, and never stored.
@@ -83,6 +91,30 @@ pub(super) fn tools_restored_reminder(history: &[Arc<Message>]) -> Option<Block>
     Some(reminder(
         "This is a new request, and tools are available again.",
     ))
+}
+
+/// Comes while there are still tools with which to save the work.
+pub(super) fn spending_reminder(most_spent: Option<(Budget, u128)>) -> Option<Block> {
+    let (budget, percent) = most_spent.filter(|(_, percent)| *percent >= WARNING_PERCENT)?;
+    Some(reminder(&format!(
+        "{percent}% of the budget of {} is spent. Finish what is open and save your work now.",
+        budget_name(budget)
+    )))
+}
+
+pub(super) fn wrap_up_reminder(budget: Budget) -> Block {
+    reminder(&format!(
+        "The budget of {} is nearly spent. {WRAP_UP}",
+        budget_name(budget)
+    ))
+}
+
+fn budget_name(budget: Budget) -> &'static str {
+    match budget {
+        Budget::Time => "time",
+        Budget::Tokens => "tokens",
+        Budget::Cost => "money",
+    }
 }
 
 fn reminder(text: &str) -> Block {

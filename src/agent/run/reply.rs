@@ -1,25 +1,25 @@
 //! Getting one whole reply from a provider.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::mem::take;
 
 use futures::TryStreamExt;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::Context;
 use super::strip::Stripper;
+use super::{Context, estimate};
 use crate::agent::opaque::Opaque;
-use crate::agent::providers::Endpoint;
+use crate::agent::providers::{Endpoint, Retries};
 use crate::agent::task::{catch_panic, lock};
 use crate::agent::{
-    Block, Chunk, Error, ErrorKind, Event, Message, ProviderError, Request, Role, StopReason,
-    ToolCall, Usage,
+    Block, Chunk, Error, ErrorKind, Event, Message, Model, ProviderError, Request, Role,
+    StopReason, ToolCall, Usage,
 };
 use crate::untrusted::{from_json, one_line};
 use crate::vars;
 
-const MAX_DELAY: Duration = Duration::from_mins(1);
+const EMPTY: &str = "the reply was empty";
 /// Deeper arguments or opaque blocks could be stored, but not read back.
 const MAX_DEPTH: usize = 100;
 /// How DeepSeek's calls look when its server fails to parse them.
@@ -48,45 +48,65 @@ pub(super) struct RequestedCall {
     pub argument_error: Option<String>,
 }
 
+/// Why there is no reply.
+pub(super) enum Failure {
+    /// The request may pass without its opaque blocks.
+    StaleReasoning(Error),
+    Other(Error),
+}
+
+impl Failure {
+    fn new(error: &ProviderError, model: &Model) -> Self {
+        let message = format!("{}: {error}", model.id);
+        match error {
+            ProviderError::Overflow(_) => Self::Other(ErrorKind::ContextOverflow.because(format!(
+                "{message} (if its window is under {} tokens, set {})",
+                model.window,
+                vars::CONTEXT_WINDOW
+            ))),
+            ProviderError::StaleReasoning(_) => {
+                Self::StaleReasoning(ErrorKind::Provider.because(message))
+            }
+            _ => Self::Other(ErrorKind::Provider.because(message)),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let (Failure::StaleReasoning(error) | Failure::Other(error)) = failure;
+        error
+    }
+}
+
 impl Reply {
     pub async fn fetch(
         context: &Context,
         endpoint: &Endpoint,
-        request: Request<'_>,
+        mut request: Request<'_>,
         streaming: Streaming,
-    ) -> Result<Self, Error> {
-        let patience = context.agent.providers.patience;
-        let model = &endpoint.model.id;
-        let mut retries = 0;
+    ) -> Result<Self, Failure> {
+        let mut retries = Retries::new(context.agent.providers.patience);
         loop {
-            let attempt =
-                catch_panic(PartialReply::new(context, streaming).read(endpoint, request)).await;
-            let (cause, wait) = match attempt
-                .unwrap_or_else(|panic| Err(ProviderError::Final(panic)))
-            {
-                Ok(reply) => return Ok(reply),
-                Err(ProviderError::Transient(cause, wait)) if retries < patience.retries => {
-                    (cause, wait)
-                }
-                Err(ProviderError::Overflow(cause)) => {
-                    return Err(ErrorKind::ContextOverflow.because(format!(
-                        "{model}: {cause} (if its window is under {} tokens, set {})",
-                        endpoint.model.window,
-                        vars::CONTEXT_WINDOW
-                    )));
-                }
-                Err(error) => return Err(ErrorKind::Provider.because(format!("{model}: {error}"))),
+            let attempt = PartialReply::new(context, request, streaming).read(endpoint);
+            let error = match catch_panic(attempt).await {
+                Ok(Ok(reply)) => return Ok(reply),
+                Ok(Err(error)) => error,
+                Err(panic) => ProviderError::Final(panic),
             };
-            let delay = wait
-                .unwrap_or_else(|| backoff(patience.first_delay, retries))
-                .min(MAX_DELAY);
-            retries += 1;
-            context.status(format!(
-                "Retry {retries} of {} in {:.1} s: {cause}",
-                patience.retries,
-                delay.as_secs_f32()
-            ));
-            tokio::time::sleep(delay).await;
+            let Some(retry) = retries.after(&error) else {
+                return Err(Failure::new(&error, &endpoint.model));
+            };
+            request.follows_empty_reply |= error == ProviderError::transient(EMPTY);
+            let seconds = retry.delay.as_secs_f32();
+            context.status(format!("Retry {} in {seconds:.1} s: {error}", retry.number));
+            tokio::time::sleep(retry.delay).await;
         }
     }
 
@@ -106,18 +126,11 @@ impl Reply {
     }
 }
 
-/// Doubles, give or take a quarter, so that queries which failed together do not return together.
-fn backoff(first: Duration, retries: u32) -> Duration {
-    let random = f64::from(Uuid::new_v4().as_bytes()[0]) / 255.0;
-    let doubled = first
-        .saturating_mul(2_u32.saturating_pow(retries))
-        .min(MAX_DELAY);
-    doubled.mul_f64(0.75 + random / 2.0)
-}
-
-/// The reply of one attempt, while it is streamed.
+/// The reply of one attempt, while it is streamed. However the attempt ends, it is paid for when
+/// this is dropped.
 struct PartialReply<'a> {
     context: &'a Context,
+    request: Request<'a>,
     streaming: Streaming,
     stripper: Stripper,
     thinking: String,
@@ -127,12 +140,35 @@ struct PartialReply<'a> {
     opaque_blocks: Vec<Value>,
     stop_reason: Option<StopReason>,
     usage: Option<Usage>,
+    /// Our estimate of the output so far, for a provider that reports nothing.
+    estimated_output: usize,
+}
+
+impl Drop for PartialReply<'_> {
+    fn drop(&mut self) {
+        let Request {
+            model,
+            system,
+            tools,
+            messages,
+            ..
+        } = self.request;
+        if let Some(usage) = self.usage {
+            lock(&self.context.spent).add_reported(usage, model.price);
+        } else if self.estimated_output > 0 {
+            let sizes = messages.iter().map(|message| estimate::message(message));
+            let input = estimate::overhead(system, tools) + sizes.sum::<usize>();
+            let usage = Usage::new(input as u64, self.estimated_output as u64);
+            lock(&self.context.spent).add_estimated(usage, model.price);
+        }
+    }
 }
 
 impl<'a> PartialReply<'a> {
-    fn new(context: &'a Context, streaming: Streaming) -> Self {
+    fn new(context: &'a Context, request: Request<'a>, streaming: Streaming) -> Self {
         Self {
             context,
+            request,
             streaming,
             stripper: Stripper::default(),
             thinking: String::new(),
@@ -141,33 +177,38 @@ impl<'a> PartialReply<'a> {
             opaque_blocks: Vec::new(),
             stop_reason: None,
             usage: None,
+            estimated_output: 0,
         }
     }
 
-    async fn read(
-        mut self,
-        endpoint: &Endpoint,
-        request: Request<'_>,
-    ) -> Result<Reply, ProviderError> {
-        let mut chunks = endpoint.provider.stream(request);
+    async fn read(mut self, endpoint: &'a Endpoint) -> Result<Reply, ProviderError> {
+        let mut chunks = endpoint.provider.stream(self.request);
         while let Some(chunk) = chunks.try_next().await? {
             self.add_chunk(chunk);
         }
         let rest = self.stripper.finish();
         self.add_text(rest);
-        lock(&self.context.usage).add(self.usage.unwrap_or_default());
         let stop_reason = self.validate()?;
+        let hit_cap = stop_reason == StopReason::MaxTokens;
         Ok(Reply {
-            opaque: self.take_opaque(request),
-            calls: prepare_calls(self.calls, request, stop_reason == StopReason::MaxTokens),
-            thinking: self.thinking,
-            text: self.text,
+            opaque: self.take_opaque(),
+            calls: prepare_calls(take(&mut self.calls), self.request, hit_cap),
+            thinking: take(&mut self.thinking),
+            text: take(&mut self.text),
             stop_reason,
             usage: self.usage,
         })
     }
 
     fn add_chunk(&mut self, chunk: Chunk) {
+        if let Chunk::Text(output)
+        | Chunk::Thinking(output)
+        | Chunk::Call {
+            arguments: output, ..
+        } = &chunk
+        {
+            self.estimated_output += estimate::text(output).max(1);
+        }
         match chunk {
             // A summary may well come wrapped in the tags that are stripped from replies.
             Chunk::Text(piece) if self.streaming == Streaming::Nothing => self.add_text(piece),
@@ -196,8 +237,8 @@ impl<'a> PartialReply<'a> {
     }
 
     /// All of the opaque blocks or none, since an API refuses a reply that lacks some.
-    fn take_opaque(&mut self, request: Request<'_>) -> Option<Opaque> {
-        let blocks = std::mem::take(&mut self.opaque_blocks);
+    fn take_opaque(&mut self) -> Option<Opaque> {
+        let blocks = take(&mut self.opaque_blocks);
         // APIs also refuse reasoning that led to nothing, as when it used up the output cap.
         let is_only_reasoning = self.text.trim().is_empty() && self.calls.is_empty();
         let is_too_deep = blocks.iter().any(|block| depth(block) > MAX_DEPTH);
@@ -205,8 +246,8 @@ impl<'a> PartialReply<'a> {
             return None;
         }
         Some(Opaque {
-            api: request.api_name.to_owned(),
-            model: request.model.id.clone(),
+            api: self.request.api_name.to_owned(),
+            model: self.request.model.id.clone(),
             blocks,
         })
     }
@@ -226,7 +267,7 @@ impl<'a> PartialReply<'a> {
             Some(reason) if !self.calls.is_empty() => return Ok(reason),
             Some(_) if self.text.lines().any(is_markup) => "the reply was raw tool markup",
             // A cap that reasoning used up, or a filter, would do the same again.
-            Some(StopReason::EndTurn) if self.text.trim().is_empty() => "the reply was empty",
+            Some(StopReason::EndTurn) if self.text.trim().is_empty() => EMPTY,
             Some(StopReason::Other(word)) if word == "tool_calls" => "the reply lacks its calls",
             Some(reason) => return Ok(reason),
         };

@@ -8,7 +8,7 @@ use super::reply::{Reply, Streaming};
 use super::{Context, estimate, prompts, strip};
 use crate::agent::message::text_of;
 use crate::agent::providers::Endpoint;
-use crate::agent::{Block, Error, ErrorKind, Message, Request, Role};
+use crate::agent::{Block, Error, ErrorKind, Message, Request, Role, StopReason};
 
 const PIECE_CHARS: usize = 400_000;
 /// Room for the summary, and for the reasoning of a model that cannot turn it off.
@@ -66,8 +66,15 @@ pub(super) async fn write(
                 .min(aux.model.window / 5),
             effort: None,
             api_name: aux.provider.api_name(),
+            withheld_tools: &[],
+            cache_key: None,
+            follows_empty_reply: false,
         };
         let reply = Reply::fetch(context, aux, request, Streaming::Nothing).await?;
+        // What it lacks would be lost for good, since a summary takes the place of its messages.
+        if reply.stop_reason == StopReason::MaxTokens {
+            return Err(ErrorKind::Provider.because("it was cut off at its output cap"));
+        }
         let bare = reply
             .text
             .replace(strip::OPEN, "")

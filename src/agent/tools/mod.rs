@@ -17,6 +17,8 @@ mod view;
 mod web;
 
 pub(super) use background::Background;
+#[cfg(fuzzing)]
+pub use files::pdf::text_operations;
 pub use registry::Tools;
 pub(super) use seen::SeenFiles;
 pub use tool::{Tool, ToolOutput};

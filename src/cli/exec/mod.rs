@@ -16,8 +16,6 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo};
-
 use crate::cli::Exit;
 use crate::gate::Gate;
 use crate::hosts::{LAUNCHES, Launch, Run};
@@ -36,7 +34,7 @@ use halt::Halt;
   maestro exec --wait-for-limit -- pi -p \"Fix the pager\"")]
 pub struct Args {
     /// End the whole run after this long, in seconds or as 30m or 2h
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = crate::cli::selection::duration)]
     timeout: Option<Duration>,
 
     /// Wait for a plan's usage limit to reset, which may take hours
@@ -107,14 +105,4 @@ fn recognise(command: &[OsString]) -> Option<(&'static dyn Launch, Box<dyn Run>)
         .map(|arg| arg.to_str().map(str::to_owned))
         .collect();
     Some((host, host.headless_run(&args?)?))
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().map(SignedDuration::from_secs);
-    let from_span = |span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
-    let length = seconds.or_else(|| from_span(text.parse().ok()?));
-    let length = length.filter(SignedDuration::is_positive);
-    length
-        .map(SignedDuration::unsigned_abs)
-        .ok_or("give a number of seconds, or a time such as 30m or 2h")
 }

@@ -2,13 +2,17 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use super::hooks::{Hooks, StopAnswer};
 use super::outcome::why_cut_off;
 use super::setup::READING_TOOLS;
 use super::{RunOutcome, Shared};
 use crate::agent::{self, Agent, Answer, StopVerdict, ToolVerdict, blocking};
-use crate::gate::{self, Gate, Kind, Outcome, Session, Start, Stop};
+use crate::gate::{self, Gate, Kind, Outcome, Report, Session, Start, Stop};
+
+/// How long a run that is out of budget may take to say what is left.
+const LAST_CHECK: Duration = Duration::from_secs(10);
 
 pub struct Judge {
     /// Locked for each call, so that the end waits for a check that was interrupted.
@@ -141,6 +145,9 @@ impl Judge {
                 let report = self.with_gate(Session::check).await;
                 RunOutcome::OutOfIterations(report.and_then(Result::ok))
             }
+            Some(RunOutcome::OutOfBudget(budget, _)) => {
+                RunOutcome::OutOfBudget(budget, self.check_at_once().await)
+            }
             Some(outcome) => outcome,
             None => match self.with_gate(Session::check).await {
                 None => RunOutcome::Answered,
@@ -157,6 +164,22 @@ impl Judge {
             self.shared.reporter.note(&error.to_string());
         }
         outcome
+    }
+
+    /// What is left, without a wait for CI. `None` if that cannot be learnt quickly.
+    async fn check_at_once(&self) -> Option<Report> {
+        if !self.has_started.load(Ordering::SeqCst) {
+            return None;
+        }
+        // The time may have run out during a stop, whose check must end first.
+        self.shared.halt.cancel.cancel();
+        self.with_gate(|_| ()).await?;
+        let (env, id) = (self.shared.env.clone(), self.shared.session.id.clone());
+        let check = blocking(move |cancel| {
+            let gate = Gate::new(env).cancel(cancel.clone()).wait_for_ci(false);
+            gate.session("maestro", &id)?.check()
+        });
+        tokio::time::timeout(LAST_CHECK, check).await.ok()?.ok()
     }
 
     /// `None` when the gate is off.

@@ -1,6 +1,6 @@
 //! How a run ended, and the status that says so.
 
-use crate::agent::{Answer, Error, ErrorKind, StopReason};
+use crate::agent::{Answer, Budget, Error, ErrorKind, StopReason};
 use crate::cli::check;
 use crate::gate::{Outcome, Report};
 use crate::vars;
@@ -19,6 +19,8 @@ pub enum RunOutcome {
     Misconfigured(String),
     /// With what the gate found at that point, if it is on.
     OutOfIterations(Option<Report>),
+    /// Likewise.
+    OutOfBudget(Budget, Option<Report>),
     Interrupted,
     Failed(String),
 }
@@ -27,6 +29,7 @@ impl RunOutcome {
     /// The outcome of a query that the model did not finish of its own accord.
     pub fn cut_short(end: &Result<Answer, Error>) -> Option<Self> {
         match end {
+            Ok(answer) if let Some(budget) = answer.out_of => Some(Self::OutOfBudget(budget, None)),
             Ok(answer) if answer.wrap_up || answer.stop_reason == StopReason::MaxIterations => {
                 Some(Self::OutOfIterations(None))
             }
@@ -50,7 +53,10 @@ impl RunOutcome {
             Self::Unjudged(_) => Outcome::Unverified.exit_code(),
             Self::Overruled => Outcome::WorkRemains.exit_code(),
             Self::Misconfigured(_) => 2,
-            Self::OutOfIterations(_) | Self::Interrupted | Self::Failed(_) => 5,
+            Self::OutOfIterations(_)
+            | Self::OutOfBudget(..)
+            | Self::Interrupted
+            | Self::Failed(_) => 5,
         }
     }
 
@@ -63,6 +69,7 @@ impl RunOutcome {
             Self::Overruled => Outcome::WorkRemains.to_string(),
             Self::Misconfigured(_) => "misconfigured".into(),
             Self::OutOfIterations(_) => "out_of_iterations".into(),
+            Self::OutOfBudget(..) => "out_of_budget".into(),
             Self::Interrupted => "interrupted".into(),
             Self::Failed(_) => "failed".into(),
         }
@@ -74,6 +81,11 @@ impl RunOutcome {
             Self::Judged(report) => check::meaning(report.outcome),
             Self::Overruled => "a Stop hook still objects, and the agent does nothing about it",
             Self::OutOfIterations(_) => "the agent used up --max-iterations before it finished",
+            Self::OutOfBudget(budget, _) => match budget {
+                Budget::Time => "the time of --timeout ran out before the work was finished",
+                Budget::Tokens => "--max-tokens-total leaves no room for more work",
+                Budget::Cost => "--max-cost leaves no room for more work",
+            },
             Self::Interrupted => "a signal ended the run",
             Self::Unjudged(cause) | Self::Misconfigured(cause) | Self::Failed(cause) => cause,
         }
@@ -83,22 +95,29 @@ impl RunOutcome {
     pub fn why_cut_short(&self) -> Option<String> {
         matches!(
             self,
-            Self::OutOfIterations(_) | Self::Interrupted | Self::Failed(_)
+            Self::OutOfIterations(_) | Self::OutOfBudget(..) | Self::Interrupted | Self::Failed(_)
         )
         .then(|| format!("The run was cut short: {}", self.message()))
+    }
+
+    pub fn budget(&self) -> Option<Budget> {
+        match self {
+            Self::OutOfBudget(budget, _) => Some(*budget),
+            _ => None,
+        }
     }
 
     pub fn report(&self) -> Option<&Report> {
         match self {
             Self::Judged(report) => Some(report),
-            Self::OutOfIterations(report) => report.as_ref(),
+            Self::OutOfIterations(report) | Self::OutOfBudget(_, report) => report.as_ref(),
             _ => None,
         }
     }
 }
 
 const MODELS: &str = "\
-DeepSeek's models need DEEPSEEK_API_KEY, and Kimi's need MOONSHOT_API_KEY.
+Claude needs ANTHROPIC_API_KEY, GPT OPENAI_API_KEY, DeepSeek DEEPSEEK_API_KEY, and Kimi MOONSHOT_API_KEY.
 For any other server give --base-url and --model, and set MAESTRO_API_KEY if it needs a key.";
 
 /// Why a reply that ended for `reason` is not an answer.
@@ -108,9 +127,7 @@ pub fn why_cut_off(reason: &StopReason) -> Option<&'static str> {
         // Servers have words of their own for a normal end too, such as `eos`.
         StopReason::Other(word) => match word.as_str() {
             "content_filter" => Some("the provider's content filter cut off the model's reply"),
-            "error" | "abort" | "aborted" | "cancelled" => {
-                Some("the provider broke off the model's reply")
-            }
+            "aborted" | "cancelled" => Some("the provider broke off the model's reply"),
             _ => None,
         },
         _ => None,

@@ -126,6 +126,8 @@ impl Reporter {
                 "message": outcome.message(),
                 "sessionId": session_id,
                 "usage": usage.unwrap_or_default(),
+                "costUsd": usage.and_then(|usage| usage.cost_usd),
+                "budget": outcome.budget(),
                 "report": outcome.report(),
             }));
         }
@@ -165,7 +167,10 @@ impl Reporter {
                 BAD
             }
         };
-        let message = message.replace('\n', " ");
+        let mut message = message.replace('\n', " ");
+        if let Some(cost) = usage.cost_usd {
+            let _ = write!(message, " (cost: {cost})");
+        }
         self.print_progress(&format!("{style}{}{style:#}: {message}", outcome.name()));
     }
 

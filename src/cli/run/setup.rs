@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Args, Reporter, maestri, prompt};
 use crate::Env;
-use crate::agent::{Agent, McpServers, SessionMeta, Sessions, Truncation, Vendor};
+use crate::agent::{Agent, McpServers, Patience, SessionMeta, Sessions, Truncation, Vendor};
 use crate::untrusted::{name, shell_word};
-use crate::vars;
 
 const WRITING_TOOLS: [&str; 3] = ["Bash", "Edit", "Write"];
 pub const READING_TOOLS: [&str; 7] = [
@@ -35,7 +34,7 @@ pub fn agent(
     cwd: &Path,
     reporter: &Reporter,
 ) -> Result<(Agent, RunSession), Box<dyn Error>> {
-    let system_prompt = prompt::system(cwd, !args.no_gate, reporter)?;
+    let system_prompt = prompt::system(args, cwd, reporter)?;
     let mut agent = Agent::new(system_prompt, cwd)
         .env(env.clone())
         .effort(args.effort)
@@ -54,14 +53,16 @@ pub fn agent(
         .as_deref()
         .map(|id| stored_meta(&sessions, id, cwd));
     let last_model = stored.transpose()?.and_then(|meta| meta.model);
-    if let Some(model) = args
-        .model
-        .clone()
-        .or(last_model)
-        .or(fallback_model(args, env))
-    {
+    if let Some(model) = args.model.clone().or(last_model) {
         agent = agent.model(model);
     }
+    if let Some(api) = args.api {
+        agent = agent.api(api);
+    }
+    if let Some(limit) = args.budgets.overload_limit() {
+        agent = agent.patience(Patience::default().overload(limit));
+    }
+    agent = args.budgets.apply(agent);
     if let Some(url) = &args.base_url {
         agent = agent.base_url(Vendor::Generic, url);
     }
@@ -79,18 +80,6 @@ pub fn agent(
     Ok((maestri::tools(env, cwd).fold(agent, Agent::tool), session))
 }
 
-/// The model for someone who has no key for the default one.
-fn fallback_model(args: &Args, env: &Env) -> Option<String> {
-    let is_set = |variable| env.get(variable).is_some();
-    let has_default =
-        args.base_url.is_some() || is_set(vars::BASE_URL) || is_set(vars::DEEPSEEK_API_KEY);
-    if !has_default && is_set(vars::MOONSHOT_API_KEY) {
-        Some("kimi".into())
-    } else {
-        None
-    }
-}
-
 fn stored_meta(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta, Box<dyn Error>> {
     let missing = || format!("there is no session {id}. To list them, run: maestro sessions");
     let meta = sessions.load(id)?.ok_or_else(missing)?.meta;
@@ -102,13 +91,17 @@ fn stored_meta(sessions: &Sessions, id: &str, cwd: &Path) -> Result<SessionMeta,
     Ok(meta)
 }
 
+pub fn built_in_tools() -> Vec<&'static str> {
+    [&WRITING_TOOLS[..], &READING_TOOLS].concat()
+}
+
 /// Refuses a name that matches no tool, since it would silently withhold nothing.
 pub fn tool_name(text: &str) -> Result<String, String> {
     let text = text.trim();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
     let is_mcp_tool = text.starts_with("mcp__") && text.matches("__").count() >= 2;
     let is_external = (is_mcp_tool || text.starts_with("maestri_")) && text.chars().all(is_plain);
-    let built_in = [&WRITING_TOOLS[..], &READING_TOOLS].concat();
+    let built_in = built_in_tools();
     if built_in.contains(&text) || is_external {
         return Ok(text.to_owned());
     }

@@ -11,11 +11,13 @@ mod html;
 mod reader;
 mod recorder;
 mod report;
+mod sweep;
 mod text;
 mod trend;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anstream::eprintln;
 use serde::Serialize;
@@ -67,6 +69,10 @@ pub struct Args {
     /// Write one page with the nudge trend and each session's timeline
     #[arg(long, value_name = "FILE", conflicts_with_all = ["errors", "timeline", "todos"])]
     html: Option<PathBuf>,
+    /// Delete the sessions of `maestro run` that are older than this, such as 30d or 12w
+    #[arg(long, value_name = "AGE", value_parser = sweep::age)]
+    #[arg(conflicts_with_all = ["chosen", "list", "nudges", "html", "since", "agent", "project"])]
+    sweep: Option<Duration>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -90,6 +96,9 @@ enum Error {
 }
 
 pub fn run(args: &Args, env: &Env) -> Exit {
+    if let Some(max_age) = args.sweep {
+        return sweep::run(max_age, args.json, env);
+    }
     // Errors quote the names of files and sessions.
     let output = render(args, env).map_err(|error| untrusted::name(&error.to_string()))?;
     if !output.is_empty() {

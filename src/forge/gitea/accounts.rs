@@ -9,7 +9,7 @@ use crate::forge::helper::stored_token;
 use crate::forge::runner::Runner;
 use crate::forge::server::Server;
 use crate::forge::traits::Caller;
-use crate::forge::yaml::{Document, Node};
+use crate::yaml::{Document, Node};
 
 pub const CODEBERG: &str = "codeberg.org";
 const GITEA_COM: &str = "gitea.com";

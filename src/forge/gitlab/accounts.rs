@@ -9,7 +9,7 @@ use crate::forge::error::AccessError;
 use crate::forge::helper::stored_token;
 use crate::forge::server::Server;
 use crate::forge::traits::Caller;
-use crate::forge::yaml::{Document, Node};
+use crate::yaml::{Document, Node};
 
 pub const PUBLIC_HOSTS: [&str; 2] = ["gitlab.com", "altssh.gitlab.com"];
 const LOGIN: &str = "glab's login";

@@ -3,7 +3,7 @@
 
 use super::project::Project;
 use crate::forge::model::Checkout;
-use crate::forge::yaml::{Document, Node};
+use crate::yaml::{Document, Node};
 
 const USUAL_PATH: &str = ".gitlab-ci.yml";
 

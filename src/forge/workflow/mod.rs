@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use self::filter::Filter;
 pub use self::silence::{Proposal, Push};
 use crate::forge::model::File;
-use crate::forge::yaml::{Document, Node};
 use crate::untrusted::head;
+use crate::yaml::{Document, Node};
 
 /// A longer name is cut short in a check's.
 const MAX_NAME_BYTES: usize = 80;

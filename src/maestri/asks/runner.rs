@@ -1,5 +1,6 @@
 //! The detached process that types one prompt and records the result, and how it is launched.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
@@ -19,6 +20,8 @@ use crate::{Cancel, Env, files, vars};
 /// The subcommand of `mpo-extension` that calls [`run_ask`].
 pub const RUNNER_COMMAND: &str = "run-ask";
 const MAX_JOB: u64 = 512 * 1024;
+/// Several times what a receipt needs.
+const RESERVE_BYTES: usize = 64 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// All that is needed to start a request's runner.
@@ -110,6 +113,31 @@ impl Store {
         })
     }
 
+    /// Holds some room on the disk until it is dropped. It has no name, so nothing is left behind.
+    fn reserve_room(&self) -> io::Result<File> {
+        let mut file = tempfile::tempfile_in(&self.dir)?;
+        file.write_all(&vec![0; RESERVE_BYTES])?;
+        Ok(file)
+    }
+
+    /// If the disk has no room for the reply, that is recorded in its place.
+    fn record_reply(
+        &self,
+        id: Id,
+        completion: &Completion,
+        capture: &str,
+        raw_bytes: u64,
+    ) -> Result<(), Error> {
+        match self.record(id, completion, capture, raw_bytes) {
+            Err(Error::Io { source, .. }) if is_disk_full(&source) => {
+                let completion =
+                    Completion::delivery_unknown("disk-full", Termination::ProcessError);
+                self.record(id, &completion, "", raw_bytes)
+            }
+            recorded => recorded,
+        }
+    }
+
     fn record(
         &self,
         id: Id,
@@ -143,6 +171,13 @@ impl Store {
     }
 }
 
+fn is_disk_full(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+    )
+}
+
 fn spawn(launch: &Launch, token: String) -> io::Result<Child> {
     let job = serde_json::to_vec(&Job {
         id: launch.id,
@@ -171,6 +206,8 @@ pub fn run_ask(env: &Env, input: impl Read, cancel: &Cancel) -> Result<(), Error
     let job = files::read_limited(input, MAX_JOB).map_err(|_| Error::BadJob)?;
     let job: Job = serde_json::from_slice(&job).map_err(|_| Error::BadJob)?;
     let store = Store::open(env)?;
+    // The disk may fill while the other agent works, and the end must be recorded even then.
+    let reserve = store.reserve_room();
     let receipt = store.take_over(&job)?;
 
     let argv = ["ask", &receipt.agent, &job.prompt];
@@ -186,7 +223,8 @@ pub fn run_ask(env: &Env, input: impl Read, cancel: &Cancel) -> Result<(), Error
     let redactor = Redactor::new(&env.clone().with(vars::MAESTRI_OPERATOR_REQUEST, ""));
     let capture = redactor.redact(&outcome.body());
     let completion = completion_of(&outcome, &capture, job.id);
-    store.record(job.id, &completion, &capture, outcome.raw_bytes)
+    drop(reserve);
+    store.record_reply(job.id, &completion, &capture, outcome.raw_bytes)
 }
 
 fn completion_of(outcome: &CliResult, capture: &str, id: Id) -> Completion {

@@ -203,6 +203,7 @@ pub struct Usage {
         alias = "cache_write_input_tokens",
         alias = "cacheWrite",
         alias = "cacheWriteTokens",
+        alias = "cacheCreationInputTokens",
         alias = "cacheCreationTokens"
     )]
     cache_write: Option<u64>,

@@ -142,7 +142,11 @@ async fn each_kind_of_result_is_shown() {
         ),
         (
             json!({"content": [text("1")], "structuredContent": {"n": 1}}),
-            "1".into(),
+            "1\n{\"n\":1}".into(),
+        ),
+        (
+            json!({"content": [text("{ \"n\": 1 }")], "structuredContent": {"n": 1}}),
+            "{ \"n\": 1 }".into(),
         ),
         (json!({"content": []}), "(no output)".into()),
         (
@@ -372,4 +376,38 @@ async fn a_server_without_tools_is_no_failure() {
     let fake = harness.fake(&[]);
     fake.on("list", "refuse -32601 'no such method'");
     assert_eq!(ask(&harness.with(fake.server()), "Hi").await, ["Hello."]);
+}
+
+#[tokio::test]
+async fn a_list_that_changes_during_a_query_is_offered_from_the_next_call_on() {
+    let harness = Harness::new();
+    let fake = harness.fake(&["login", "old"]);
+    fake.write("next", &page(&["new", "denied"]).to_string());
+    let notice = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}"#;
+    fake.on(
+        "login",
+        &format!(r#"cp "$dir/next" "$dir/page.0"; echo '{notice}'; say in"#),
+    );
+    let agent = harness.with(fake.server()).disallow(["mcp__s__denied"]);
+    assert_eq!(
+        ask(&agent, "mcp__s__login mcp__s__new").await,
+        ["in", "ran new"]
+    );
+    assert_eq!(harness.offered(), ["mcp__s__new"]);
+    assert_eq!(fake.heard("tools/list").len(), 2);
+}
+
+#[tokio::test]
+async fn a_servers_instructions_are_in_the_system_prompt_up_to_a_limit() {
+    let harness = Harness::new();
+    let fake = harness.fake(&["one"]);
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}},
+        "serverInfo": {"name": "fake", "version": "1"}, "instructions": format!("Log in first. {}", "x".repeat(20_000))});
+    fake.on("initialize", &format!("answer '{hello}'"));
+    ask(&harness.with(fake.server()), "Hi").await;
+    let system = said_by("system", &harness.api.last_turn()).concat();
+    assert!(
+        system.contains("MCP server s says of its tools\nLog in first.") && system.len() < 9000,
+        "{system}"
+    );
 }

@@ -319,3 +319,17 @@ async fn an_endless_body_is_cut_off() {
         .await;
     assert!(cause.contains("larger than 16 MiB"), "{cause}");
 }
+
+#[tokio::test]
+async fn a_redirect_within_the_origin_is_followed_with_the_headers_but_not_for_ever() {
+    let harness = Harness::new();
+    let server = Server::start(|request| match &*request.path {
+        "/mcp/" => streamable(request, "first"),
+        "/mcp" => Response::new(307, "text/plain", "").header("location", "/mcp/"),
+        _ => Response::new(307, "text/plain", "").header("location", "/loop"),
+    });
+    let at = |path: &str| authorized(McpServer::http(format!("{}{path}", server.url())));
+    assert_eq!(ask(&harness.with(at("/mcp")), "mcp__s__one").await, ["ran"]);
+    assert!(methods_with_headers(&server).contains(&"POST".to_owned()));
+    assert!(harness.skipped(at("/loop")).await.contains("HTTP 307"));
+}

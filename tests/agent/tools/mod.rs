@@ -4,6 +4,7 @@ mod bash;
 mod change;
 mod glob;
 mod grep;
+mod pdf;
 mod read;
 mod registry;
 mod truncation;
@@ -75,7 +76,7 @@ impl Harness {
 ///
 /// The system enforces a somewhat higher limit, and one on CPU time. Work that would grow without
 /// bound therefore fails early, however the tests were started.
-async fn in_bounded_memory(megabytes: usize, work: impl Future<Output = ()>) {
+pub async fn in_bounded_memory(megabytes: usize, work: impl Future<Output = ()>) {
     const ALONE: &str = "TEST_IS_ALONE";
     let peak = || {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();

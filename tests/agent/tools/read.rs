@@ -1,11 +1,13 @@
-use std::fmt::Write;
-
 use maestro::agent::Block;
 use serde_json::json;
 
 use super::{Harness, PNG};
 
-async fn shown(content: impl AsRef<[u8]>, offset: Option<usize>, limit: Option<usize>) -> String {
+pub async fn shown(
+    content: impl AsRef<[u8]>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+) -> String {
     let harness = Harness::new();
     harness.sandbox.write("file", content);
     harness
@@ -118,79 +120,11 @@ async fn images_are_known_by_content_and_not_by_name() {
 }
 
 /// A PDF with a page for each list of drawing commands. `/Loop` is a form that draws itself.
-fn pdf(pages: &[String]) -> String {
-    let stream = |keys: &str, body: &str| {
-        format!(
-            "<< {keys} /Length {} >>\nstream\n{body}\nendstream",
-            body.len()
-        )
-    };
-    let kids: Vec<_> = (0..pages.len())
-        .map(|page| format!("{} 0 R", 6 + 2 * page))
-        .collect();
-    let mut objects = vec![
-        "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
-        format!(
-            "<< /Type /Pages /Kids [{}] /Count {} /MediaBox [0 0 612 792] /Resources \
-             << /Font << /F 3 0 R >> /XObject << /Loop 4 0 R /Stamp 5 0 R >> >> >>",
-            kids.join(" "),
-            pages.len()
-        ),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
-        stream("/Subtype /Form", "/Loop Do"),
-        stream("/Subtype /Form", &printing("Stamped")),
-    ];
-    for page in pages {
-        objects.push(format!(
-            "<< /Type /Page /Parent 2 0 R /Contents {} 0 R >>",
-            objects.len() + 2
-        ));
-        objects.push(stream("", page));
-    }
-    let size = objects.len() + 1;
-    let (mut file, mut table) = (
-        "%PDF-1.4\n".to_owned(),
-        format!("xref\n0 {size}\n0000000000 65535 f \n"),
-    );
-    for (number, object) in (1..).zip(objects) {
-        writeln!(table, "{:010} 00000 n ", file.len()).unwrap();
-        writeln!(file, "{number} 0 obj\n{object}\nendobj").unwrap();
-    }
-    format!(
-        "{file}{table}trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n",
-        file.len()
-    )
-}
-
-fn printing(text: &str) -> String {
-    format!("BT /F 12 Tf 72 720 Td ({text}) Tj ET")
-}
-
 #[tokio::test]
-async fn a_pdf_is_counted_in_pages() {
-    let pages: Vec<_> = (1..=52)
-        .map(|page| printing(&format!("Words {page}")))
-        .collect();
-    let file = pdf(&pages);
-    assert_eq!(
-        shown(&file, Some(2), Some(1)).await,
-        "--- Page 2 ---\nWords 2\n[Showing pages 2-2 of 52. Go on with offset 3.]"
+async fn long_lines_end_the_output_early_with_the_way_to_go_on() {
+    let text = shown(format!("{}\n", "x".repeat(1999)).repeat(2000), None, None).await;
+    assert!(
+        text.len() < 270_000
+            && text.ends_with("[Showing lines 1-131 of 2000. Go on with offset 132.]")
     );
-    let start = shown(&file, None, None).await;
-    assert!(start.ends_with("Words 50\n[Showing pages 1-50 of 52. Go on with offset 51.]"));
-}
-
-#[tokio::test]
-async fn a_bad_page_costs_no_other() {
-    let pages = ["/Loop Do", "BT /Missing 12 Tf (x) Tj ET", "", "/Stamp Do"].map(String::from);
-    assert_eq!(
-        shown(pdf(&pages), None, None).await,
-        "--- Page 1 ---\n[This page cannot be read.]\n--- Page 2 ---\n[This page cannot be read.]\n\
-         --- Page 3 ---\n[This page has no text. It may be a scan.]\n--- Page 4 ---\nStamped\n"
-    );
-    let harness = Harness::new();
-    harness.sandbox.write("torn.pdf", "%PDF-1.4\n1 0 obj");
-    harness
-        .refuses("Read", json!({"file_path": "$W/torn.pdf"}), "damaged")
-        .await;
 }

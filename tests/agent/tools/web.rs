@@ -128,6 +128,18 @@ async fn a_small_page_that_would_grow_without_bound_is_refused() {
             (long_link + &paragraphs, "unclosed"),
             (numbered("<body a#>", 70_000), "unclosed"),
             (
+                format!("<p{}>", numbered(" a#", 140_000)),
+                "2000 attributes",
+            ),
+            (
+                format!("<!-- <a ' --></p{}>", numbered("/a#", 140_000)),
+                "2000 attributes",
+            ),
+            (
+                format!("<p {}>", numbered("a#='>'", 80_000)),
+                "2000 attributes",
+            ),
+            (
                 "<blockquote>".repeat(500) + &"<p>x".repeat(10_000),
                 "too long",
             ),
@@ -317,4 +329,11 @@ async fn a_url_must_be_whole() {
     harness()
         .refuses("WebFetch", json!({"url": "/page"}), "give a whole URL")
         .await;
+}
+
+#[tokio::test]
+async fn many_words_in_a_value_a_script_or_a_comment_are_no_attributes() {
+    let words = "M 1 2 ".repeat(5000);
+    let html = format!("<script>a<b {words}</script><!-- {words} --><p data-path=\"{words}\">text");
+    assert_eq!(body("text/html", html).await, "text");
 }

@@ -1,12 +1,18 @@
-//! A chat completions API that answers 400 wherever DeepSeek or Kimi is reported to.
+//! Model APIs that answer 400 wherever the real ones are documented or reported to.
 //!
 //! An [`Api`] plays a script of [`Turn`]s. A request that it had to refuse fails the test when the
 //! `Api` is dropped, unless the test has asked for the [`refusals`](Api::refusals).
+//!
+//! Tests see each request in the shape of a chat completion, whichever API it came in, so that one
+//! script serves them all. [`Api::requests`] has the bytes.
 
+pub mod anthropic;
+pub mod openai;
 mod rules;
 mod turn;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use maestro::Env;
@@ -24,7 +30,22 @@ pub enum Dialect {
     Kimi,
     /// As a local server: any model, no key, no vendor's fields.
     Generic,
+    /// The Messages API.
+    Anthropic,
+    /// The Responses API.
+    OpenAi,
 }
+
+/// An accepted request.
+struct Accepted {
+    /// In the shape of a chat completion.
+    body: Value,
+    /// Writes a turn as this request's stream.
+    render: Box<dyn Fn(&Turn) -> String>,
+}
+
+/// A status and a message.
+type Refusal = (u16, String);
 
 type Decide = Arc<dyn Fn(&Value) -> Turn + Send + Sync>;
 
@@ -35,6 +56,13 @@ struct State {
     turns: Vec<Arc<[u8]>>,
     summaries: Vec<Value>,
     refusals: Vec<String>,
+    allows_extras: bool,
+    /// The hashes of the prefixes that are cached.
+    cache: HashSet<u64>,
+    /// Signatures and ciphertexts depend on it.
+    secret: u64,
+    kept_reasoning: usize,
+    dropped_reasoning: usize,
 }
 
 pub struct Api {
@@ -70,6 +98,11 @@ impl Api {
             turns: Vec::new(),
             summaries: Vec::new(),
             refusals: Vec::new(),
+            allows_extras: false,
+            cache: HashSet::new(),
+            secret: 0,
+            kept_reasoning: 0,
+            dropped_reasoning: 0,
         }));
         let (shared, decide): (_, Decide) = (Arc::clone(&state), Arc::new(decide));
         Self {
@@ -97,6 +130,32 @@ impl Api {
         self
     }
 
+    /// Takes the further fields and tools that other people's clients send.
+    pub fn allowing_extras(self) -> Self {
+        self.state().allows_extras = true;
+        self
+    }
+
+    /// Refuses all reasoning that it has issued so far, as for another account's key.
+    pub fn revoke_reasoning(&self) {
+        self.state().secret += 1;
+    }
+
+    /// How many blocks of reasoning the last request, summaries aside, brought back intact.
+    pub fn kept_reasoning(&self) -> usize {
+        self.state().kept_reasoning
+    }
+
+    /// How many blocks it has dropped in all, because what came before them had changed.
+    pub fn dropped_reasoning(&self) -> usize {
+        self.state().dropped_reasoning
+    }
+
+    /// The address without `/v1`.
+    pub fn origin(&self) -> String {
+        self.server.url()
+    }
+
     /// The base URL.
     pub fn url(&self) -> String {
         format!("{}/v1", self.server.url())
@@ -113,6 +172,12 @@ impl Api {
                 .with("MOONSHOT_BASE_URL", self.url())
                 .with("MOONSHOT_API_KEY", KEY),
             Dialect::Generic => env.with("MAESTRO_BASE_URL", self.url()),
+            Dialect::Anthropic => env
+                .with("ANTHROPIC_BASE_URL", self.origin())
+                .with("ANTHROPIC_API_KEY", KEY),
+            Dialect::OpenAi => env
+                .with("OPENAI_BASE_URL", self.url())
+                .with("OPENAI_API_KEY", KEY),
         }
     }
 
@@ -144,6 +209,11 @@ impl Api {
     /// Every request as it came, refused or not.
     pub fn requests(&self) -> Vec<Request> {
         self.server.requests()
+    }
+
+    /// The body of the last request, in its own API's shape.
+    pub fn last_body(&self) -> Value {
+        self.requests().last().expect("no request has come").json()
     }
 
     /// Takes the messages with which requests were refused.
@@ -192,22 +262,52 @@ fn text_of(message: &Value) -> String {
     texts.collect()
 }
 
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn is_summary(body: &Value) -> bool {
+    text_of(&body["messages"][0]).contains("## Active Task")
+}
+
 fn serve(dialect: Dialect, state: &Mutex<State>, decide: &Decide, request: &Request) -> Response {
-    let body = request.json();
     let mut state = state.lock().unwrap();
-    let tokens = rules::size(&body) / state.bytes_per_token;
-    if let Err((status, message)) = rules::check(dialect, request, &body, tokens, state.window) {
-        let error = json!({"error": {"message": message, "type": "invalid_request_error"}});
-        state.refusals.push(message);
-        return Response::json(status, &error);
-    }
-    let decide = if text_of(&body["messages"][0]).contains("## Active Task") {
+    let accepted = match dialect {
+        Dialect::Anthropic => anthropic::accept(request, &mut state),
+        Dialect::OpenAi => openai::accept(request, &mut state),
+        _ => accept_chat(dialect, request, &state),
+    };
+    let Accepted { body, render } = match accepted {
+        Ok(accepted) => accepted,
+        Err((status, message)) => {
+            let error = json!({"message": message, "type": "invalid_request_error"});
+            state.refusals.push(message);
+            return Response::json(status, &json!({"type": "error", "error": error}));
+        }
+    };
+    let decide = if is_summary(&body) {
         state.summaries.push(body.clone());
         Arc::clone(&state.summarise)
     } else {
-        state.turns.push(request.body.as_slice().into());
+        state.turns.push(match dialect {
+            Dialect::Anthropic | Dialect::OpenAi => body.to_string().as_bytes().into(),
+            _ => request.body.as_slice().into(),
+        });
         Arc::clone(decide)
     };
     drop(state);
-    decide(&body).play(dialect, &body, tokens)
+    decide(&body).play(&body, &render)
+}
+
+fn accept_chat(dialect: Dialect, request: &Request, state: &State) -> Result<Accepted, Refusal> {
+    let body = request.json();
+    let tokens = rules::size(&body) / state.bytes_per_token;
+    rules::check(dialect, request, &body, tokens, state.window)?;
+    let options = json!({"thinking": body["thinking"], "stream_options": body["stream_options"]});
+    Ok(Accepted {
+        body,
+        render: Box::new(move |turn| turn.stream(dialect, &options, tokens)),
+    })
 }

@@ -8,7 +8,7 @@ use super::Dialect::{self, DeepSeek, Generic, Kimi};
 use super::{KEY, list, messages, text_of, tool_names};
 use crate::support::http::Request;
 
-type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
 struct Facts {
     window: usize,
@@ -59,7 +59,7 @@ fn facts(dialect: Dialect, model: &str) -> Option<Facts> {
     let (window, max_cap, vision) = match (dialect, model) {
         (DeepSeek, "deepseek-v4-pro") => (1_048_576, 393_216, false),
         (DeepSeek, "deepseek-flash") => (1_048_576, 393_216, true),
-        (Kimi, "kimi-k3") => (1_048_576, 1_048_576, true),
+        (Kimi, "kimi-k3" | "kimi-k3.1-pro") => (1_048_576, 1_048_576, true),
         (Kimi, "kimi-k2.7-code") => (262_144, 262_144, true),
         (Generic, _) => (200_000, 200_000, true),
         _ => return None,
@@ -71,12 +71,48 @@ fn facts(dialect: Dialect, model: &str) -> Option<Facts> {
     })
 }
 
-fn refuse_if(is_wrong: bool, message: impl Into<String>) -> Verdict {
+pub fn refuse_if(is_wrong: bool, message: impl Into<String>) -> Verdict {
     if is_wrong {
         Err(message.into())
     } else {
         Ok(())
     }
+}
+
+/// Refuses a key of `object` that is not among the words of `known`.
+pub fn only(object: &Value, known: &str) -> Verdict {
+    let mut keys = object
+        .as_object()
+        .into_iter()
+        .flat_map(|object| object.keys());
+    match keys.find(|key| !known.split(' ').any(|name| name == *key)) {
+        Some(key) => Err(format!("{key}: Extra inputs are not permitted")),
+        None => Ok(()),
+    }
+}
+
+/// What Anthropic and OpenAI take as the name of a tool or the id of a call.
+pub fn check_word(word: &Value) -> Verdict {
+    let text = word.as_str().unwrap_or("");
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let is_valid = (1..=64).contains(&text.len()) && text.chars().all(is_allowed);
+    refuse_if(
+        !is_valid,
+        format!("{word} should match pattern '^[a-zA-Z0-9_-]+$'"),
+    )
+}
+
+pub fn check_root_schema(schema: &Value) -> Verdict {
+    refuse_if(
+        schema["type"] != "object",
+        "a schema's type should be 'object'",
+    )?;
+    refuse_if(
+        ["anyOf", "oneOf", "allOf"]
+            .iter()
+            .any(|key| schema.get(key).is_some()),
+        "a schema does not support oneOf, allOf, or anyOf at the top level",
+    )
 }
 
 /// No sampling field and no `tool_choice` is on any list, since Kimi refuses most of their values.
@@ -85,14 +121,17 @@ fn fields(dialect: Dialect, body: &Value) -> Verdict {
     let own: &[&str] = match dialect {
         DeepSeek => &["max_tokens", "thinking", "reasoning_effort"],
         Kimi => &["max_completion_tokens", "reasoning_effort"],
-        Generic => &["max_tokens"],
+        _ => &["max_tokens", "reasoning_effort"],
     };
     for name in body.as_object().into_iter().flat_map(|body| body.keys()) {
         let is_known = shared.contains(&name.as_str()) || own.contains(&name.as_str());
         refuse_if(!is_known, format!("invalid field: {name}"))?;
     }
     let effort = body.get("reasoning_effort");
-    let is_known = |effort: &Value| ["low", "high", "max"].iter().any(|word| effort == word);
+    let is_known = |effort: &Value| {
+        ["low", "high", "max"].iter().any(|word| effort == word)
+            || (dialect == Generic && effort == "medium")
+    };
     refuse_if(!effort.is_none_or(is_known), "unknown reasoning_effort")?;
     refuse_if(body["stream"] != true, "only streams are played")?;
     refuse_if(messages(body).is_empty(), "messages must not be empty")
@@ -159,13 +198,17 @@ fn assistant(dialect: Dialect, message: &Value, thinks_with_tools: bool) -> Verd
             has_calls && reasoning.is_empty(),
             "thinking is enabled but reasoning_content is missing in assistant tool call message",
         ),
-        Generic => refuse_if(!reasoning.is_empty(), "invalid field: reasoning_content"),
+        _ => refuse_if(!reasoning.is_empty(), "invalid field: reasoning_content"),
     }
 }
 
 fn tools(dialect: Dialect, body: &Value) -> Verdict {
     let is_empty = body.get("tools").is_some_and(|all| list(all).is_empty());
     refuse_if(is_empty, "tools: empty array")?;
+    refuse_if(
+        dialect == Generic && list(&body["tools"]).len() > 128,
+        "Invalid 'tools': array too long. Expected an array with maximum length 128",
+    )?;
     let mut seen = BTreeSet::new();
     for (tool, name) in list(&body["tools"]).iter().zip(tool_names(body)) {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
@@ -178,6 +221,10 @@ fn tools(dialect: Dialect, body: &Value) -> Verdict {
         refuse_if(
             tool["type"] != "function" || schema["type"] != "object",
             format!("{name}: the schema must be of type 'object'"),
+        )?;
+        refuse_if(
+            dialect == Generic && !schema["properties"].is_object(),
+            format!("Invalid schema for function '{name}': object schema missing properties"),
         )?;
         refuse_if(
             dialect == Kimi && !is_moonshot_flavored(schema),

@@ -10,20 +10,20 @@ use crate::support::http::Response;
 /// One answer to one request.
 #[derive(Default)]
 pub struct Turn {
-    thinking: Option<String>,
-    text: String,
+    pub(super) thinking: Option<String>,
+    pub(super) text: String,
     /// Id, name and arguments.
-    calls: Vec<(String, String, String)>,
-    finish: Option<String>,
+    pub(super) calls: Vec<(String, String, String)>,
+    pub(super) finish: Option<String>,
     cut: Option<usize>,
-    hangs: bool,
+    pub(super) hangs: bool,
     drips: bool,
     instead: Option<Instead>,
 }
 
 enum Instead {
     Stream(String),
-    Error(u16, Value, Option<String>),
+    Error(u16, Value, Vec<(String, String)>),
     Computed(Box<dyn FnOnce(&Value) -> Turn + Send>),
 }
 
@@ -92,12 +92,19 @@ impl Turn {
 
     pub fn error(status: u16, kind: &str, message: &str) -> Self {
         let error = json!({"error": {"message": message, "type": kind}});
-        Self::instead(Instead::Error(status, error, None))
+        Self::instead(Instead::Error(status, error, Vec::new()))
     }
 
     pub fn rate_limited(retry_after: &str) -> Self {
-        let error = json!({"error": {"message": "slow down", "type": "rate_limit_error"}});
-        Self::instead(Instead::Error(429, error, Some(retry_after.into())))
+        Self::error(429, "rate_limit_error", "slow down").header("retry-after", retry_after)
+    }
+
+    /// Adds a header to an error.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        if let Some(Instead::Error(_, _, headers)) = &mut self.instead {
+            headers.push((name.into(), value.into()));
+        }
+        self
     }
 
     /// Decided when it is asked for, from the request's body.
@@ -112,16 +119,17 @@ impl Turn {
         }
     }
 
-    pub(super) fn play(mut self, dialect: Dialect, body: &Value, tokens: usize) -> Response {
+    pub(super) fn play(mut self, body: &Value, render: &dyn Fn(&Self) -> String) -> Response {
         let mut stream = match self.instead.take() {
-            None => self.stream(dialect, body, tokens),
+            None => render(&self),
             Some(Instead::Stream(stream)) => stream,
-            Some(Instead::Computed(decide)) => return decide(body).play(dialect, body, tokens),
-            Some(Instead::Error(status, error, wait)) => {
-                let response = Response::json(status, &error);
-                return wait.into_iter().fold(response, |response, wait| {
-                    response.header("retry-after", wait)
-                });
+            Some(Instead::Computed(decide)) => return decide(body).play(body, render),
+            Some(Instead::Error(status, error, headers)) => {
+                let add =
+                    |response: Response, (name, value): (String, _)| response.header(&name, value);
+                return headers
+                    .into_iter()
+                    .fold(Response::json(status, &error), add);
             }
         };
         if self.drips {
@@ -142,7 +150,8 @@ impl Turn {
         })
     }
 
-    fn stream(&self, dialect: Dialect, body: &Value, tokens: usize) -> String {
+    /// As a chat completion.
+    pub(super) fn stream(&self, dialect: Dialect, body: &Value, tokens: usize) -> String {
         let frame = |delta: Value| json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]});
         let mut frames: Vec<_> = self.deltas(dialect, body).into_iter().map(frame).collect();
         if self.hangs {
@@ -167,7 +176,7 @@ impl Turn {
                 usage["cached_tokens"] = 7.into();
                 last["choices"][0]["usage"] = usage;
             }
-            Dialect::Generic => {
+            _ => {
                 usage["prompt_tokens_details"] = json!({"cached_tokens": 7});
                 after = Some(json!({"choices": [], "usage": usage}));
             }
@@ -197,7 +206,7 @@ impl Turn {
     }
 }
 
-fn halves(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn halves(text: &str) -> impl Iterator<Item = &str> {
     let halves: [&str; 2] = text
         .split_at(text.floor_char_boundary(text.len() / 2))
         .into();
@@ -208,6 +217,20 @@ fn data_lines(frames: &[Value]) -> String {
     let lines: Vec<_> = frames
         .iter()
         .map(|frame| format!("data: {frame}\n\n"))
+        .collect();
+    lines.concat()
+}
+
+/// Events that are named by their `type`, as in Messages and Responses.
+pub(super) fn named_events(events: &[Value]) -> String {
+    let lines: Vec<_> = events
+        .iter()
+        .map(|event| {
+            format!(
+                "event: {}\ndata: {event}\n\n",
+                event["type"].as_str().unwrap()
+            )
+        })
         .collect();
     lines.concat()
 }

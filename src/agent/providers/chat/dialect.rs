@@ -1,8 +1,10 @@
 //! The ways in which vendors' chat completions differ.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::schema;
+use crate::agent::providers::schema;
 
 pub struct Dialect {
     /// The name of the field that caps the output.
@@ -11,8 +13,10 @@ pub struct Dialect {
     pub(super) has_thinking_switch: bool,
     /// Whether each earlier reply must carry its `reasoning_content`.
     pub(super) needs_reasoning_back: bool,
-    /// For a vendor that takes only a part of JSON Schema.
-    pub(super) rewrite_schema: Option<fn(&Value) -> Value>,
+    /// Whether `reasoning_effort` is only `low`, `high` or `max`.
+    pub(super) has_three_efforts: bool,
+    /// Makes a tool's schema one that the vendor takes.
+    pub(super) schema: fn(&Value) -> Cow<'_, Value>,
 }
 
 impl Dialect {
@@ -20,19 +24,27 @@ impl Dialect {
         max_tokens_field: "max_tokens",
         has_thinking_switch: false,
         needs_reasoning_back: false,
-        rewrite_schema: None,
+        has_three_efforts: false,
+        schema: schema::with_plain_root,
+    };
+
+    pub const OPENAI: Self = Self {
+        max_tokens_field: "max_completion_tokens",
+        ..Self::STANDARD
     };
 
     pub const DEEPSEEK: Self = Self {
         has_thinking_switch: true,
         needs_reasoning_back: true,
+        has_three_efforts: true,
+        schema: |schema| Cow::Borrowed(schema),
         ..Self::STANDARD
     };
 
     pub const KIMI: Self = Self {
-        max_tokens_field: "max_completion_tokens",
         needs_reasoning_back: true,
-        rewrite_schema: Some(schema::for_kimi),
-        ..Self::STANDARD
+        has_three_efforts: true,
+        schema: |schema| Cow::Owned(schema::for_kimi(schema)),
+        ..Self::OPENAI
     };
 }

@@ -3,14 +3,22 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Dialect;
+use super::echo::Echo;
 use crate::agent::message::text_of;
-use crate::agent::{Block, Effort, Image, Message, Model, Request, Role, Tool};
+use crate::agent::providers::fallbacks::{Fallback, Fallbacks};
+use crate::agent::providers::images::{ImageFilter, ImageLimits, data_url, images_in};
+use crate::agent::{Block, Message, Request, Role, Tool};
 
-/// The images of one request, in Base64. DeepSeek refuses a body over 48 MiB.
-const MAX_IMAGE_BYTES: usize = 36 << 20;
+/// DeepSeek refuses a body over 48 MiB.
+const IMAGE_LIMITS: ImageLimits = ImageLimits {
+    total_bytes: 36 << 20,
+    count: usize::MAX,
+    bytes: usize::MAX,
+    pixels: None,
+};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -20,16 +28,19 @@ struct Body<'a> {
     #[serde(flatten)]
     options: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Function<Definition<'a>>>,
+    tools: Vec<Entry<Definition<'a>>>,
     messages: Vec<Turn<'a>>,
 }
 
+/// A tool or a call, in its list.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Function<F> {
+struct Entry<F> {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<String>,
     function: F,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    extra_content: Value,
 }
 
 #[derive(Serialize)]
@@ -59,7 +70,9 @@ enum Turn<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reasoning_content: Option<String>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
-        tool_calls: Vec<Function<Invocation<'a>>>,
+        reasoning_details: Vec<Map<String, Value>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Entry<Invocation<'a>>>,
     },
     Tool {
         tool_call_id: &'a str,
@@ -67,16 +80,16 @@ enum Turn<'a> {
     },
 }
 
-pub(super) fn encode(request: Request<'_>, dialect: &Dialect) -> serde_json::Result<Vec<u8>> {
-    let model = request.model;
-    let images = request
-        .messages
-        .iter()
-        .flat_map(|message| images_in(&message.content));
+pub(super) fn encode(
+    request: Request<'_>,
+    dialect: &Dialect,
+    fallbacks: &Fallbacks,
+) -> serde_json::Result<Vec<u8>> {
     let mut writer = Writer {
-        model,
+        request,
         dialect,
-        remaining_image_bytes: images.map(|image| image.data.len()).sum(),
+        fallbacks,
+        images: ImageFilter::new(request, IMAGE_LIMITS),
         turns: vec![Turn::System {
             content: request.system,
         }],
@@ -88,10 +101,10 @@ pub(super) fn encode(request: Request<'_>, dialect: &Dialect) -> serde_json::Res
         }
     }
     serde_json::to_vec(&Body {
-        model: &model.id,
+        model: &request.model.id,
         stream: true,
         stream_options: json!({"include_usage": true}),
-        options: options(request, dialect),
+        options: options(request, dialect, fallbacks),
         tools: request
             .tools
             .iter()
@@ -102,8 +115,13 @@ pub(super) fn encode(request: Request<'_>, dialect: &Dialect) -> serde_json::Res
 }
 
 /// The output cap and the reasoning options.
-fn options(request: Request<'_>, dialect: &Dialect) -> Value {
-    let mut fields = json!({dialect.max_tokens_field: request.max_tokens});
+fn options(request: Request<'_>, dialect: &Dialect, fallbacks: &Fallbacks) -> Value {
+    let cap = if fallbacks.has(Fallback::MaxCompletionTokens) {
+        Dialect::OPENAI.max_tokens_field
+    } else {
+        dialect.max_tokens_field
+    };
+    let mut fields = json!({cap: request.max_tokens});
     if dialect.has_thinking_switch {
         if request.effort.is_none() {
             fields["thinking"] = json!({"type": "disabled"});
@@ -111,48 +129,34 @@ fn options(request: Request<'_>, dialect: &Dialect) -> Value {
         }
         fields["thinking"] = json!({"type": "enabled"});
     }
-    if request.model.takes_effort {
-        fields["reasoning_effort"] = Value::from(match request.effort {
-            None | Some(Effort::Low) => "low",
-            Some(Effort::Medium | Effort::High | Effort::XHigh) => "high",
-            Some(Effort::Max) => "max",
+    if request.model.takes_effort
+        && let Some(effort) = fallbacks.effort(request.effort)
+    {
+        fields["reasoning_effort"] = Value::from(match effort {
+            "medium" | "xhigh" if dialect.has_three_efforts => "high",
+            effort => effort,
         });
     }
     fields
 }
 
-fn definition<'a>(tool: &'a Tool, dialect: &Dialect) -> Function<Definition<'a>> {
-    let parameters = match dialect.rewrite_schema {
-        Some(rewrite) => Cow::Owned(rewrite(tool.input_schema())),
-        None => Cow::Borrowed(tool.input_schema()),
-    };
-    Function {
+fn definition<'a>(tool: &'a Tool, dialect: &Dialect) -> Entry<Definition<'a>> {
+    Entry {
         id: None,
         function: Definition {
             name: tool.name(),
             description: tool.description(),
-            parameters,
+            parameters: (dialect.schema)(tool.input_schema()),
         },
+        extra_content: Value::Null,
     }
 }
 
-/// A message's own images, and those in its results.
-fn images_in(blocks: &[Block]) -> impl Iterator<Item = &Image> {
-    let flat = blocks.iter().flat_map(|block| match block {
-        Block::ToolResult { content, .. } => content.as_slice(),
-        other => std::slice::from_ref(other),
-    });
-    flat.filter_map(|block| match block {
-        Block::Image { source } => Some(source),
-        _ => None,
-    })
-}
-
 struct Writer<'a> {
-    model: &'a Model,
+    request: Request<'a>,
     dialect: &'a Dialect,
-    /// The size of the images that are not written yet. The oldest are left out until these fit.
-    remaining_image_bytes: usize,
+    fallbacks: &'a Fallbacks,
+    images: ImageFilter,
     turns: Vec<Turn<'a>>,
 }
 
@@ -162,8 +166,10 @@ impl<'a> Writer<'a> {
         self.turns.extend(message.content.iter().filter_map(result));
         let (mut parts, mut texts) = (Vec::new(), Vec::new());
         for image in images_in(&message.content) {
-            match self.image_part(image) {
-                Ok(part) => parts.push(part),
+            match self.images.admit(image) {
+                Ok(()) => {
+                    parts.push(json!({"type": "image_url", "image_url": {"url": data_url(image)}}));
+                }
                 Err(placeholder) => texts.push(placeholder),
             }
         }
@@ -182,56 +188,49 @@ impl<'a> Writer<'a> {
         self.turns.push(Turn::User { content });
     }
 
-    /// Fails with the text to send in place of the image.
-    fn image_part(&mut self, image: &Image) -> Result<Value, &'static str> {
-        let fits = self.remaining_image_bytes <= MAX_IMAGE_BYTES;
-        self.remaining_image_bytes -= image.data.len();
-        if !self.model.vision {
-            return Err("[An image, which this model cannot see.]");
-        }
-        if !fits {
-            return Err("[An earlier image, left out to make room.]");
-        }
-        let url = format!("data:{};base64,{}", image.media_type, image.data);
-        Ok(json!({"type": "image_url", "image_url": {"url": url}}))
-    }
-
     fn assistant(&mut self, message: &'a Message) {
+        let echo = Echo::of(message, self.request);
+        let mut extra_contents = echo.extra_content.into_iter();
         let tool_calls: Vec<_> = message
             .calls()
-            .map(|call| Function {
+            .map(|call| Entry {
                 id: Some(call.id.clone()),
                 function: Invocation {
                     name: &call.name,
                     arguments: call.input.to_string(),
                 },
+                extra_content: extra_contents.next().unwrap_or_default(),
             })
             .collect();
         let content = message.text();
         if content.trim().is_empty() && tool_calls.is_empty() {
             return;
         }
-        let reasoning_content = if self.dialect.needs_reasoning_back {
-            Some(reasoning(message))
+        let echoes = echo.reasoning_content && !self.fallbacks.has(Fallback::NoReasoningEcho);
+        let reasoning_content = if self.dialect.needs_reasoning_back || echoes {
+            Some(self.reasoning(message))
         } else {
             None
         };
         self.turns.push(Turn::Assistant {
             content,
             reasoning_content,
+            reasoning_details: echo.reasoning_details,
             tool_calls,
         });
     }
-}
 
-/// DeepSeek and Kimi want their reasoning back on every reply, and take no empty string for it.
-fn reasoning(message: &Message) -> String {
-    let thoughts = message.content.iter().filter_map(|block| match block {
-        Block::Thinking { thinking } => Some(thinking.as_str()),
-        _ => None,
-    });
-    let text: String = thoughts.collect();
-    if text.is_empty() { " ".into() } else { text }
+    /// DeepSeek and Kimi want their reasoning back on every reply, and take no empty string for it.
+    fn reasoning(&self, message: &Message) -> String {
+        let is_another_models =
+            message.opaque().is_some() && self.request.opaque_blocks(message).is_empty();
+        let thoughts = message.content.iter().filter_map(|block| match block {
+            Block::Thinking { thinking } if !is_another_models => Some(thinking.as_str()),
+            _ => None,
+        });
+        let text: String = thoughts.collect();
+        if text.is_empty() { " ".into() } else { text }
+    }
 }
 
 fn result(block: &Block) -> Option<Turn<'_>> {

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::providers::api::{Decoder, MAX_CALLS, Progress, check_reply_size};
-use crate::agent::providers::errors::{self, IN_STREAM};
+use super::Dialect;
+use super::echo::Echo;
+use crate::agent::providers::errors;
+use crate::agent::providers::wire::{Decoder, MAX_CALLS, Progress, check_reply_size, parse_frame};
 use crate::agent::{Chunk, ProviderError, StopReason, Usage};
-use crate::untrusted::from_json;
 
 #[derive(Deserialize)]
 struct Frame {
@@ -27,6 +28,7 @@ struct Delta {
     content: Option<String>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
+    reasoning_details: Option<Value>,
     tool_calls: Option<Vec<CallDelta>>,
 }
 
@@ -35,6 +37,7 @@ struct CallDelta {
     index: Option<u64>,
     id: Option<String>,
     function: Option<FunctionDelta>,
+    extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,15 +52,16 @@ struct WireUsage {
     completion_tokens: Option<u64>,
     prompt_cache_hit_tokens: Option<u64>,
     cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
     prompt_tokens_details: Option<Box<WireUsage>>,
 }
 
 impl From<WireUsage> for Usage {
     fn from(wire: WireUsage) -> Self {
-        let nested = wire
-            .prompt_tokens_details
-            .and_then(|details| details.cached_tokens);
+        let details = wire.prompt_tokens_details.as_deref();
+        let nested = details.and_then(|details| details.cached_tokens);
         Self {
+            cache_creation_input_tokens: details.and_then(|details| details.cache_write_tokens),
             cache_read_input_tokens: wire
                 .prompt_cache_hit_tokens
                 .or(wire.cached_tokens)
@@ -75,6 +79,7 @@ struct Call {
     id: String,
     name: String,
     arguments: String,
+    extra_content: Option<Value>,
 }
 
 impl Call {
@@ -88,33 +93,35 @@ impl Call {
 #[derive(Default)]
 pub(super) struct ChatDecoder {
     calls: Vec<Call>,
+    echo: Echo,
+    /// If so, the reasoning goes back whatever the field that it came in.
+    needs_reasoning_back: bool,
     stop_reason: Option<StopReason>,
     bytes: usize,
     is_closed: bool,
 }
 
 impl Decoder for ChatDecoder {
-    fn decode(&mut self, data: &str) -> Result<Vec<Chunk>, ProviderError> {
+    fn decode(&mut self, data: &str, chunks: &mut Vec<Chunk>) -> Result<(), ProviderError> {
         self.is_closed = data.trim() == "[DONE]";
-        if self.is_closed || data.trim().is_empty() {
-            return Ok(Vec::new());
+        if self.is_closed {
+            return Ok(());
         }
-        let frame: Frame = from_json(data.as_bytes())
-            .map_err(|error| ProviderError::transient(format!("a frame is broken: {error}")))?;
-        if let Some(error) = frame.error {
-            return Err(errors::classify(IN_STREAM, &error, None));
-        }
-        let mut chunks = Vec::new();
-        let mut usage = frame.usage;
-        if let Some(choice) = frame.choices.into_iter().flatten().next() {
-            chunks = self.add_delta(choice.delta.unwrap_or_default())?;
-            if let Some(reason) = non_empty(choice.finish_reason) {
-                self.stop_reason = Some(stop_reason(reason)?);
-            }
-            usage = usage.or(choice.usage);
-        }
+        let frame: Frame = parse_frame(data)?;
+        let mut choice = frame.choices.into_iter().flatten().next();
+        let usage = frame.usage.or_else(|| choice.as_mut()?.usage.take());
         chunks.extend(usage.map(|usage| Chunk::Usage(usage.into())));
-        Ok(chunks)
+        if let Some(error) = frame.error {
+            return Err(errors::in_stream(&error));
+        }
+        let Some(choice) = choice else {
+            return Ok(());
+        };
+        self.add_delta(choice.delta.unwrap_or_default(), chunks)?;
+        if let Some(reason) = non_empty(choice.finish_reason) {
+            self.stop_reason = Some(stop_reason(reason)?);
+        }
+        Ok(())
     }
 
     fn progress(&self) -> Progress {
@@ -130,21 +137,44 @@ impl Decoder for ChatDecoder {
     /// Nothing in the stream marks the end of a call, so calls are known to be whole only now.
     fn finish(mut self: Box<Self>) -> Vec<Chunk> {
         self.calls.sort_by_key(|call| call.index);
-        let calls = self.calls.into_iter().map(|call| Chunk::Call {
-            id: call.id,
-            name: call.name,
-            arguments: call.arguments,
-        });
-        calls.chain(self.stop_reason.map(Chunk::Stop)).collect()
+        let mut chunks = Vec::new();
+        for call in self.calls {
+            let extra_content = call.extra_content.unwrap_or_default();
+            self.echo.extra_content.push(extra_content);
+            chunks.push(Chunk::Call {
+                id: call.id,
+                name: call.name,
+                arguments: call.arguments,
+            });
+        }
+        chunks.extend(self.echo.into_chunk());
+        chunks.extend(self.stop_reason.map(Chunk::Stop));
+        chunks
     }
 }
 
 impl ChatDecoder {
-    fn add_delta(&mut self, delta: Delta) -> Result<Vec<Chunk>, ProviderError> {
-        let mut chunks = Vec::new();
-        if let Some(thinking) = non_empty(delta.reasoning_content).or(non_empty(delta.reasoning)) {
+    pub fn new(dialect: &Dialect) -> Self {
+        Self {
+            needs_reasoning_back: dialect.needs_reasoning_back,
+            ..Self::default()
+        }
+    }
+
+    fn add_delta(&mut self, delta: Delta, chunks: &mut Vec<Chunk>) -> Result<(), ProviderError> {
+        let reasoning_content = non_empty(delta.reasoning_content);
+        self.echo.reasoning_content |= reasoning_content.is_some() && !self.needs_reasoning_back;
+        if let Some(thinking) = reasoning_content.or(non_empty(delta.reasoning)) {
             self.bytes += thinking.len();
             chunks.push(Chunk::Thinking(thinking));
+        }
+        if let Some(Value::Array(details)) = delta.reasoning_details {
+            for detail in details {
+                self.bytes += detail.to_string().len();
+                if let Value::Object(detail) = detail {
+                    self.echo.add_detail(detail);
+                }
+            }
         }
         if let Some(text) = non_empty(delta.content) {
             self.bytes += text.len();
@@ -153,8 +183,7 @@ impl ChatDecoder {
         for call in delta.tool_calls.into_iter().flatten().take(MAX_CALLS + 1) {
             self.add_call_delta(call);
         }
-        check_reply_size(self.bytes, self.calls.len())?;
-        Ok(chunks)
+        check_reply_size(self.bytes, self.calls.len())
     }
 
     fn add_call_delta(&mut self, delta: CallDelta) {
@@ -163,6 +192,9 @@ impl ChatDecoder {
         let name = function.name.unwrap_or_default();
         let arguments = function.arguments.unwrap_or_default();
         self.bytes += id.len() + name.len() + arguments.len();
+        if let Some(extra_content) = &delta.extra_content {
+            self.bytes += extra_content.to_string().len();
+        }
         match self
             .calls
             .iter_mut()
@@ -170,6 +202,7 @@ impl ChatDecoder {
         {
             Some(call) if call.is_continued_by(&id, &name) => {
                 call.arguments.push_str(&arguments);
+                call.extra_content = delta.extra_content.or(call.extra_content.take());
                 if call.id.is_empty() {
                     call.id = id;
                 }
@@ -182,6 +215,7 @@ impl ChatDecoder {
                 id,
                 name,
                 arguments,
+                extra_content: delta.extra_content,
             }),
         }
     }
@@ -198,6 +232,9 @@ fn stop_reason(finish_reason: String) -> Result<StopReason, ProviderError> {
         "insufficient_system_resource" => Err(ProviderError::transient(
             "the server ran short of resources",
         )),
+        "error" | "network_error" | "abort" => Err(ProviderError::transient(format!(
+            "the server broke off the reply ({finish_reason})"
+        ))),
         _ => Ok(StopReason::Other(finish_reason)),
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::{TOO_LARGE, Target};
-use super::{MAX_FILE_BYTES, numbered};
+use super::{MAX_FILE_BYTES, numbered_lines};
 use crate::agent::tools::SeenFiles;
 use crate::agent::{BoxError, Tool};
 
@@ -52,7 +52,8 @@ fn edit(input: &Input, seen: &SeenFiles) -> Result<String, BoxError> {
     let last =
         edited.first_line + input.new_string.lines().count().saturating_sub(1) + CONTEXT_LINES;
     let count = (last + 1 - first).min(MAX_SHOWN_LINES);
-    let lines = numbered(edited.text.trim_start_matches('\u{feff}'), first, count);
+    let lines = numbered_lines(edited.text.trim_start_matches('\u{feff}'), first);
+    let lines: String = lines.take(count).collect();
     Ok(format!(
         "Replaced {} occurrence(s) in {}.\n{lines}",
         edited.count, input.file_path

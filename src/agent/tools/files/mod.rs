@@ -4,13 +4,13 @@ pub mod edit;
 pub mod glob;
 pub mod grep;
 mod matches;
-mod pdf;
+pub mod pdf;
 pub mod read;
 mod target;
 mod walk;
 pub mod write;
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::path::Path;
 
 use crate::agent::BoxError;
@@ -88,14 +88,13 @@ pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// `count` lines of `text` from line `first`, which counts from 1, each after its number.
-fn numbered(text: &str, first: usize, count: usize) -> String {
-    let mut shown = String::new();
-    for (number, line) in (1_usize..).zip(text.lines()).skip(first - 1).take(count) {
-        let _ = match line.char_indices().nth(MAX_LINE_CHARS) {
-            Some((end, _)) => writeln!(shown, "{number:6}\t{} [line cut]", &line[..end]),
-            None => writeln!(shown, "{number:6}\t{line}"),
-        };
-    }
-    shown
+/// The lines of `text` from line `first`, which counts from 1, each after its number.
+fn numbered_lines(text: &str, first: usize) -> impl Iterator<Item = String> {
+    let lines = (1_usize..).zip(text.lines()).skip(first - 1);
+    lines.map(
+        |(number, line)| match line.char_indices().nth(MAX_LINE_CHARS) {
+            Some((end, _)) => format!("{number:6}\t{} [line cut]\n", &line[..end]),
+            None => format!("{number:6}\t{line}\n"),
+        },
+    )
 }

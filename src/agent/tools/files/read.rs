@@ -6,7 +6,7 @@ use encoding_rs::UTF_8;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{absolute, cannot, image_type, load, numbered, pdf};
+use super::{absolute, cannot, image_type, load, numbered_lines, pdf};
 use crate::Cancel;
 use crate::agent::tools::SeenFiles;
 use crate::agent::{Block, BoxError, Tool, ToolOutput};
@@ -15,6 +15,8 @@ const DESCRIPTION: &str = "Reads a text file, with line numbers that are not par
     PNG, JPEG, WebP and GIF images, and the text of a PDF. At most 10 MiB.";
 const DEFAULT_LINES: usize = 2000;
 const MAX_PAGES: usize = 50;
+/// No line or page is begun past this much output.
+const MAX_SHOWN_BYTES: usize = 256 << 10;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,9 +49,10 @@ fn read(input: &Input, seen: &SeenFiles, cancel: &Cancel) -> Result<ToolOutput, 
         let caption = format!("An image: {media_type}, {} bytes.", bytes.len());
         Ok(vec![Block::text(caption), Block::image(media_type, &bytes)].into())
     } else if bytes.starts_with(b"%PDF-") {
-        let count = count.min(MAX_PAGES);
-        let pages = pdf::pages(&bytes, first, count, cancel);
-        pages.map(|(text, total)| (text + &range_notice("page", first, count, total)).into())
+        let pages = pdf::pages(&bytes, first, count.min(MAX_PAGES), MAX_SHOWN_BYTES, cancel);
+        pages.map(|pages| {
+            (pages.text + &range_notice("page", first, pages.shown, pages.total)).into()
+        })
     } else {
         lines(&bytes, first, count).map(ToolOutput::from)
     };
@@ -64,7 +67,15 @@ fn lines(bytes: &[u8], first: usize, count: usize) -> Result<String, BoxError> {
     if text.contains('\0') {
         return Err("it is a binary file".into());
     }
-    let mut shown = numbered(&text, first, count);
+    let mut shown = String::new();
+    let mut lines = numbered_lines(&text, first).take(count);
+    let mut count = 0;
+    while shown.len() < MAX_SHOWN_BYTES
+        && let Some(line) = lines.next()
+    {
+        shown.push_str(&line);
+        count += 1;
+    }
     if is_lossy {
         writeln!(
             shown,
@@ -76,7 +87,7 @@ fn lines(bytes: &[u8], first: usize, count: usize) -> Result<String, BoxError> {
 
 /// Tells the model which part of the file it got, unless it got all of it.
 fn range_notice(unit: &str, first: usize, count: usize, total: usize) -> String {
-    let last = first.saturating_add(count - 1).min(total);
+    let last = (first - 1).saturating_add(count).min(total);
     if total == 0 {
         "[The file is empty.]".into()
     } else if first > total {

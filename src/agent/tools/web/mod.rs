@@ -1,6 +1,7 @@
 //! WebFetch.
 
 mod address;
+mod attributes;
 pub(super) mod page;
 mod parse_cost;
 mod table;

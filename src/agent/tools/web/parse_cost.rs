@@ -11,6 +11,7 @@ use html5ever::interface::{ElementFlags, NodeOrText, QuirksMode, Tracer, TreeSin
 use html5ever::tendril::{StrTendril, TendrilSink};
 use html5ever::{Attribute, ParseOpts, QualName, local_name, ns, parse_document};
 
+use super::attributes::AttributeCounter;
 use crate::Cancel;
 use crate::untrusted::head;
 
@@ -24,10 +25,13 @@ const ITEM_COST: usize = 16;
 /// More than the longest body costs if nothing in it is copied.
 const MAX_COST: usize = 8 << 20;
 const TOO_LARGE: &str = "the page's unclosed elements make it too large to read";
+const MAX_ATTRIBUTES: usize = 2000;
+const TOO_MANY_ATTRIBUTES: &str = "a tag of the page has more than 2000 attributes";
 const BYTES_BETWEEN_CHECKS: usize = 256;
 
 pub fn check(html: &str, cancel: &Cancel) -> Result<(), &'static str> {
     let mut parser = parse_document(CostSink::default(), ParseOpts::default());
+    let mut attributes = AttributeCounter::default();
     let mut rest = html;
     while !rest.is_empty() {
         let piece = head(rest, BYTES_BETWEEN_CHECKS);
@@ -40,6 +44,8 @@ pub fn check(html: &str, cancel: &Cancel) -> Result<(), &'static str> {
             return Err(TOO_DEEP);
         } else if builder.sink.cost.get() > MAX_COST {
             return Err(TOO_LARGE);
+        } else if attributes.add(piece, builder.sink.has_news.take()) > MAX_ATTRIBUTES {
+            return Err(TOO_MANY_ATTRIBUTES);
         } else if cancel.is_cancelled() {
             return Err("cancelled");
         }
@@ -80,6 +86,8 @@ impl Tracer for HandleCounter {
 #[derive(Default)]
 struct CostSink {
     cost: Cell<usize>,
+    /// Whether any node or text has been added since this was last looked at.
+    has_news: Cell<bool>,
 }
 
 impl TreeSink for CostSink {
@@ -128,10 +136,13 @@ impl TreeSink for CostSink {
         unnamed_stub()
     }
 
+    fn append(&self, _: &Handle, _: NodeOrText<Handle>) {
+        self.has_news.set(true);
+    }
+
     fn finish(self) {}
     fn parse_error(&self, _: Cow<'static, str>) {}
     fn set_quirks_mode(&self, _: QuirksMode) {}
-    fn append(&self, _: &Handle, _: NodeOrText<Handle>) {}
     fn append_before_sibling(&self, _: &Handle, _: NodeOrText<Handle>) {}
     fn append_based_on_parent_node(&self, _: &Handle, _: &Handle, _: NodeOrText<Handle>) {}
     fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}

@@ -29,6 +29,25 @@ impl Matcher {
         })
     }
 
+    /// Whether it can never match a tool, or has a name that only its case keeps from matching one.
+    /// The names of MCP's and Maestri's tools are not known yet, so any such name is taken on trust.
+    pub fn misses(&self, built_in: &[&str]) -> bool {
+        let is_external = |text: &str| text.contains("mcp_") || text.contains("maestri");
+        let matches_built_in = built_in.iter().any(|tool| self.matches(tool));
+        match self {
+            Self::All => false,
+            Self::Pattern(pattern) => !matches_built_in && !is_external(pattern.as_str()),
+            Self::Names(names) => {
+                let is_miswritten = |name: &String| {
+                    let is_like = |tool: &&str| tool.eq_ignore_ascii_case(name) && tool != name;
+                    built_in.iter().any(is_like)
+                };
+                let matches_any = matches_built_in || names.iter().any(|name| is_external(name));
+                !matches_any || names.iter().any(is_miswritten)
+            }
+        }
+    }
+
     pub fn matches(&self, subject: &str) -> bool {
         match self {
             Self::All => true,

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::filter::{Matcher, satisfies};
 use crate::Env;
+use crate::cli::run::setup::built_in_tools;
 use crate::untrusted::{from_json, name, one_line};
 use crate::{files, vars};
 
@@ -221,8 +222,17 @@ impl Settings {
         path: &Path,
         warn: &mut dyn FnMut(&str),
     ) -> Result<(), String> {
-        let matcher = Matcher::new(&group.matcher.unwrap_or_default())
+        let text = group.matcher.unwrap_or_default();
+        let matcher = Matcher::new(&text)
             .map_err(|error| format!("the matcher has a {}", one_line(&error.to_string(), 300)))?;
+        if event.subject() == Some("tool_name") && matcher.misses(&built_in_tools()) {
+            warn(&format!(
+                "the {} matcher `{}` names a tool that is not here. The built-in ones are {}.",
+                event.name(),
+                one_line(&text, 60),
+                built_in_tools().join(", ")
+            ));
+        }
         for entry in group.hooks {
             if entry.r#type != "command" {
                 let (event, kind) = (event.name(), one_line(&entry.r#type, 60));

@@ -1,9 +1,10 @@
-//! Rewriting a tool's JSON Schema into the subset that Kimi takes.
+//! Rewriting a tool's JSON Schema into what a vendor takes.
 //!
 //! Kimi fails a whole request for one property without a type, one `type` beside a union, or one
 //! `$ref` with siblings, and MCP servers send all three. The result may accept more than the
 //! original, which is safe, since the tool checks its own input.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
@@ -30,6 +31,26 @@ const DROPPED: [&str; 12] = [
 ];
 /// What each branch of a union takes over from the schema around it.
 const PUSHED_DOWN: [&str; 4] = ["type", "properties", "required", "items"];
+
+/// For Anthropic and OpenAI, which take all of JSON Schema below a root that is a plain object.
+pub fn with_plain_root(root: &Value) -> Cow<'_, Value> {
+    let is_plain = ["anyOf", "oneOf", "allOf", "not", "$ref"]
+        .iter()
+        .all(|key| root.get(key).is_none());
+    if is_plain && root["type"] == "object" && root["properties"].is_object() {
+        return Cow::Borrowed(root);
+    }
+    let mut schema = match root {
+        Value::Object(_) if is_plain => root.clone(),
+        _ => for_kimi(root),
+    };
+    schema["type"] = "object".into();
+    // MCP servers leave it out for a tool without arguments, which OpenAI refuses.
+    if !schema["properties"].is_object() {
+        schema["properties"] = json!({});
+    }
+    Cow::Owned(schema)
+}
 
 pub fn for_kimi(root: &Value) -> Value {
     let mut repair = Repair {
