@@ -53,13 +53,13 @@ async fn each_model_and_alias_is_asked_in_its_dialect() {
             Dialect::Generic,
             &["deepseek-r1:8b"],
             200_000,
-            json!({"model": "deepseek-r1:8b", "max_tokens": 16_384}),
+            json!({"model": "deepseek-r1:8b", "max_tokens": 16_384, "reasoning_effort": "medium"}),
         ),
         (
             Dialect::Generic,
             &["kimi"],
             200_000,
-            json!({"model": "kimi", "max_tokens": 16_384}),
+            json!({"model": "kimi", "max_tokens": 16_384, "reasoning_effort": "medium"}),
         ),
     ];
     let sandbox = Sandbox::new();
@@ -195,7 +195,7 @@ async fn a_server_of_the_hosts_gets_its_own_key_and_no_vendors() {
         .query("Go")
         .await
         .unwrap_err();
-    assert_eq!(api.refusals().len(), 1);
+    assert_has(&api.refusals().concat(), "thinking");
     agent
         .model("deepseek-v4-pro")
         .define_model(model)

@@ -51,7 +51,8 @@ async fn a_query_reports_each_step_as_json() {
         {"type": "file", "path": "/a b.txt", "source": "text", "origin": "tag"},
         {"type": "result", "content": text, "stopReason": "end_turn", "usage": {
             "inputTokens": usage.input_tokens, "outputTokens": 20, "cacheReadInputTokens": 14,
-            "contextTokens": usage.context_tokens.unwrap(), "contextWindow": 1_048_576}},
+            "contextTokens": usage.context_tokens.unwrap(), "contextWindow": 1_048_576,
+            "costUsd": usage.cost_usd.unwrap()}},
     ]);
     assert_eq!(json!(events), expected);
     assert_eq!(
@@ -229,7 +230,7 @@ async fn a_wrong_option_is_the_querys_error_and_sends_nothing() {
             good.clone().cwd(sandbox.path("gone")).query("Go"),
             "gone is not a folder",
         ),
-        (good.clone().model("gpt").query("Go"), "MAESTRO_BASE_URL"),
+        (good.clone().model("llama").query("Go"), "MAESTRO_BASE_URL"),
         (good.clone().tool(echo()).tool(echo()).query("Go"), "Echo"),
         (
             good.clone().env(odd_window).query("Go"),

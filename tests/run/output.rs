@@ -21,7 +21,7 @@ fn progress_reads_well() {
     ]);
     let ran = job.exits(0, &["go"]);
     assert_eq!(ran.stdout, "The answer,\nin two lines.\n");
-    let varying = Regex::new(r"[0-9a-f-]{36}|\d+,\d+|\d+\.\d").unwrap();
+    let varying = Regex::new(r"[0-9a-f-]{36}|\d+,\d+|\d+\.\d+").unwrap();
     insta::assert_snapshot!(varying.replace_all(&ran.stderr, "N"));
 }
 

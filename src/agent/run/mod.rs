@@ -162,7 +162,7 @@ impl<'a> Run<'a> {
 
     /// What the next call is told about the budgets.
     fn reminders(&self) -> Vec<Block> {
-        let spending = prompts::spending_reminder(self.spending().most_spent());
+        let spending = prompts::spending_reminder(self.spending().most_spent(self.size()));
         spending.into_iter().chain(self.budget.reminder()).collect()
     }
 

@@ -10,7 +10,7 @@ use crate::untrusted::one_line;
 const REMINDER: &str = "<system-reminder>";
 const WRAP_UP_CALLS: u32 = 3;
 /// How much of a budget is spent before the model is told of it.
-const WARNING_PERCENT: u128 = 60;
+const WARNING_PERCENT: u128 = 70;
 const WRAP_UP: &str = "Tools are now off. Give your final answer: what is done, and what is not.";
 
 /// Holds nothing that varies between calls, so that providers can cache it.
@@ -97,7 +97,7 @@ pub(super) fn tools_restored_reminder(history: &[Arc<Message>]) -> Option<Block>
 pub(super) fn spending_reminder(most_spent: Option<(Budget, u128)>) -> Option<Block> {
     let (budget, percent) = most_spent.filter(|(_, percent)| *percent >= WARNING_PERCENT)?;
     Some(reminder(&format!(
-        "{percent}% of the budget of {} is spent. Finish what is open and save your work now.",
+        "{percent}% of the budget of {} is used up. Finish what is open and save your work now.",
         budget_name(budget)
     )))
 }

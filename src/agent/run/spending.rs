@@ -146,8 +146,9 @@ impl Spending {
         }
     }
 
-    /// The budget of which most is spent, and the percentage.
-    pub fn most_spent(&self) -> Option<(Budget, u128)> {
+    /// The budget of which most is spent, and the percentage. What is kept for the last two calls,
+    /// of `input` tokens each, counts as spent: in a long conversation that can be most of a budget.
+    pub fn most_spent(&self, input: usize) -> Option<(Budget, u128)> {
         let time = self.deadline.map(|deadline| {
             let whole = deadline.end - deadline.start;
             (
@@ -156,11 +157,13 @@ impl Spending {
                 whole.as_millis(),
             )
         });
-        let meters = self.meters.iter();
-        let others = meters.map(|meter| (meter.budget, meter.spent.into(), meter.limit.into()));
+        let others = self.meters.iter().map(|meter| {
+            let kept = 2 * u128::from(meter.charge(input as u64, ANSWER_TOKENS));
+            (meter.budget, u128::from(meter.spent) + kept, meter.limit.into())
+        });
         others
             .chain(time)
-            .map(|(budget, spent, limit)| (budget, spent * 100 / limit.max(1)))
+            .map(|(budget, spent, limit)| (budget, (spent * 100 / limit.max(1)).min(100)))
             .max_by_key(|(_, percent)| *percent)
     }
 
