@@ -62,6 +62,8 @@ pub use providers::{for_kimi, frames};
 pub use query::Query;
 pub use sessions::{Session, SessionMeta, Sessions, Step};
 pub use task::blocking;
+#[cfg(all(feature = "gate", feature = "maestri", feature = "cli"))]
+pub(crate) use tools::pdf_helper;
 pub use tools::{Tool, ToolOutput, Tools, Truncated, Truncation};
 #[cfg(fuzzing)]
 pub use tools::{decode, markdown, text_operations};

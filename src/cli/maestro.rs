@@ -34,6 +34,10 @@ enum Command {
 
 #[must_use]
 pub fn main() -> ExitCode {
+    if let Some(result) = crate::agent::pdf_helper::serve_or_enable() {
+        println!("\n{result}");
+        return ExitCode::SUCCESS;
+    }
     crate::sys::use_builtin_lookups();
     let env = Env::current();
     super::debug_log::start_or_warn("maestro", &env);

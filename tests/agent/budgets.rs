@@ -219,3 +219,31 @@ async fn a_stop_hook_has_until_the_end_and_no_longer() {
         assert_eq!((&*answer.content, answer.out_of), ("So far.", out_of));
     }
 }
+
+#[tokio::test]
+async fn attempts_that_break_off_are_paid_for_and_stop_at_the_budget() {
+    let api = Api::answering(Dialect::Anthropic, |_| {
+        Turn::text("Hm")
+            .thinking(&"word ".repeat(20_000))
+            .cut_at(60_000)
+    });
+    let sandbox = Sandbox::new();
+    let limited = agent(&sandbox, &api).max_cost(Dollars::new(0.4));
+    let answer = limited.query("Go").await.unwrap();
+    assert_eq!(answer.out_of, Some(Budget::Cost));
+    assert!(api.turn_count() < 4, "{}", api.turn_count());
+    assert!(f64::from(answer.usage.cost_usd.unwrap()) > 0.3);
+}
+
+#[tokio::test]
+async fn thought_that_uses_up_the_share_for_work_is_followed_by_a_wrap_up() {
+    let script = [Turn::text("").finish("length"), Turn::text("So far.")];
+    let (sandbox, api) = (Sandbox::new(), Api::deepseek(script));
+    let limited = agent(&sandbox, &api).max_total_tokens(20_000);
+    let answer = limited.query("Go").await.unwrap();
+    assert_eq!(
+        (&*answer.content, answer.out_of),
+        ("So far.", Some(Budget::Tokens))
+    );
+    assert!(is_told_to_wrap_up(&api.last_turn()));
+}

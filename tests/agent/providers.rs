@@ -53,13 +53,13 @@ async fn each_model_and_alias_is_asked_in_its_dialect() {
             Dialect::Generic,
             &["deepseek-r1:8b"],
             200_000,
-            json!({"model": "deepseek-r1:8b", "max_tokens": 16_384, "reasoning_effort": "medium"}),
+            json!({"model": "deepseek-r1:8b", "max_tokens": 16_384}),
         ),
         (
             Dialect::Generic,
             &["kimi"],
             200_000,
-            json!({"model": "kimi", "max_tokens": 16_384, "reasoning_effort": "medium"}),
+            json!({"model": "kimi", "max_tokens": 16_384}),
         ),
     ];
     let sandbox = Sandbox::new();
@@ -208,7 +208,7 @@ async fn a_server_of_the_hosts_gets_its_own_key_and_no_vendors() {
         .iter()
         .map(|request| request.header("authorization"))
         .collect();
-    assert_eq!(keys, [None, Some("Bearer mine"), None, None]);
+    assert_eq!(keys, [None, Some("Bearer mine"), None, None, None]);
 }
 
 #[tokio::test]

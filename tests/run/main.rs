@@ -11,6 +11,7 @@ mod maestri;
 mod options;
 mod output;
 mod ownership;
+mod pdf;
 mod project;
 mod signals;
 mod vendors;

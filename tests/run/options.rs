@@ -236,10 +236,10 @@ fn old_sessions_are_swept_on_request() {
         "home/.maestro/sessions",
         &format!("touch -d '40 days ago' {old}.jsonl"),
     );
-    assert_has(
-        &maestro(&job.sandbox, &["sessions", "--sweep", "30"]).stderr,
-        "with its unit",
-    );
+    for age in ["30", "6m"] {
+        let refused = maestro(&job.sandbox, &["sessions", "--sweep", age]);
+        assert_has(&refused.stderr, "in hours, days or weeks");
+    }
     let swept = maestro(&job.sandbox, &["sessions", "--sweep", "30d"]);
     assert_eq!(swept.stdout, "Deleted 1 session of maestro run.\n");
     assert_eq!(

@@ -8,7 +8,7 @@ fn claude_md_is_read_with_its_imports_where_there_is_no_agents_md() {
     for (file, text) in [
         (
             "CLAUDE.md",
-            "\u{feff}root rules\r\nSee @docs/1.md, ask @nobody. `@code.md`\r\n```\r\n@code.md\r\n```\r\n",
+            "\u{feff}root rules\r\nSee @docs/1.md, ask @nobody about @gone.md. `@code.md`\r\n```\r\n@code.md\r\n```\r\n",
         ),
         (".claude/CLAUDE.md", "hidden rules"),
         ("code.md", "only named in code"),
@@ -41,6 +41,7 @@ fn claude_md_is_read_with_its_imports_where_there_is_no_agents_md() {
         assert_lacks(&prompt, words);
     }
     assert_has(&ran.stderr, "5.md is not read: imports go 4 deep at most");
+    assert_has(&ran.stderr, "gone.md is not read: there is no such file");
     assert_lacks(&ran.stderr, "nobody");
 }
 
@@ -97,7 +98,10 @@ fn skills_are_offered_by_name_description_and_path() {
             ".claude/skills/manual",
             "description: Only by hand\ndisable-model-invocation: true",
         ),
-        (".claude/skills/broken", "description: a: b"),
+        (
+            ".claude/skills/loose",
+            "description: Use when: asked\nhint: [a] [b]",
+        ),
         (".claude/skills/mute", "name: mute"),
     ] {
         let text = format!("\u{feff}---\r\n{header}\r\n---\r\nThe long body.");
@@ -119,16 +123,16 @@ fn skills_are_offered_by_name_description_and_path() {
                 "- deploy ({}/.claude/skills/a/SKILL.md): Ships it safely.",
                 root.display()
             ),
+            format!(
+                "- loose ({}/.claude/skills/loose/SKILL.md): Use when: asked",
+                root.display()
+            ),
         ]
     );
     assert_lacks(&job.system_prompt(), "The long body");
     assert_has(
         &ran.stderr,
-        "broken/SKILL.md is not read: its YAML is not valid",
-    );
-    assert_has(
-        &ran.stderr,
-        "mute/SKILL.md is not read: its YAML needs a `description`",
+        "mute/SKILL.md is not read: it needs valid YAML with a `description`",
     );
 }
 
@@ -163,4 +167,18 @@ fn appended_text_follows_the_projects() {
         prompt.split_once("their rules").unwrap().1,
         "- Be terse.\n\nUse tabs.",
     );
+}
+
+#[test]
+fn a_home_that_is_a_repository_is_not_the_project() {
+    let job = Job::new([]);
+    job.sandbox.write("home/.claude/CLAUDE.md", "private words");
+    job.sandbox.write("home/diary", "private words");
+    job.sandbox
+        .write("home/unpacked/CLAUDE.md", "their rules @../diary");
+    job.sandbox.sh("home", "git init -q");
+    let mut command = job.command(&["--no-gate", "go"]);
+    exits(0, command.current_dir(job.sandbox.path("home/unpacked")));
+    assert_has(&job.system_prompt(), "their rules");
+    assert_lacks(&job.system_prompt(), "private words");
 }

@@ -14,6 +14,7 @@ pub mod hook;
 pub mod http;
 pub mod maestri;
 pub mod model;
+pub mod pdf;
 pub mod process;
 pub mod report;
 pub mod sandbox;

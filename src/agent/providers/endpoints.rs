@@ -203,11 +203,18 @@ impl Agent {
     }
 
     fn credential(&self, server: &VendorInfo) -> Option<Credential> {
-        if let Some(key) = self.setting(server.key_variable) {
-            return Some(Credential::Key(key.to_owned()));
+        let secret = |variable| self.setting(variable).map(str::to_owned);
+        let key = secret(server.key_variable).map(Credential::Key);
+        let token = server
+            .token_variable
+            .and_then(secret)
+            .map(Credential::Token);
+        // A token is a gateway's, and a key beside it is the vendor's own.
+        if self.setting(server.url_variable).is_some() {
+            token.or(key)
+        } else {
+            key.or(token)
         }
-        let token = self.setting(server.token_variable?)?;
-        Some(Credential::Token(token.to_owned()))
     }
 
     fn endpoint(&self, model: Model) -> Result<Endpoint, Error> {

@@ -84,7 +84,7 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// The tools to list, for an API that can be told to call none of them.
-    fn listed_tools(&self) -> &'a [Tool] {
+    pub(super) fn listed_tools(&self) -> &'a [Tool] {
         if self.tools.is_empty() {
             self.withheld_tools
         } else {

@@ -36,6 +36,13 @@ impl Model {
         if let Some(model) = Self::listed(id) {
             return model;
         }
+        let is_date = |text: &str| text.len() == 8 && text.bytes().all(|b| b.is_ascii_digit());
+        if let Some((undated, _)) = id.rsplit_once('-').filter(|(_, end)| is_date(end))
+            && let Some(model) = Self::listed(undated).filter(|model| model.id == undated)
+        {
+            let id = id.to_owned();
+            return Self { id, ..model };
+        }
         let mut families = VENDORS.iter().filter_map(|info| info.family.as_ref());
         let family = families.find(|family| id.starts_with(family.prefix));
         match family.and_then(|family| Self::listed((family.like)(id))) {

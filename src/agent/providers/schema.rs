@@ -32,8 +32,8 @@ const DROPPED: [&str; 12] = [
 /// What each branch of a union takes over from the schema around it.
 const PUSHED_DOWN: [&str; 4] = ["type", "properties", "required", "items"];
 
-/// For Anthropic and OpenAI, which take all of JSON Schema below a root that is a plain object.
-pub fn with_plain_root(root: &Value) -> Cow<'_, Value> {
+/// Anthropic and OpenAI take most of JSON Schema below a root that is a plain object.
+fn with_plain_root(root: &Value) -> Cow<'_, Value> {
     let is_plain = ["anyOf", "oneOf", "allOf", "not", "$ref"]
         .iter()
         .all(|key| root.get(key).is_none());
@@ -49,6 +49,68 @@ pub fn with_plain_root(root: &Value) -> Cow<'_, Value> {
     if !schema["properties"].is_object() {
         schema["properties"] = json!({});
     }
+    Cow::Owned(schema)
+}
+
+/// OpenAI refuses an array that does not say what it holds.
+pub fn for_openai(root: &Value) -> Cow<'_, Value> {
+    let mut schema = with_plain_root(root);
+    if has_bare_array(&schema) {
+        add_items(schema.to_mut());
+    }
+    schema
+}
+
+fn is_bare_array(schema: &Value) -> bool {
+    let is_array = match &schema["type"] {
+        Value::Array(names) => names.iter().any(|name| name == "array"),
+        name => name == "array",
+    };
+    is_array && schema.get("items").is_none()
+}
+
+fn has_bare_array(schema: &Value) -> bool {
+    match schema {
+        Value::Object(fields) => is_bare_array(schema) || fields.values().any(has_bare_array),
+        Value::Array(items) => items.iter().any(has_bare_array),
+        _ => false,
+    }
+}
+
+fn add_items(schema: &mut Value) {
+    if is_bare_array(schema) {
+        schema["items"] = json!({});
+    }
+    match schema {
+        Value::Object(fields) => fields.values_mut().for_each(add_items),
+        Value::Array(items) => items.iter_mut().for_each(add_items),
+        _ => {}
+    }
+}
+
+/// Anthropic refuses a property whose name is like `$top` or `ids[]`. The model may pass one that
+/// is not listed, so those are described in words.
+pub fn for_anthropic(root: &Value) -> Cow<'_, Value> {
+    let is_allowed = |name: &str| {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+        (1..=64).contains(&name.len()) && name.chars().all(is_plain)
+    };
+    let schema = with_plain_root(root);
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    if properties.clone().all(|(name, _)| is_allowed(name)) {
+        return schema;
+    }
+    let (listed, described): (Schema, Schema) = properties
+        .map(|(name, property)| (name.clone(), property.clone()))
+        .partition(|(name, _)| is_allowed(name));
+    let mut schema = schema.into_owned();
+    let description = schema["description"].as_str().unwrap_or_default();
+    let more = Value::from(described);
+    schema["description"] = format!("{description} It takes these properties too: {more}")
+        .trim()
+        .into();
+    schema["properties"] = listed.into();
+    schema["additionalProperties"] = true.into();
     Cow::Owned(schema)
 }
 

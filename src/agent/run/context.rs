@@ -4,11 +4,11 @@ use std::sync::Mutex;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::spending::{Deadline, Spent};
+use super::spending::{Deadline, Spending, Spent};
 use crate::Cancel;
 use crate::agent::events::Emitter;
 use crate::agent::task::{lock, unless_cancelled};
-use crate::agent::{Agent, Error, ErrorKind, Event, Level, SessionInfo, Usage};
+use crate::agent::{Agent, Error, ErrorKind, Event, Level, Price, SessionInfo, Usage};
 
 pub(in crate::agent) struct Context {
     pub agent: Agent,
@@ -34,6 +34,11 @@ impl Context {
 
     pub fn usage(&self) -> Usage {
         lock(&self.spent).usage
+    }
+
+    /// The budgets as they stand, for calls at this `price`.
+    pub(super) fn spending(&self, price: Option<Price>) -> Spending {
+        Spending::new(self.agent.budgets, self.deadline, &lock(&self.spent), price)
     }
 
     pub async fn unless_cancelled<F: Future>(&self, work: F) -> Result<F::Output, Error> {

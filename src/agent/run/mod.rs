@@ -47,6 +47,8 @@ pub(super) struct Run<'a> {
     budget: CallBudget,
     /// What the budgets of time, tokens and cost allow the current call.
     plan: Plan,
+    /// The budget whose share for work went on reasoning that led to nothing.
+    spent_on_thought: Option<Budget>,
     compactor: Compactor,
     continuations: u32,
 }
@@ -63,6 +65,7 @@ impl<'a> Run<'a> {
             system: prompts::system(agent, &endpoints.main.model, &toolset),
             budget: CallBudget::new(agent.max_iterations),
             plan: Plan::Work(None),
+            spent_on_thought: None,
             compactor: Compactor::new(endpoints.main.model.window, endpoints.max_tokens),
             continuations: 0,
             context,
@@ -87,10 +90,17 @@ impl<'a> Run<'a> {
                 return self.run_out(budget, text, false);
             }
             let wrap_up = self.is_wrapping_up();
-            let Some(reply) = context.in_time(self.ask(&tools)).await?.transpose()? else {
-                return self.run_out(Budget::Time, text, false);
+            let reply = match context.in_time(self.ask(&tools)).await? {
+                Some(Ok(reply)) => reply,
+                Some(Err(Failure::OutOf(budget))) => return self.run_out(budget, text, false),
+                Some(Err(failure)) => return Err(failure.into()),
+                None => return self.run_out(Budget::Time, text, false),
             };
             let out_of = self.budget_ended_by(&reply);
+            if out_of.is_some() && !wrap_up && reply.text.trim().is_empty() {
+                self.spent_on_thought = out_of;
+                continue;
+            }
             self.budget.spend();
             self.emit_reply(&reply);
             self.conversation.add_reply(reply.message(), reply.usage)?;
@@ -126,24 +136,18 @@ impl<'a> Run<'a> {
     }
 
     fn spending(&self) -> Spending {
-        let Context {
-            agent,
-            deadline,
-            spent,
-            ..
-        } = self.context;
-        Spending::new(
-            agent.budgets,
-            *deadline,
-            &lock(spent),
-            self.endpoints.main.model.price,
-        )
+        self.context.spending(self.endpoints.main.model.price)
     }
 
     fn make_plan(&self) -> Plan {
         let has_worked = !self.budget.is_first_call();
-        self.spending()
-            .plan(self.size(), self.endpoints.max_tokens, has_worked)
+        let (spending, size, cap) = (self.spending(), self.size(), self.endpoints.max_tokens);
+        match (spending.plan(size, cap, has_worked), self.spent_on_thought) {
+            (Plan::Work(_), Some(budget)) => spending
+                .affordable_cap(size, cap)
+                .map_or_else(Plan::Stop, |cap| Plan::WrapUp(cap, budget)),
+            (plan, _) => plan,
+        }
     }
 
     fn is_wrapping_up(&self) -> bool {
@@ -168,8 +172,11 @@ impl<'a> Run<'a> {
 
     /// Gets one reply, with the model hooks before and after it. If the provider finds the request
     /// too long, or refuses the reasoning in it, that is mended and it is sent again, once for each.
-    async fn ask(&mut self, tools: &[Tool]) -> Result<Reply, Error> {
-        let mut trigger = if self.context.compact && self.budget.is_first_call() {
+    async fn ask(&mut self, tools: &[Tool]) -> Result<Reply, Failure> {
+        let mut trigger = if self.context.compact
+            && self.budget.is_first_call()
+            && self.spent_on_thought.is_none()
+        {
             Trigger::Forced
         } else {
             Trigger::Normal
@@ -177,7 +184,7 @@ impl<'a> Run<'a> {
         let mut has_overflowed = false;
         loop {
             trigger = match self.request(tools, trigger).await {
-                Ok(reply) => return self.run_after_model_hooks(reply).await,
+                Ok(reply) => return Ok(self.run_after_model_hooks(reply).await?),
                 Err(Failure::StaleReasoning(error)) if self.conversation.drop_opaque_blocks() => {
                     self.context
                         .status(format!("Going on without the earlier reasoning: {error}"));
@@ -191,7 +198,7 @@ impl<'a> Run<'a> {
                     has_overflowed = true;
                     Trigger::Overflow
                 }
-                Err(failure) => return Err(failure.into()),
+                Err(failure) => return Err(failure),
             };
         }
     }

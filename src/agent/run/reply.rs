@@ -13,7 +13,7 @@ use crate::agent::opaque::Opaque;
 use crate::agent::providers::{Endpoint, Retries};
 use crate::agent::task::{catch_panic, lock};
 use crate::agent::{
-    Block, Chunk, Error, ErrorKind, Event, Message, Model, ProviderError, Request, Role,
+    Block, Budget, Chunk, Error, ErrorKind, Event, Message, Model, ProviderError, Request, Role,
     StopReason, ToolCall, Usage,
 };
 use crate::untrusted::{from_json, one_line};
@@ -52,6 +52,8 @@ pub(super) struct RequestedCall {
 pub(super) enum Failure {
     /// The request may pass without its opaque blocks.
     StaleReasoning(Error),
+    /// Failed attempts have used it up.
+    OutOf(Budget),
     Other(Error),
 }
 
@@ -80,8 +82,10 @@ impl From<Error> for Failure {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        let (Failure::StaleReasoning(error) | Failure::Other(error)) = failure;
-        error
+        match failure {
+            Failure::StaleReasoning(error) | Failure::Other(error) => error,
+            Failure::OutOf(_) => ErrorKind::Provider.because("no budget is left to try again"),
+        }
     }
 }
 
@@ -103,6 +107,10 @@ impl Reply {
             let Some(retry) = retries.after(&error) else {
                 return Err(Failure::new(&error, &endpoint.model));
             };
+            request.max_tokens = context
+                .spending(endpoint.model.price)
+                .affordable_cap(estimated_input(request), request.max_tokens)
+                .map_err(Failure::OutOf)?;
             request.follows_empty_reply |= error == ProviderError::transient(EMPTY);
             let seconds = retry.delay.as_secs_f32();
             context.status(format!("Retry {} in {seconds:.1} s: {error}", retry.number));
@@ -142,26 +150,38 @@ struct PartialReply<'a> {
     usage: Option<Usage>,
     /// Our estimate of the output so far, for a provider that reports nothing.
     estimated_output: usize,
+    has_ended: bool,
 }
 
 impl Drop for PartialReply<'_> {
     fn drop(&mut self) {
-        let Request {
-            model,
-            system,
-            tools,
-            messages,
-            ..
-        } = self.request;
-        if let Some(usage) = self.usage {
-            lock(&self.context.spent).add_reported(usage, model.price);
-        } else if self.estimated_output > 0 {
-            let sizes = messages.iter().map(|message| estimate::message(message));
-            let input = estimate::overhead(system, tools) + sizes.sum::<usize>();
-            let usage = Usage::new(input as u64, self.estimated_output as u64);
-            lock(&self.context.spent).add_estimated(usage, model.price);
+        let price = self.request.model.price;
+        let estimated_output = self.estimated_output as u64;
+        let mut spent = lock(&self.context.spent);
+        match self.usage {
+            Some(usage) => {
+                spent.add_reported(usage, price);
+                // Claude reports the input at the start, and the output only at the end.
+                if !self.has_ended {
+                    let unreported = estimated_output.saturating_sub(usage.output_tokens);
+                    spent.add_estimated(Usage::new(0, unreported), price);
+                }
+            }
+            None if estimated_output > 0 => {
+                let input = estimated_input(self.request) as u64;
+                spent.add_estimated(Usage::new(input, estimated_output), price);
+            }
+            None => {}
         }
     }
+}
+
+fn estimated_input(request: Request<'_>) -> usize {
+    let sizes = request
+        .messages
+        .iter()
+        .map(|message| estimate::message(message));
+    estimate::overhead(request.system, request.listed_tools()) + sizes.sum::<usize>()
 }
 
 impl<'a> PartialReply<'a> {
@@ -178,6 +198,7 @@ impl<'a> PartialReply<'a> {
             stop_reason: None,
             usage: None,
             estimated_output: 0,
+            has_ended: false,
         }
     }
 
@@ -186,6 +207,7 @@ impl<'a> PartialReply<'a> {
         while let Some(chunk) = chunks.try_next().await? {
             self.add_chunk(chunk);
         }
+        self.has_ended = self.stop_reason.is_some();
         let rest = self.stripper.finish();
         self.add_text(rest);
         let stop_reason = self.validate()?;

@@ -115,22 +115,28 @@ impl Spending {
         }
     }
 
+    /// The output cap for a last call of `input` tokens, or the budget that cannot pay for one.
+    pub fn affordable_cap(&self, input: usize, cap: usize) -> Result<usize, Budget> {
+        match self.lowered_cap(cap, |meter, output| meter.charge(input as u64, output)) {
+            Some((room, budget)) if room < MIN_ANSWER_TOKENS => Err(budget),
+            Some((room, _)) => Ok(room),
+            None => Ok(cap),
+        }
+    }
+
     /// For a request of `input` tokens whose output cap would be `cap`. Before any work is done
     /// there is nothing to wrap up, so nothing is kept for that.
     pub fn plan(&self, input: usize, cap: usize, has_worked: bool) -> Plan {
+        let answer_cap = match self.affordable_cap(input, cap) {
+            Ok(cap) => cap,
+            Err(budget) => return Plan::Stop(budget),
+        };
         let input = input as u64;
         let one_call = |meter: &Meter, output: u64| meter.charge(input, output);
         let with_wrap_up = |meter: &Meter, output: u64| {
             let next_input = input.saturating_add(output).saturating_add(RESULT_TOKENS);
             one_call(meter, output).saturating_add(meter.charge(next_input, ANSWER_TOKENS))
         };
-        let alone = self.lowered_cap(cap, one_call);
-        if let Some((room, budget)) = alone
-            && room < MIN_ANSWER_TOKENS
-        {
-            return Plan::Stop(budget);
-        }
-        let answer_cap = alone.map_or(cap, |(room, _)| room);
         let now = Instant::now();
         match self.deadline {
             Some(deadline) if now >= deadline.end => return Plan::Stop(Budget::Time),
@@ -140,7 +146,9 @@ impl Spending {
             _ => {}
         }
         match self.lowered_cap(cap, with_wrap_up) {
-            Some((room, _)) if room < MIN_WORK_TOKENS && !has_worked => Plan::Work(alone),
+            Some((room, _)) if room < MIN_WORK_TOKENS && !has_worked => {
+                Plan::Work(self.lowered_cap(cap, one_call))
+            }
             Some((room, budget)) if room < MIN_WORK_TOKENS => Plan::WrapUp(answer_cap, budget),
             lowered => Plan::Work(lowered),
         }
@@ -159,7 +167,11 @@ impl Spending {
         });
         let others = self.meters.iter().map(|meter| {
             let kept = 2 * u128::from(meter.charge(input as u64, ANSWER_TOKENS));
-            (meter.budget, u128::from(meter.spent) + kept, meter.limit.into())
+            (
+                meter.budget,
+                u128::from(meter.spent) + kept,
+                meter.limit.into(),
+            )
         });
         others
             .chain(time)

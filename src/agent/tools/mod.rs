@@ -17,6 +17,8 @@ mod view;
 mod web;
 
 pub(super) use background::Background;
+#[cfg(all(feature = "gate", feature = "maestri", feature = "cli"))]
+pub(crate) use files::pdf::helper as pdf_helper;
 #[cfg(fuzzing)]
 pub use files::pdf::text_operations;
 pub use registry::Tools;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::project::{Project, display_path};
 use super::{Args, Reporter};
-use crate::files;
+use crate::{Env, files, vars};
 
 /// About what the largest window holds.
 const MAX_TASK_BYTES: u64 = 4 << 20;
@@ -24,7 +24,7 @@ it. The paths in that file are relative to its folder.\n";
 const RESUME_PROMPT: &str =
     "Go on with the task from where you stopped. Check the state of the work first.";
 
-pub fn system(args: &Args, cwd: &Path, reporter: &Reporter) -> Result<String, String> {
+pub fn system(args: &Args, env: &Env, cwd: &Path, reporter: &Reporter) -> Result<String, String> {
     let mut prompt = format!(
         "{}\n# Finishing\n{}\n\n# Where you are\nWorking directory: {}\nSystem: {}\n",
         include_str!("prompt.md"),
@@ -37,7 +37,7 @@ pub fn system(args: &Args, cwd: &Path, reporter: &Reporter) -> Result<String, St
         std::env::consts::OS,
     );
     let note = |note: &str| reporter.note(note);
-    let project = Project::new(cwd, &note);
+    let project = Project::new(cwd, env.path(vars::HOME).as_deref(), &note);
     for (file, text) in project.instructions()? {
         let file = display_path(&file);
         let _ = write!(

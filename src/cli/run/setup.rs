@@ -34,7 +34,7 @@ pub fn agent(
     cwd: &Path,
     reporter: &Reporter,
 ) -> Result<(Agent, RunSession), Box<dyn Error>> {
-    let system_prompt = prompt::system(args, cwd, reporter)?;
+    let system_prompt = prompt::system(args, env, cwd, reporter)?;
     let mut agent = Agent::new(system_prompt, cwd)
         .env(env.clone())
         .effort(args.effort)

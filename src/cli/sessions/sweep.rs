@@ -11,11 +11,11 @@ use crate::cli::Exit;
 use crate::cli::output::print;
 use crate::cli::selection::duration;
 
-/// A bare number would be seconds, and someone who meant days would lose every session.
+/// Someone who meant `30` as days or `6m` as months would lose every session.
 pub fn age(text: &str) -> Result<Duration, &'static str> {
-    let has_unit = text.ends_with(char::is_alphabetic);
+    let has_unit = text.ends_with(['h', 'd', 'w']);
     let age = duration(text).ok().filter(|_| has_unit);
-    age.ok_or("give an age with its unit, such as 30d or 12w")
+    age.ok_or("give an age in hours, days or weeks, such as 30d or 12w")
 }
 
 pub fn run(max_age: Duration, as_json: bool, env: &Env) -> Exit {

@@ -95,3 +95,19 @@ async fn a_wrong_api_is_named() {
         "MAESTRO_API is \"rest\", but the API is chat",
     );
 }
+
+#[tokio::test]
+async fn a_gateway_gets_its_token_and_not_the_key_beside_it() {
+    let (sandbox, api) = (Sandbox::new(), Api::start(Dialect::Anthropic, []));
+    let env = api.env(&sandbox.env).with("ANTHROPIC_AUTH_TOKEN", KEY);
+    let agent = Agent::new("", sandbox.root()).env(env.with("ANTHROPIC_API_KEY", "console-key"));
+    agent.query("Go").await.unwrap();
+    assert!(!format!("{:?}", api.requests()).contains("console-key"));
+}
+
+#[test]
+fn a_dated_id_has_the_price_of_the_model_it_names() {
+    let dated = Model::named("claude-haiku-4-5-20251001");
+    assert_eq!(dated.id, "claude-haiku-4-5-20251001");
+    assert_eq!(dated.price, Model::named("claude-haiku-4-5").price);
+}

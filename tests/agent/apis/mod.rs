@@ -269,6 +269,25 @@ async fn schemas_get_a_plain_root_with_properties() {
 }
 
 #[tokio::test]
+async fn a_tool_with_an_odd_property_or_a_bare_array_can_be_called() {
+    let schema = json!({"type": "object", "additionalProperties": false,
+        "properties": {"$top": {"type": "number"}, "ids": {"type": "array"}}});
+    for dialect in [Dialect::Anthropic, Dialect::OpenAi] {
+        let call = Turn::call("Odd", json!({"$top": 3}));
+        let (sandbox, api) = (Sandbox::new(), Api::start(dialect, [call]));
+        let odd = Tool::from_schema("Odd", "Odd.", schema.clone(), |input: Value| async move {
+            Ok(input["$top"].to_string())
+        });
+        agent(&sandbox, &api)
+            .run(&tools(odd), &mut vec![Message::user("Go")])
+            .await
+            .unwrap();
+        assert_has(&api.last_body()["tools"].to_string(), "$top");
+        assert_eq!(api.results(), ["3"]);
+    }
+}
+
+#[tokio::test]
 async fn images_go_inside_results_but_for_anthropics_errors() {
     let shot = Tool::from_schema(
         "Shot",

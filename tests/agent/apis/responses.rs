@@ -96,13 +96,25 @@ async fn text_that_is_not_streamed_counts_and_reasoning_without_ciphertext_stays
     let (sandbox, api) = openai([Turn::frames(&[
         done(&json!({"type": "reasoning", "id": "rs_1_0", "summary": []})),
         message(json!({"type": "output_text", "text": "One."})),
-        json!({"type": "response.refusal.delta", "delta": "No."}),
-        message(json!({"type": "refusal", "refusal": "No."})),
+        message(json!({"type": "output_text", "text": "Two."})),
         completed(),
     ])]);
     let agent = agent(&sandbox, &api);
     let events = events(agent.query("Go").session_id("s")).await;
-    assert_eq!(answer_of(&events).content, "One.\n\nNo.");
+    assert_eq!(answer_of(&events).content, "One.\n\nTwo.");
     agent.query("Again").session_id("s").await.unwrap();
     assert_eq!(api.kept_reasoning(), 0);
+}
+
+#[tokio::test]
+async fn a_refusal_is_no_answer() {
+    let part = json!({"type": "refusal", "refusal": "No."});
+    let (sandbox, api) = openai([Turn::frames(&[
+        json!({"type": "response.refusal.delta", "delta": "No."}),
+        done(&json!({"type": "message", "id": "msg_1_0", "role": "assistant", "content": [part]})),
+        completed(),
+    ])]);
+    let error = agent(&sandbox, &api).query("Go").await.unwrap_err();
+    assert_has(&error.message, "the model refused: No.");
+    assert_eq!(api.turn_count(), 1);
 }

@@ -128,10 +128,7 @@ fn fields(dialect: Dialect, body: &Value) -> Verdict {
         refuse_if(!is_known, format!("invalid field: {name}"))?;
     }
     let effort = body.get("reasoning_effort");
-    let is_known = |effort: &Value| {
-        ["low", "high", "max"].iter().any(|word| effort == word)
-            || (dialect == Generic && effort == "medium")
-    };
+    let is_known = |effort: &Value| ["low", "high", "max"].iter().any(|word| effort == word);
     refuse_if(!effort.is_none_or(is_known), "unknown reasoning_effort")?;
     refuse_if(body["stream"] != true, "only streams are played")?;
     refuse_if(messages(body).is_empty(), "messages must not be empty")

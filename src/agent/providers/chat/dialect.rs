@@ -25,7 +25,7 @@ impl Dialect {
         has_thinking_switch: false,
         needs_reasoning_back: false,
         has_three_efforts: false,
-        schema: schema::with_plain_root,
+        schema: schema::for_openai,
     };
 
     pub const OPENAI: Self = Self {

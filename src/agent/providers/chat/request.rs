@@ -10,7 +10,7 @@ use super::echo::Echo;
 use crate::agent::message::text_of;
 use crate::agent::providers::fallbacks::{Fallback, Fallbacks};
 use crate::agent::providers::images::{ImageFilter, ImageLimits, data_url, images_in};
-use crate::agent::{Block, Message, Request, Role, Tool};
+use crate::agent::{Block, Effort, Message, Request, Role, Tool, Vendor};
 
 /// DeepSeek refuses a body over 48 MiB.
 const IMAGE_LIMITS: ImageLimits = ImageLimits {
@@ -129,7 +129,10 @@ fn options(request: Request<'_>, dialect: &Dialect, fallbacks: &Fallbacks) -> Va
         }
         fields["thinking"] = json!({"type": "enabled"});
     }
+    // A server that knows no effort may fail on the field, so it is sent only when it was chosen.
+    let is_default = matches!(request.effort, None | Some(Effort::Medium));
     if request.model.takes_effort
+        && !(is_default && request.model.vendor == Vendor::Generic)
         && let Some(effort) = fallbacks.effort(request.effort)
     {
         fields["reasoning_effort"] = Value::from(match effort {

@@ -9,7 +9,7 @@ use super::thinking;
 use crate::agent::providers::call_ids::{CallIds, tool_name};
 use crate::agent::providers::fallbacks::Fallbacks;
 use crate::agent::providers::images::{ImageFilter, ImageLimits, all_images, longest_side};
-use crate::agent::providers::schema::with_plain_root;
+use crate::agent::providers::schema::for_anthropic;
 use crate::agent::providers::wire::text_field;
 use crate::agent::{Block, Image, Message, Request, Role, ToolCall};
 
@@ -102,7 +102,7 @@ pub(super) fn encode(request: Request<'_>, fallbacks: &Fallbacks) -> serde_json:
         Cacheable::from(Definition {
             name: tool.name(),
             description: tool.description(),
-            input_schema: with_plain_root(tool.input_schema()),
+            input_schema: for_anthropic(tool.input_schema()),
         })
     });
     let mut body = Body {
@@ -118,7 +118,7 @@ pub(super) fn encode(request: Request<'_>, fallbacks: &Fallbacks) -> serde_json:
         messages: turns(request),
     };
     if request.cache_key.is_some() {
-        add_cache_marks(&mut body);
+        add_cache_marks(&mut body, request.is_withholding_tools());
     }
     // Claude may take text after results for the end of its turn, and would do the same again.
     if request.follows_empty_reply {
@@ -137,7 +137,7 @@ pub(super) fn encode(request: Request<'_>, fallbacks: &Fallbacks) -> serde_json:
 
 /// Uses all four marks that a request may have. The server looks only 20 blocks back from a mark,
 /// so one stays where the last request ended, for a reply that has made many calls.
-fn add_cache_marks(body: &mut Body<'_>) {
+fn add_cache_marks(body: &mut Body<'_>, is_wrap_up: bool) {
     fn mark_last<T>(items: &mut [Cacheable<T>]) {
         if let Some(last) = items.last_mut() {
             last.cache_control = Some(CacheControl::Ephemeral);
@@ -145,6 +145,10 @@ fn add_cache_marks(body: &mut Body<'_>) {
     }
     mark_last(&mut body.tools);
     mark_last(&mut body.system);
+    // Its `tool_choice` misses the cache of the messages, and no later call would read a new one.
+    if is_wrap_up {
+        return;
+    }
     let newest_first = body.messages.iter_mut().rev();
     for turn in newest_first.filter(|turn| turn.role == Role::User).take(2) {
         mark_last(&mut turn.content);

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::agent::providers::call_ids::{CallIds, tool_name};
 use crate::agent::providers::fallbacks::{Fallback, Fallbacks};
 use crate::agent::providers::images::{ImageFilter, ImageLimits, data_url};
-use crate::agent::providers::schema::with_plain_root;
+use crate::agent::providers::schema::for_openai;
 use crate::agent::providers::wire::text_field;
 use crate::agent::{Block, Message, Request, Role, ToolCall};
 
@@ -105,7 +105,7 @@ pub(super) fn encode(request: Request<'_>, fallbacks: &Fallbacks) -> serde_json:
     let tools = request.listed_tools().iter().map(|tool| Definition {
         name: tool.name(),
         description: tool.description(),
-        parameters: with_plain_root(tool.input_schema()),
+        parameters: for_openai(tool.input_schema()),
         strict: false,
     });
     serde_json::to_vec(&Body {

@@ -5,6 +5,9 @@ use serde_json::Value;
 use crate::agent::providers::errors;
 use crate::agent::providers::wire::{Decoder, Progress, check_reply_size, parse_frame, text_field};
 use crate::agent::{Chunk, ProviderError, StopReason, Usage};
+use crate::untrusted::one_line;
+
+const MAX_REFUSAL_CHARS: usize = 500;
 
 #[derive(Default)]
 pub(super) struct ResponsesDecoder {
@@ -16,6 +19,7 @@ pub(super) struct ResponsesDecoder {
     thinking: Passages,
     streamed_bytes: usize,
     item_bytes: usize,
+    refusal: Option<String>,
     stop_reason: Option<StopReason>,
 }
 
@@ -47,7 +51,7 @@ impl Decoder for ResponsesDecoder {
         let delta = text_field(&event, "delta");
         self.streamed_bytes += delta.len();
         match text_field(&event, "type") {
-            "response.output_text.delta" | "response.refusal.delta" => {
+            "response.output_text.delta" => {
                 chunks.extend(self.text.add(delta).map(Chunk::Text));
             }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
@@ -112,11 +116,12 @@ impl ResponsesDecoder {
     fn add_item(&mut self, item: &Value, chunks: &mut Vec<Chunk>) {
         match text_field(item, "type") {
             "message" => {
-                // A server need not stream the text first.
-                if !self.text.is_open {
-                    for part in item["content"].as_array().into_iter().flatten() {
-                        let text = part["text"].as_str().unwrap_or(text_field(part, "refusal"));
-                        chunks.extend(self.text.add(text).map(Chunk::Text));
+                let was_streamed = self.text.is_open;
+                for part in item["content"].as_array().into_iter().flatten() {
+                    if let Some(refusal) = part["refusal"].as_str() {
+                        self.refusal = Some(one_line(refusal, MAX_REFUSAL_CHARS));
+                    } else if !was_streamed {
+                        chunks.extend(self.text.add(text_field(part, "text")).map(Chunk::Text));
                     }
                 }
                 self.text.is_open = false;
@@ -132,6 +137,11 @@ impl ResponsesDecoder {
     fn why_it_ended(&self, event: &str, response: &Value) -> Result<StopReason, ProviderError> {
         if event == "response.failed" {
             return Err(errors::in_stream(&response["error"]));
+        }
+        if let Some(refusal) = &self.refusal {
+            return Err(ProviderError::Final(format!(
+                "the model refused: {refusal}"
+            )));
         }
         if event == "response.incomplete" || response["status"] == "incomplete" {
             return match text_field(&response["incomplete_details"], "reason") {

@@ -49,8 +49,12 @@ fn read(input: &Input, seen: &SeenFiles, cancel: &Cancel) -> Result<ToolOutput, 
         let caption = format!("An image: {media_type}, {} bytes.", bytes.len());
         Ok(vec![Block::text(caption), Block::image(media_type, &bytes)].into())
     } else if bytes.starts_with(b"%PDF-") {
-        let pages = pdf::pages(&bytes, first, count.min(MAX_PAGES), MAX_SHOWN_BYTES, cancel);
-        pages.map(|pages| {
+        let wanted = pdf::Wanted {
+            first,
+            count: count.min(MAX_PAGES),
+            max_bytes: MAX_SHOWN_BYTES,
+        };
+        pdf::pages(&bytes, wanted, cancel).map(|pages| {
             (pages.text + &range_notice("page", first, pages.shown, pages.total)).into()
         })
     } else {

@@ -7,17 +7,20 @@ use regex::Regex;
 /// Far more than a project has. Each costs a look at the disk.
 const MAX_IMPORTS: usize = 500;
 
-/// The paths as they are written, but for those in code.
+/// The paths as they are written, but for those in code or in comments.
 #[must_use]
 pub fn in_markdown(text: &str) -> Vec<String> {
     static IMPORT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:^|[\s(*])@((?:\\ |[^\s#])+)").expect("it is valid"));
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?s)<!--.*?-->").expect("it is valid"));
     if !text.contains('@') {
         return Vec::new();
     }
     let prose: Vec<_> = outside_fences(text).map(without_code_spans).collect();
-    let found = prose.iter().flat_map(|line| IMPORT.captures_iter(line));
-    found
+    let prose = prose.join("\n");
+    IMPORT
+        .captures_iter(&COMMENT.replace_all(&prose, " "))
         .map(|found| found[1].replace("\\ ", " "))
         .take(MAX_IMPORTS)
         .collect()
@@ -26,7 +29,9 @@ pub fn in_markdown(text: &str) -> Vec<String> {
 fn outside_fences(text: &str) -> impl Iterator<Item = &str> {
     let mut open: Option<&str> = None;
     text.lines().filter(move |line| {
-        let line = line.trim();
+        // A fence may open on the first line of a list's item, or inside a quotation.
+        let is_marker = |c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c);
+        let line = line.trim_start_matches(is_marker).trim_end();
         let fence = leading_run(line);
         let rest = &line[fence.len()..];
         match open {
@@ -73,7 +78,7 @@ mod tests {
     #[test]
     fn imports_are_found_in_prose_alone() {
         let text = "@a.md and (@b.md), me@example.com, @my\\ notes.md#part\n`x @no` ``y ` @no`` @c\n\
-            ````md\n```\n@no\n```\n````\n~~~\n@no\n~~~\n``` @no ``` @d\n- @../e";
+            ````md\n```\n@no\n```\n````\n~~~\n@no\n~~~\n``` @no ``` @d\n1. ```sh\n   @no\n   ```\n<!-- a\n@no -->\n- @../e";
         assert_eq!(
             in_markdown(text),
             ["a.md", "b.md),", "my notes.md", "c", "d", "../e"]

@@ -113,7 +113,14 @@ impl Project<'_> {
             let existing = [dir.join(&path), dir.join(bare)]
                 .into_iter()
                 .find(|file| file.exists());
-            files.extend(existing.map(|file| (file.components().collect(), hops + 1)));
+            match existing {
+                Some(file) => files.push((file.components().collect(), hops + 1)),
+                // Other words after an `@` name people and packages.
+                None if Path::new(bare).extension().is_some_and(|end| end == "md") => {
+                    self.skip(&dir.join(bare), "there is no such file");
+                }
+                None => {}
+            }
         }
         files
     }

@@ -22,9 +22,13 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    pub fn new(cwd: &'a Path, note: &'a dyn Fn(&str)) -> Self {
+    /// A repository that holds `home`, as one of dotfiles does, is not the project of a folder in it.
+    pub fn new(cwd: &'a Path, home: Option<&Path>, note: &'a dyn Fn(&str)) -> Self {
+        let home = home.and_then(|home| home.canonicalize().ok());
+        let holds_home = |dir: &Path| home.as_ref().is_some_and(|home| home.starts_with(dir));
         let is_root = |dir: &Path| dir.join(".git").exists();
-        let depth = cwd.ancestors().position(is_root).unwrap_or(0);
+        let mut candidates = cwd.ancestors().take_while(|dir| !holds_home(dir));
+        let depth = candidates.position(is_root).unwrap_or(0);
         let mut dirs: Vec<_> = cwd.ancestors().take(depth + 1).collect();
         dirs.reverse();
         Self { dirs, note }

@@ -96,20 +96,31 @@ fn skill_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// When the text does not start with the YAML that describes a skill.
 pub fn parse(text: &str, file: &Path) -> Result<Option<Skill>, &'static str> {
     let header = front_matter(text).ok_or("it must start with YAML between two lines of ---")?;
-    let document = Document::parse(header)
-        .ok_or("its YAML is not valid: put quotes around a description that has a colon")?;
-    let value = |key| document.root()?.value(key);
+    let document = Document::parse(header);
+    let value = |key| match &document {
+        Some(document) => document.root()?.value(key),
+        None => rest_of_line(header, key),
+    };
     if value("disable-model-invocation").is_some_and(|word| word.eq_ignore_ascii_case("true")) {
         return Ok(None);
     }
     let folder = file.parent().and_then(Path::file_name).unwrap_or_default();
     let folder = folder.to_string_lossy();
-    let description = value("description").ok_or("its YAML needs a `description`")?;
+    let description = value("description").ok_or("it needs valid YAML with a `description`")?;
     Ok(Some(Skill {
         name: one_line(value("name").unwrap_or(&folder), MAX_NAME_CHARS),
         description: one_line(description, MAX_DESCRIPTION_CHARS),
         file: file.to_owned(),
     }))
+}
+
+/// Agents also take headers that are not quite YAML, such as `description: Use when: …`.
+fn rest_of_line<'a>(header: &'a str, key: &str) -> Option<&'a str> {
+    let mut values = header
+        .lines()
+        .filter_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+    let value = values.next()?.trim().trim_matches(['"', '\'']);
+    Some(value).filter(|value| value.contains(char::is_alphanumeric))
 }
 
 fn front_matter(text: &str) -> Option<&str> {

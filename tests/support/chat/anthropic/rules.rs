@@ -156,6 +156,10 @@ fn tools(body: &Value, allows_extras: bool) -> Verdict {
             "Tool names must be unique",
         )?;
         check_root_schema(&tool["input_schema"])?;
+        let properties = tool["input_schema"]["properties"].as_object();
+        for name in properties.into_iter().flat_map(|all| all.keys()) {
+            check_word(&name.replace('.', "-").into())?;
+        }
     }
     Ok(())
 }

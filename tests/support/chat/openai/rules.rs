@@ -89,6 +89,13 @@ fn tools(body: &Value) -> Verdict {
     for tool in tools.iter().filter(|tool| tool["type"] == "function") {
         check_word(&tool["name"])?;
         check_root_schema(&tool["parameters"])?;
+        let properties = tool["parameters"]["properties"].as_object();
+        for property in properties.into_iter().flat_map(|all| all.values()) {
+            refuse_if(
+                property["type"] == "array" && property["items"].is_null(),
+                "array schema missing items",
+            )?;
+        }
         refuse_if(
             !tool["parameters"]["properties"].is_object(),
             "object schema missing properties",

@@ -1,9 +1,11 @@
 //! The text of a PDF.
 //!
 //! The extractor sets no limits, and a small file can unpack to gigabytes. So it is given only
-//! streams that [`packed`] has measured, and of a page only what [`content`] has kept.
+//! streams that [`packed`] has measured, and of a page only what [`content`] has kept. Fonts can
+//! still exhaust it, so an executable of ours runs it in a [`helper`] process.
 
 mod content;
+pub mod helper;
 mod packed;
 
 use std::collections::HashMap;
@@ -16,6 +18,8 @@ use pdf_extract::content::Content;
 use pdf_extract::{
     Dictionary, Document, Object, ObjectId, PlainTextOutput, Stream, output_doc_page,
 };
+
+use serde::{Deserialize, Serialize};
 
 use crate::Cancel;
 use crate::agent::BoxError;
@@ -32,7 +36,16 @@ const MAX_PAGE_BYTES: usize = 100_000;
 const UNREADABLE: &str = "[This page cannot be read.]";
 const TOO_LARGE: &str = "[This page holds too much to be read.]";
 
+/// Up to `count` pages from page `first`, and none after the one that passes `max_bytes`.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Wanted {
+    pub first: usize,
+    pub count: usize,
+    pub max_bytes: usize,
+}
+
 /// The text of some pages.
+#[derive(Serialize, Deserialize)]
 pub struct Pages {
     pub text: String,
     pub shown: usize,
@@ -40,14 +53,14 @@ pub struct Pages {
     pub total: usize,
 }
 
-/// Up to `count` pages from page `first`. It stops after the page that takes it past `max_bytes`.
-pub fn pages(
-    bytes: &[u8],
-    first: usize,
-    count: usize,
-    max_bytes: usize,
-    cancel: &Cancel,
-) -> Result<Pages, BoxError> {
+pub fn pages(bytes: &[u8], wanted: Wanted, cancel: &Cancel) -> Result<Pages, BoxError> {
+    match helper::executable() {
+        Some(executable) => helper::ask(executable, bytes, wanted, cancel),
+        None => extract(bytes, wanted, cancel),
+    }
+}
+
+fn extract(bytes: &[u8], wanted: Wanted, cancel: &Cancel) -> Result<Pages, BoxError> {
     packed::check_structure(bytes)?;
     let mut document =
         Document::load_mem(bytes).map_err(|error| format!("the PDF is damaged: {error}"))?;
@@ -56,7 +69,7 @@ pub fn pages(
             .decrypt("")
             .map_err(|_| "the PDF needs a password")?;
     }
-    drop_images(&mut document);
+    drop_images_and_attachments(&mut document);
     packed::check_streams(&document, cancel)?;
     let ids = document.get_pages();
     let mut reader = Reader {
@@ -68,7 +81,7 @@ pub fn pages(
         shown: 0,
         total: ids.len(),
     };
-    for (&number, &id) in ids.iter().skip(first - 1).take(count) {
+    for (&number, &id) in ids.iter().skip(wanted.first - 1).take(wanted.count) {
         if cancel.is_cancelled() {
             return Err("interrupted".into());
         }
@@ -86,19 +99,20 @@ pub fn pages(
         let text = head(text, MAX_PAGE_BYTES);
         writeln!(pages.text, "--- Page {number} ---\n{text}{mark}")?;
         pages.shown += 1;
-        if pages.text.len() >= max_bytes {
+        if pages.text.len() >= wanted.max_bytes {
             break;
         }
     }
     Ok(pages)
 }
 
-/// The extractor would unpack each image, and take its pixels for drawing commands.
-fn drop_images(document: &mut Document) {
+/// The extractor would unpack each image, and take its pixels for drawing commands. Attachments
+/// are not read, and must not count against the limits.
+fn drop_images_and_attachments(document: &mut Document) {
     let objects = document.objects.values_mut();
     for stream in objects.filter_map(|object| object.as_stream_mut().ok()) {
         let subtype = stream.dict.get(b"Subtype").and_then(Object::as_name);
-        if subtype.is_ok_and(|kind| kind == b"Image") {
+        if subtype.is_ok_and(|kind| kind == b"Image") || stream.dict.has_type(b"EmbeddedFile") {
             stream.set_plain_content(Vec::new());
         }
     }

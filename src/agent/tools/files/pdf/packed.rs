@@ -54,12 +54,9 @@ pub fn check_streams(document: &Document, cancel: &Cancel) -> Result<(), &'stati
         if cancel.is_cancelled() {
             return Err("interrupted");
         }
-        // Nothing unpacks an attachment.
-        if !stream.dict.has_type(b"EmbeddedFile") {
-            let filters = stream.filters().unwrap_or_default();
-            let limit = room.min(MAX_STREAM_BYTES);
-            room -= unpacked_size(&stream.content, &filters, limit).ok_or(TOO_LARGE)?;
-        }
+        let filters = stream.filters().unwrap_or_default();
+        let limit = room.min(MAX_STREAM_BYTES);
+        room -= unpacked_size(&stream.content, &filters, limit).ok_or(TOO_LARGE)?;
     }
     Ok(())
 }
