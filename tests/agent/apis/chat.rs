@@ -93,6 +93,7 @@ async fn a_refusal_that_no_fallback_mends_ends_the_query() {
     );
     let error = on_server(&sandbox, &stubborn.url())
         .model("m")
+        .effort(Effort::High)
         .query("Go")
         .await
         .unwrap_err();

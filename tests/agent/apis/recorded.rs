@@ -71,6 +71,8 @@ struct Plain {
     output_tokens: u64,
     /// Signatures and ciphertexts.
     secrets: Vec<String>,
+    /// OpenAI refuses reasoning that no item follows, so it is not sent back.
+    ends_in_reasoning: bool,
 }
 
 fn read_plainly(body: &str) -> Plain {
@@ -94,6 +96,9 @@ fn read_plainly(body: &str) -> Plain {
             .unwrap_or("");
         let item = Some(&frame["item"]).filter(|_| kind == "response.output_item.done");
         plain.calls += usize::from(item.is_some_and(|item| item["type"] == "function_call"));
+        if let Some(item) = item {
+            plain.ends_in_reasoning = item["type"] == "reasoning";
+        }
         plain.calls += usize::from(frame["content_block"]["type"] == "tool_use");
         let pieces = frame["choices"][0]["delta"]["tool_calls"]
             .as_array()
@@ -127,7 +132,8 @@ fn read_plainly(body: &str) -> Plain {
 
 /// What is wrong with how we read a stream, and send it back.
 async fn check_stream(sandbox: &Sandbox, exchange: &Exchange) -> Result<(), String> {
-    let body = exchange.body.clone();
+    // YAML drops the blank line that ends a file's last event.
+    let body = format!("{}\n", exchange.body);
     let server = Server::start(move |_| Response::new(200, "text/event-stream", body.clone()));
     let agent = on_server(sandbox, &server.url())
         .api(exchange.api)
@@ -138,6 +144,11 @@ async fn check_stream(sandbox: &Sandbox, exchange: &Exchange) -> Result<(), Stri
     let answer = match events(agent.run(&Tools::new(), &mut list)).await.pop() {
         Some(Event::Result(answer)) => answer,
         Some(Event::Error(error)) if is_empty && error.message.ends_with("the reply was empty") => {
+            return Ok(());
+        }
+        Some(Event::Error(error))
+            if error.message.ends_with(&format!("refused: {}", plain.text)) =>
+        {
             return Ok(());
         }
         other => return Err(format!("{other:?}")),
@@ -162,7 +173,9 @@ async fn check_stream(sandbox: &Sandbox, exchange: &Exchange) -> Result<(), Stri
         .iter()
         .find(|secret| !again.to_string().contains(*secret))
     {
-        Some(secret) if !is_empty => Err(format!("{secret} is not sent back")),
+        Some(secret) if !is_empty && !plain.ends_in_reasoning => {
+            Err(format!("{secret} is not sent back"))
+        }
         _ => check_request(exchange.api, &again),
     }
 }
