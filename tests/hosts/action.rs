@@ -52,7 +52,7 @@ impl Job {
             Path::new(env!("CARGO_BIN_EXE_maestro")).with_file_name(""),
         );
         sandbox.set("PINNED", source.join("tests/hosts/package.json"));
-        sandbox.set("MAESTRO_BASE_URL", format!("{}/v1", model.url()));
+        sandbox.set("DEEPSEEK_BASE_URL", format!("{}/v1", model.url()));
         sandbox.set("ACT_DISABLE_VERSION_CHECK", "1");
         sandbox.program("npm", NPM);
         sandbox.sh("", PACK);

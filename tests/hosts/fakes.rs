@@ -103,7 +103,8 @@ fn codex_works_on_the_fake_of_responses() {
 #[test]
 fn pi_works_on_both() {
     for (dialect, provider, model) in [
-        (Dialect::Anthropic, "anthropic", "claude-opus-5-5"),
+        // With later models Pi changes tools and effort in system messages, which the fake lacks.
+        (Dialect::Anthropic, "anthropic", "claude-sonnet-4-6"),
         (Dialect::OpenAi, "openai", "gpt-6.2-sol"),
     ] {
         let command = ["pi", "--provider", provider, "--model", model, "-p"];
