@@ -103,9 +103,9 @@ fn codex_works_on_the_fake_of_responses() {
 #[test]
 fn pi_works_on_both() {
     for (dialect, provider, model) in [
-        // With later models Pi changes tools and effort in system messages, which the fake lacks.
+        // For later models Pi puts tools and effort among the messages, which the fakes do not read.
         (Dialect::Anthropic, "anthropic", "claude-sonnet-4-6"),
-        (Dialect::OpenAi, "openai", "gpt-6.2-sol"),
+        (Dialect::OpenAi, "openai", "gpt-5"),
     ] {
         let command = ["pi", "--provider", provider, "--model", model, "-p"];
         runs_a_tool(dialect, ("bash", "command"), &command, |sandbox, api| {
@@ -114,7 +114,11 @@ fn pi_works_on_both() {
             } else {
                 api.url()
             };
-            let models = json!({"providers": {provider: {"baseUrl": url, "apiKey": KEY}}});
+            let mut models = json!({"providers": {provider: {"baseUrl": url, "apiKey": KEY}}});
+            if dialect == Dialect::OpenAi {
+                models["providers"][provider]["models"] =
+                    json!([{"id": model, "api": "openai-responses", "reasoning": true}]);
+            }
             sandbox.write("home/.pi/agent/models.json", models.to_string());
             sandbox.set("PI_OFFLINE", "1");
         });
