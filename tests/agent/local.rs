@@ -8,7 +8,7 @@
 use maestro::agent::{Agent, Api, ErrorKind, Message, Tools};
 
 use crate::support::sandbox::Sandbox;
-use crate::{answer_of, assert_has, contents, events, statuses};
+use crate::{answer_of, contents, events, statuses};
 
 const APIS: [Api; 3] = [Api::ChatCompletions, Api::Messages, Api::Responses];
 

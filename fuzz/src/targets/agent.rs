@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use futures::StreamExt;
 use maestro::agent::{
-    Api, Chunk, McpServer, McpServers, ProviderError, Sessions, decode, for_kimi, frames, markdown, text_operations,
+    Api, Chunk, McpServer, McpServers, ProviderError, Sessions, decode, for_kimi, frames, markdown,
+    text_operations,
 };
 use maestro::internal::run_project;
 use maestro::{Cancel, Env};
@@ -38,7 +39,10 @@ fn stream(api: Api, input: &[u8]) {
     let whole = reply(api, [body.as_bytes()].into_iter());
     let size = 1 + input.len() % 23 + input.len() / 200;
     assert_eq!(reply(api, body.as_bytes().chunks(size)), whole);
-    assert_eq!(reply(api, as_windows_saves(body.as_bytes()).chunks(size)), whole);
+    assert_eq!(
+        reply(api, as_windows_saves(body.as_bytes()).chunks(size)),
+        whole
+    );
     let with_pings = body.replace("\n\n", "\n\n: ping\n\n");
     assert_eq!(reply(api, with_pings.as_bytes().chunks(size)), whole);
 
@@ -48,7 +52,11 @@ fn stream(api: Api, input: &[u8]) {
         .filter(|chunk| matches!(chunk, Chunk::Call { .. }));
     assert!(calls.count() <= 1000);
     let before_last = &whole[..whole.len().saturating_sub(1)];
-    assert!(!before_last.iter().any(|item| matches!(item, Err(_) | Ok(Chunk::Stop(_)))));
+    assert!(
+        !before_last
+            .iter()
+            .any(|item| matches!(item, Err(_) | Ok(Chunk::Stop(_))))
+    );
 
     // What goes back to the server must be something that it takes.
     let mut opaque = whole.iter().flatten().filter_map(|chunk| match chunk {
@@ -57,10 +65,16 @@ fn stream(api: Api, input: &[u8]) {
     });
     assert!(opaque.clone().all(Value::is_object));
     let last = opaque.next_back().and_then(|block| block["type"].as_str());
-    assert!(!matches!(last, Some("thinking" | "redacted_thinking" | "reasoning")));
+    assert!(!matches!(
+        last,
+        Some("thinking" | "redacted_thinking" | "reasoning")
+    ));
 }
 
-fn reply<'a>(api: Api, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<Result<Chunk, ProviderError>> {
+fn reply<'a>(
+    api: Api,
+    pieces: impl Iterator<Item = &'a [u8]>,
+) -> Vec<Result<Chunk, ProviderError>> {
     static RUNTIME: LazyLock<Runtime> =
         LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
     let pieces: Vec<_> = pieces
@@ -164,9 +178,16 @@ pub fn pdf_content(input: &[u8]) {
 pub fn project(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let imports = run_project::imports(&text);
-    assert!(imports.iter().all(|path| !path.is_empty() && !path.contains(['\n', '`'])));
+    assert!(
+        imports
+            .iter()
+            .all(|path| !path.is_empty() && !path.contains(['\n', '`']))
+    );
     let fence = "`".repeat(text.len() + 3);
-    assert_eq!(run_project::imports(&format!("{fence}\n{text}\n{fence}\n@a")), ["a"]);
+    assert_eq!(
+        run_project::imports(&format!("{fence}\n{text}\n{fence}\n@a")),
+        ["a"]
+    );
     if let Ok(Some(skill)) = run_project::skill(&text, "a/SKILL.md".as_ref()) {
         assert_line(&skill.name, 64);
         assert_line(&skill.description, 1024);
