@@ -121,7 +121,7 @@ fn main() -> ExitCode {
     let mut scores = Scores::default();
     println!("1 GB in {FILES} logs, with {} nudges", whole.nudges);
     println!("{}", row("jq empty", jq, jq));
-    scores.at_most("--nudges", all, jq, 0.2);
+    scores.at_most("--nudges", all, jq, 1.0 / 11.0);
     scores.at_most("--nudges, against a tenth of the logs", all, part, 12.0);
     scores.at_most("--list --since, against reading all", recent, all, 0.05);
     println!("  peak memory {megabytes} MB, target under {MAX_MEGABYTES} MB");

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::lines::has_too_many_values;
 use crate::untrusted::from_json;
 
 /// The program that wrote a log.
@@ -97,6 +98,8 @@ pub struct Event {
     pub inherited: bool,
     /// What it was.
     pub kind: EventKind,
+    /// For [`EventKind::Command`], the command with its arguments, or the plan.
+    pub command: Option<String>,
 }
 
 /// What an [`Event`] was. Its text is as the log has it: clean it before you show it.
@@ -105,7 +108,8 @@ pub struct Event {
 pub enum EventKind {
     /// A message from a person, typed in the agent or given on its command line.
     Human(String),
-    /// A person ran one of Claude Code's slash commands, which may set the agent to work.
+    /// A person ran one of Claude Code's slash commands or approved its plan, which may set the
+    /// agent to work.
     Command,
     /// A stop hook sent the agent back to work.
     #[non_exhaustive]
@@ -127,6 +131,8 @@ pub enum EventKind {
     Compaction,
     /// Tokens that no earlier event has reported.
     Usage(Tokens),
+    /// The person stopped the turn, under Claude Code, Codex, OpenCode or Pi.
+    Interrupt,
 }
 
 /// A call of a tool.
@@ -168,7 +174,7 @@ impl ToolCall {
             "shell_command",
         ];
 
-        if !SHELLS.contains(&self.name.as_str()) {
+        if !SHELLS.contains(&self.name.as_str()) || has_too_many_values(self.input.as_bytes()) {
             return None;
         }
         match from_json::<Input>(self.input.as_bytes()).ok()?.command {

@@ -1,6 +1,6 @@
 //! Finding the copies that a fork does not mark, by remembering the lines of other logs.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{Agent, Event, Header, Transcript};
 

@@ -1,6 +1,6 @@
 //! The lines of a JSONL file, in bounded memory.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use ruzstd::decoding::StreamingDecoder;
@@ -9,6 +9,9 @@ use crate::files;
 
 /// A model API takes no larger request than this, so no real message is longer.
 pub const MAX_LINE_BYTES: usize = 32 << 20;
+
+/// A parsed value takes up to two hundred times the memory of its text.
+const MAX_VALUES: usize = 100_000;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -97,8 +100,8 @@ impl Lines {
         loop {
             self.line.clear();
             self.line.shrink_to(BUFFER_BYTES * 16);
-            let mut bounded = self.source.by_ref().take(MAX_LINE_BYTES as u64);
-            let length = bounded.read_until(b'\n', &mut self.line)?;
+            self.read_line()?;
+            let length = self.line.len();
             self.offset += length as u64;
             if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
                 self.offset += self.source.skip_until(b'\n')? as u64;
@@ -108,9 +111,51 @@ impl Lines {
             }
         }
     }
+
+    /// `BufRead::read_until` with a limit, and with a search that is several times as fast.
+    fn read_line(&mut self) -> io::Result<()> {
+        loop {
+            let buffer = self.source.fill_buf()?;
+            let buffer = &buffer[..buffer.len().min(MAX_LINE_BYTES - self.line.len())];
+            let end = memchr::memchr(b'\n', buffer);
+            let length = end.map_or(buffer.len(), |end| end + 1);
+            self.line.extend_from_slice(&buffer[..length]);
+            self.source.consume(length);
+            if end.is_some() || length == 0 {
+                return Ok(());
+            }
+        }
+    }
 }
 
 fn trimmed(line: &[u8]) -> &[u8] {
     let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
     line.trim_ascii()
+}
+
+/// Whether parsing `json` could take far more memory than its text. No model writes such a line.
+#[must_use]
+pub fn has_too_many_values(json: &[u8]) -> bool {
+    if json.len() <= 2 * MAX_VALUES {
+        return false;
+    }
+    let (mut values, mut at, mut is_in_string) = (0, 0, false);
+    while values <= MAX_VALUES {
+        let rest = json.get(at..).unwrap_or_default();
+        let next = if is_in_string {
+            memchr::memchr2(b'"', b'\\', rest)
+        } else {
+            memchr::memchr2(b'"', b',', rest)
+        };
+        let Some(offset) = next else {
+            return false;
+        };
+        at += offset + 1;
+        match rest[offset] {
+            b'"' => is_in_string = !is_in_string,
+            b',' => values += 1,
+            _ => at += 1,
+        }
+    }
+    true
 }

@@ -31,7 +31,7 @@ pub(crate) mod history;
 pub(crate) mod latest_task;
 pub(crate) mod lines;
 pub(crate) mod locate;
-mod nudge;
+pub(crate) mod nudge;
 pub(crate) mod relatives;
 #[cfg(feature = "gate")]
 pub(crate) mod timeline;

@@ -111,8 +111,8 @@ impl Transcript {
         self.sink.todos.values().cloned().collect()
     }
 
-    /// How many lines so far were torn, malformed or longer than 32 MiB. Records of a kind that
-    /// Maestro has no use for are not among them.
+    /// How many lines so far were torn, malformed, longer than 32 MiB or of more than 100,000 values.
+    /// Records of a kind that Maestro has no use for are not among them.
     #[must_use]
     pub fn skipped_lines(&self) -> u64 {
         self.unparsed + self.lines.skipped()

@@ -35,15 +35,32 @@ pub fn clean(text: &str) -> String {
 }
 
 fn push_visible(cleaned: &mut String, cell: &str) {
-    let visible = |c: &char| !is_invisible(*c);
-    if cell.contains('\u{1b}') {
-        cleaned.extend(strip_ansi_escapes::strip_str(cell).chars().filter(visible));
+    let stripped;
+    let plain = if cell.contains('\u{1b}') {
+        stripped = strip_ansi_escapes::strip_str(cell);
+        &stripped
     } else {
-        cleaned.extend(cell.chars().filter(visible));
+        cell
+    };
+    let mut characters = plain.chars().peekable();
+    while let Some(c) = characters.next() {
+        if !is_invisible(c)
+            || is_joining(cleaned.chars().next_back(), c, characters.peek().copied())
+        {
+            cleaned.push(c);
+        }
     }
     if cell.ends_with('\t') {
         cleaned.push('\t');
     }
+}
+
+/// Emoji, Persian and the Indic scripts need their joiners. Beside ASCII one could hide a secret.
+fn is_joining(before: Option<char>, c: char, after: Option<char>) -> bool {
+    let is_joinable = |side: char| !side.is_ascii() && !side.is_whitespace() && !is_invisible(side);
+    matches!(c, '\u{200c}' | '\u{200d}')
+        && before.is_some_and(is_joinable)
+        && after.is_some_and(is_joinable)
 }
 
 /// A control character, or one of Unicode's format characters (category Cf).

@@ -251,3 +251,84 @@ fn a_fork_of_maestros_own_loop_is_read_with_its_trajectory() {
         json!([70, 110, 42, "2026-12-25T16:40:00Z"])
     );
 }
+
+#[test]
+fn each_way_in_which_codex_words_a_failure_is_an_error() {
+    let long_command = format!("Command: /bin/sh -c 'just check {}'", "--flag ".repeat(60));
+    let ended =
+        |code| format!("{long_command}\nChunk ID: 7\nProcess exited with code {code}\nOutput:\n");
+    let failures = [
+        "failed in sandbox MacosSeatbelt with execution error: sandbox denied exec error",
+        "execution error: Io(Os { code: 13, kind: PermissionDenied })",
+        "write_stdin failed: Unknown process id 7",
+        "collab spawn failed: agent thread limit reached (max 2)",
+        &ended(101),
+    ];
+    let successes = [
+        &ended(0),
+        "Exit code: 0\nOutput:\nexecution error: quoted by grep",
+    ];
+    let errors = |output| codex("legacy", &codex_call("c", "shell", output))["tool_errors"].clone();
+    assert_eq!(failures.map(errors), [1; 5]);
+    assert_eq!(successes.map(errors), [0; 2]);
+}
+
+#[test]
+fn a_review_in_codex_adds_its_own_tokens_and_no_others() {
+    let count = |total: u32, last: u32| {
+        let info = json!({"total_token_usage": {"input_tokens": total}, "last_token_usage": {"input_tokens": last}});
+        ("event_msg", json!({"type": "token_count", "info": info}))
+    };
+    let mark = |kind| ("event_msg", json!({"type": kind}));
+    let review = |counts: &[_]| {
+        [
+            &[mark("entered_review_mode")],
+            counts,
+            &[mark("exited_review_mode")],
+        ]
+        .concat()
+    };
+    let (short, long) = (
+        review(&[count(30, 30), count(70, 40)]),
+        review(&[count(600, 600)]),
+    );
+    let (first, second) = ([count(400, 400)], [count(900, 500)]);
+    let sessions = [
+        ([&first[..], &short, &second].concat(), 970),
+        ([&first[..], &short, &first, &second].concat(), 970),
+        ([&first[..], &short, &long, &second].concat(), 1570),
+        ([&short[..], &first].concat(), 470),
+        // A review that shares the thread's total.
+        (
+            [&first[..], &review(&second), &[count(1000, 100)]].concat(),
+            1000,
+        ),
+    ];
+    for (rows, total) in sessions {
+        assert_eq!(codex("legacy", &rows)["tokens"]["total"], total, "{rows:?}");
+    }
+}
+
+#[test]
+fn a_search_of_codex_is_a_call() {
+    let search = |kind, status| {
+        (
+            "response_item",
+            json!({"type": kind, "status": status, "action": {"query": "ISO weeks"}}),
+        )
+    };
+    let rows = [
+        search("web_search_call", "completed"),
+        search("tool_search_call", "failed"),
+    ];
+    let figures = [
+        "tool_calls",
+        "tool_errors",
+        "events/0/tool",
+        "events/0/input",
+    ];
+    assert_eq!(
+        pick(&codex("legacy", &rows), &figures),
+        json!([2, 1, "web_search", "ISO weeks"])
+    );
+}

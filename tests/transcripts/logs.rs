@@ -148,6 +148,13 @@ impl Claude {
         self.row(json!({"type": "user", "origin": {"kind": "human"}, "message": {"content": text}}))
     }
 
+    pub fn command(self, name: &str, arguments: &str) -> Self {
+        let tags = format!(
+            "<command-name>{name}</command-name>\n<command-args>{arguments}</command-args>"
+        );
+        self.row(json!({"type": "user", "message": {"content": tags}}))
+    }
+
     pub fn sent_back(self) -> Self {
         let text = format!("Stop hook feedback:\n{REASON}");
         self.row(json!({"type": "user", "isMeta": true, "message": {"content": text}}))

@@ -88,7 +88,8 @@ fn the_weeks_show_before_and_after() {
         json!([3, 1.0, 0, null, 3])
     );
     assert_eq!(pick(&trend, &figures), json!([4, 3.0, 4, 45.0, 3]));
-    let one_each = json!({"keep_going": 1, "commit_and_push": 1, "fix_ci": 1, "address_review": 1});
+    let one_each = json!({"keep_going": 1, "commit_and_push": 1, "fix_ci": 1, "address_review": 1,
+        "resolve_conflicts": 0, "run_tests": 0});
     assert_eq!(trend["nudges_by_kind"], one_each);
     insta::assert_snapshot!(sessions(&sandbox, &["--nudges"]).stdout);
 }

@@ -98,8 +98,11 @@ fn as_windows_saves(input: &[u8]) -> Vec<u8> {
 /// Nothing in `text` can command a terminal or hide from a reader.
 #[track_caller]
 fn assert_plain(text: &str) {
+    // A joiner stays inside an emoji, or a word of a script that needs it.
+    const CONTROL: &str = r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}--\t\n\u200c\u200d]";
+    const STRAY_JOINER: &str = r"(^|[[:ascii:]])[\u200c\u200d]";
     static HIDDEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}--\t\n]").unwrap());
+        LazyLock::new(|| Regex::new(&format!("{CONTROL}|{STRAY_JOINER}")).unwrap());
     assert!(!HIDDEN.is_match(text), "not plain: {text:?}");
 }
 

@@ -42,10 +42,15 @@ fn hours<S: Serializer>(active: &Duration, serializer: S) -> Result<S::Ok, S::Er
 impl Counts {
     /// The counts for one message from a person.
     pub fn message(nudge: Option<Nudge>) -> Self {
-        let mut counts = Self {
+        Self {
             human_messages: 1,
-            ..Self::default()
-        };
+            ..Self::command(nudge)
+        }
+    }
+
+    /// The counts for one slash command, which may be a nudge and is no message.
+    pub fn command(nudge: Option<Nudge>) -> Self {
+        let mut counts = Self::default();
         if let Some(index) = Nudge::ALL.iter().position(|kind| Some(*kind) == nudge) {
             counts.nudges = 1;
             counts.nudges_by_kind.0[index] = 1;

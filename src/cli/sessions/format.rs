@@ -12,7 +12,7 @@ use super::trend::Period;
 pub const DAY_AND_MINUTE: &str = "%Y-%m-%d %H:%M";
 
 /// The headings of [`week_row`]. All but the first and the last hold figures.
-pub const WEEK_COLUMNS: [&str; 11] = [
+pub const WEEK_COLUMNS: [&str; 13] = [
     "Week of",
     "Sessions",
     "Hours",
@@ -21,6 +21,8 @@ pub const WEEK_COLUMNS: [&str; 11] = [
     "Push",
     "Fix CI",
     "Review",
+    "Conflict",
+    "Tests",
     "One every",
     "Sent back",
     "Outcomes",

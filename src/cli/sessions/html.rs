@@ -3,13 +3,18 @@
 use std::fmt::{self, Display, Formatter, Write};
 use std::time::Duration;
 
+use super::advice::{self, Advice};
 use super::format::{self, DAY_AND_MINUTE, count, grouped};
 use super::report::{Call, Entry, SessionReport, Timed, between};
 use super::trend::{Period, Trend};
 
 /// These limits keep the page small enough for a browser to stay responsive.
 pub const MAX_TIMELINES: usize = 500;
+const MAX_SESSIONS: usize = 2000;
+const MAX_ROWS: usize = 3000;
 const MAX_ROUTINE_ROWS: usize = 1000;
+/// No timeline is begun, and none goes on, past this many bytes of timelines.
+const MAX_TIMELINE_BYTES: usize = 10_000_000;
 const CHART_WEEKS: usize = 26;
 
 const HEAD: &str = r#"<!doctype html>
@@ -20,11 +25,11 @@ const HEAD: &str = r#"<!doctype html>
 <title>Agent sessions</title>
 "#;
 
-pub struct Page<'a>(pub &'a Trend, pub &'a [SessionReport]);
+pub struct Page<'a>(pub &'a Trend, pub &'a Advice, pub &'a [SessionReport]);
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Self(trend, sessions) = self;
+        let Self(trend, advice, sessions) = self;
         let style = include_str!("page.css");
         writeln!(
             f,
@@ -34,9 +39,18 @@ impl Display for Page<'_> {
         writeln!(f, "<h2>Nudges by week</h2>")?;
         chart(f, trend)?;
         weeks(f, trend)?;
+        levels(f, advice)?;
         writeln!(f, "<h2>Sessions</h2>")?;
-        for (index, one) in sessions.iter().enumerate() {
-            session(f, one, index == 0)?;
+        let mut room = MAX_TIMELINE_BYTES;
+        for (index, one) in sessions.iter().take(MAX_SESSIONS).enumerate() {
+            session(f, one, index == 0, &mut room)?;
+        }
+        if sessions.len() > MAX_SESSIONS {
+            let older = count((sessions.len() - MAX_SESSIONS) as u64, "older session");
+            writeln!(
+                f,
+                "<p class=note>Counted above, and not listed: {older}.</p>"
+            )?;
         }
         writeln!(f, "</main>\n</html>")
     }
@@ -127,7 +141,31 @@ fn weeks(f: &mut Formatter, trend: &Trend) -> fmt::Result {
     writeln!(f, "</table></div>")
 }
 
-fn session(f: &mut Formatter, session: &SessionReport, open: bool) -> fmt::Result {
+fn levels(f: &mut Formatter, advice: &Advice) -> fmt::Result {
+    let (opening, headings) = (advice.opening(), advice::COLUMNS.join("<th>"));
+    writeln!(f, "<h2>Which level pays</h2>\n<p>{opening}</p>")?;
+    writeln!(
+        f,
+        "<div class=weeks><table><thead><tr><th>{headings}<tbody>"
+    )?;
+    for row in advice.rows() {
+        writeln!(f, "<tr><td>{}", row.join("<td>"))?;
+    }
+    writeln!(f, "</table></div>\n<p class=legend>{}</p>", advice::CAVEAT)?;
+    writeln!(
+        f,
+        "<p>{} <code>{}</code></p>",
+        advice.conclusion(),
+        advice.command
+    )
+}
+
+fn session(
+    f: &mut Formatter,
+    session: &SessionReport,
+    open: bool,
+    room: &mut usize,
+) -> fmt::Result {
     let badges = [
         ("nudge", session.counts.nudges, "nudge"),
         ("gate", session.counts.continuations, "continuation"),
@@ -166,26 +204,43 @@ fn session(f: &mut Formatter, session: &SessionReport, open: bool) -> fmt::Resul
         count(session.tokens.total(), "token"),
     )?;
     match &session.detail {
-        Some(detail) => timeline(f, session, &detail.events)?,
-        None => writeln!(
+        Some(detail) if *room > 0 => {
+            let mut rows = String::new();
+            timeline(&mut rows, session, &detail.events, *room)?;
+            *room = room.saturating_sub(rows.len());
+            f.write_str(&rows)?;
+        }
+        _ => writeln!(
             f,
-            "<p class=note>Only the newest {MAX_TIMELINES} logs have a timeline here. \
+            "<p class=note>Only the newest logs have a timeline here. \
              Give <code>maestro sessions</code> this id to get its own page.</p>"
         )?,
     }
     writeln!(f, "</details>")
 }
 
-fn timeline(f: &mut Formatter, session: &SessionReport, events: &[Timed<Entry>]) -> fmt::Result {
+fn timeline(
+    f: &mut String,
+    session: &SessionReport,
+    events: &[Timed<Entry>],
+    max_bytes: usize,
+) -> fmt::Result {
     let offset = |at| between(session.started_at, at).unwrap_or_default();
     // The gate's last wait may outlast the agent's log.
     let end =
         |event: &Timed<Entry>| offset(event.at).saturating_add(Row::of(&event.what).duration());
     let span = offset(session.ended_at).max(events.last().map(end).unwrap_or_default());
     let percent = |part: Duration| (100.0 * part.div_duration_f64(span)).min(100.0);
-    let mut routine = 0;
+    let (mut routine, mut shown) = (0, 0);
     writeln!(f, "<ol>")?;
-    for event in events {
+    for (index, event) in events.iter().enumerate() {
+        if shown == MAX_ROWS || f.len() >= max_bytes {
+            let later = count((events.len() - index) as u64, "later event");
+            return writeln!(
+                f,
+                "</ol><p class=note>The page has no room for {later}.</p>"
+            );
+        }
         let row = Row::of(&event.what);
         if row.is_routine() {
             routine += 1;
@@ -193,6 +248,7 @@ fn timeline(f: &mut Formatter, session: &SessionReport, events: &[Timed<Entry>])
                 continue;
             }
         }
+        shown += 1;
         let (start, width) = (percent(offset(event.at)), percent(row.duration()));
         writeln!(
             f,

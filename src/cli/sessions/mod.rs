@@ -1,8 +1,9 @@
 //! `maestro sessions`: what happened in agents' sessions, and how often a person had to nudge them.
 //!
 //! A `Catalog` finds logs, a `SessionReader` turns each into a `SessionReport`, and `Trend` adds
-//! the reports up by week. `text` and `html` show them.
+//! the reports up by week, and `Advice` by level. `text` and `html` show them.
 
+mod advice;
 mod counts;
 mod decisions;
 mod filter;
@@ -10,6 +11,7 @@ mod format;
 mod html;
 mod reader;
 mod recorder;
+mod replay;
 mod report;
 mod sweep;
 mod text;
@@ -29,6 +31,7 @@ use crate::hosts::HOSTS;
 use crate::transcripts::catalog::{Catalog, FindError};
 use crate::transcripts::{self, Agent};
 use crate::{files, untrusted};
+use advice::Advice;
 use filter::Filter;
 use reader::SessionReader;
 use report::SessionReport;
@@ -41,6 +44,7 @@ use trend::Trend;
     group = clap::ArgGroup::new("chosen").args(["session", "recent"]),
     after_help = "Examples:
   maestro sessions --nudges
+  maestro sessions --advise --since 4w
   maestro sessions --list --since 2d --project .
   maestro sessions 7f529d54 --errors
   maestro sessions --since 4w --html sessions.html"
@@ -57,6 +61,9 @@ pub struct Args {
     /// Count nudges and Maestro's continuations, by week
     #[arg(long, conflicts_with_all = ["errors", "timeline", "todos"])]
     nudges: bool,
+    /// Estimate which level would have spared you more nudges than it cost
+    #[arg(long, conflicts_with_all = ["list", "nudges", "errors", "timeline", "todos", "sweep"])]
+    advise: bool,
     /// Show the session's failed tool calls and model requests
     #[arg(long, requires = "chosen")]
     errors: bool,
@@ -66,7 +73,7 @@ pub struct Args {
     /// Show the agent's task list as the session left it
     #[arg(long, requires = "chosen")]
     todos: bool,
-    /// Write one page with the nudge trend and each session's timeline
+    /// Write one page with the nudge trend, the advice and each session's timeline
     #[arg(long, value_name = "FILE", conflicts_with_all = ["errors", "timeline", "todos"])]
     html: Option<PathBuf>,
     /// Delete the sessions of `maestro run` that are older than this, such as 30d or 12w
@@ -117,7 +124,7 @@ fn render(args: &Args, env: &Env) -> Result<String, Error> {
     if sessions.is_empty() {
         warn(&args.filter.why_nothing_matched(&catalog));
     }
-    if args.nudges || args.html.is_some() {
+    if args.nudges || args.advise || args.html.is_some() {
         return render_trend(args, &sessions);
     }
     Ok(match (args.json, &sessions[..]) {
@@ -161,7 +168,8 @@ fn find(name: &str, catalog: &Catalog) -> Result<PathBuf, Error> {
 
 /// The sessions that the arguments ask for, newest first.
 fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<SessionReport>, Error> {
-    let reader = SessionReader::new(catalog, &args.filter, env);
+    let advises = args.advise || args.html.is_some();
+    let reader = SessionReader::new(catalog, &args.filter, advises, env);
     let mut sessions = if let Some(name) = &args.session {
         vec![reader.one(&find(name, catalog)?)?]
     } else if args.recent {
@@ -179,18 +187,22 @@ fn gather(args: &Args, catalog: &Catalog, env: &Env) -> Result<Vec<SessionReport
 }
 
 fn render_trend(args: &Args, sessions: &[SessionReport]) -> Result<String, Error> {
-    let trend = Trend::of(sessions);
+    let (trend, advice) = (Trend::of(sessions), Advice::of(sessions));
     if let Some(path) = &args.html {
         // The page quotes private conversations.
-        let page = html::Page(&trend, sessions).to_string();
+        let page = html::Page(&trend, &advice, sessions).to_string();
         files::replace(path, page.as_bytes(), 0o600).map_err(|cause| Error::Page {
             path: path.clone(),
             cause,
         })?;
         eprintln!("Wrote {}", path.display());
     }
-    Ok(if args.json {
+    Ok(if args.json && args.advise {
+        as_json(&advice)
+    } else if args.json {
         as_json(&trend)
+    } else if args.advise && !sessions.is_empty() {
+        text::advice(&advice)
     } else if args.nudges && !sessions.is_empty() {
         text::nudges(&trend)
     } else {

@@ -11,6 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::filter::Filter;
 use super::recorder::Recorder;
+use super::replay::Replay;
 use super::report::SessionReport;
 use super::trend::Calendar;
 use super::{format, warn};
@@ -29,15 +30,18 @@ pub struct SessionReader<'a> {
     filter: &'a Filter,
     redactor: Redactor,
     calendar: Calendar,
+    /// Whether the reports are to have a tally for the advice.
+    advises: bool,
 }
 
 impl<'a> SessionReader<'a> {
-    pub fn new(catalog: &'a Catalog, filter: &'a Filter, env: &Env) -> Self {
+    pub fn new(catalog: &'a Catalog, filter: &'a Filter, advises: bool, env: &Env) -> Self {
         Self {
             catalog,
             filter,
             redactor: Redactor::new(env),
             calendar: Calendar::new(filter.since),
+            advises,
         }
     }
 
@@ -152,6 +156,7 @@ impl<'a> SessionReader<'a> {
             detailed,
             &self.redactor,
             self.calendar.clone(),
+            self.advises.then(|| Replay::new(header)),
         );
         while let Some(event) = history.next_of(&mut transcript) {
             recorder.record(event);

@@ -6,9 +6,12 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
+use super::advice::Tally;
 use super::counts::Counts;
+use super::replay::Replay;
 use super::report::{Call, Detail, Entry, Failure, Message, SessionReport, Timed, between};
 use super::trend::Calendar;
+use crate::transcripts::nudge::{Request, Situation};
 use crate::transcripts::{
     Event, EventKind, Header, Nudge, Tokens, ToolCall, ToolResult, Transcript,
 };
@@ -20,11 +23,16 @@ const MAX_SILENCE: Duration = Duration::from_mins(30);
 const MESSAGE_BYTES: usize = 4000;
 const QUOTE_BYTES: usize = 1000;
 const LINE_CHARS: usize = 200;
+const MAX_SCRUBBED_BYTES: usize = 128 << 10;
+/// A larger input is shown by its start, and not parsed.
+const MAX_PARSED_BYTES: usize = 1 << 20;
 
 pub struct Recorder<'a> {
     session: SessionReport,
     redactor: &'a Redactor,
     calendar: Calendar,
+    replay: Option<Replay>,
+    situation: Situation,
     /// Whether the session has its task: from a message, a slash command, or before a fork.
     has_task: bool,
     /// Whether any event so far was copied from another session.
@@ -42,6 +50,7 @@ impl<'a> Recorder<'a> {
         detailed: bool,
         redactor: &'a Redactor,
         calendar: Calendar,
+        replay: Option<Replay>,
     ) -> Self {
         let shown = |path: &Path| untrusted::name(&path.to_string_lossy());
         let session = SessionReport {
@@ -67,11 +76,14 @@ impl<'a> Recorder<'a> {
                 None
             },
             weeks: BTreeMap::new(),
+            tally: Tally::default(),
         };
         Self {
             session,
             redactor,
             calendar,
+            replay,
+            situation: Situation::default(),
             has_task: header.parent.is_some(),
             has_copied_events: false,
             has_own_events: false,
@@ -82,13 +94,8 @@ impl<'a> Recorder<'a> {
 
     pub fn record(&mut self, event: Event) {
         let at = timestamp(event.at);
-        let had_task = self.has_task;
-        if matches!(
-            event.kind,
-            EventKind::Human(_) | EventKind::Assistant(_) | EventKind::ToolCall(_)
-        ) {
-            self.has_task = true;
-        }
+        let request = self.request_in(&event);
+        self.follow(&event, at, request);
         if event.inherited {
             self.has_copied_events = true;
             return;
@@ -99,24 +106,27 @@ impl<'a> Recorder<'a> {
         }
         self.has_own_events = true;
         let mut counts = Counts::default();
-        let mut nudge = None;
+        let nudge = request.map(|request| request.kind);
         match &event.kind {
             EventKind::Usage(tokens) => {
                 self.session.tokens += *tokens;
                 return;
             }
+            EventKind::Interrupt => return,
             EventKind::Human(text) => {
                 self.note_human_message(text);
-                // The first message is the task, whatever it says.
-                if had_task {
-                    nudge = Nudge::of(text);
-                }
                 counts = Counts::message(nudge);
             }
             EventKind::Continuation { by_maestro, .. } => {
                 counts = Counts::continuation(*by_maestro);
             }
-            EventKind::Command => self.last_activity = None,
+            EventKind::Command => {
+                self.last_activity = None;
+                if let Some(plan) = approved_plan(&event) {
+                    self.note_human_message(plan);
+                }
+                counts = Counts::command(nudge);
+            }
             EventKind::ToolCall(call) if !call.nested => self.session.tool_calls += 1,
             EventKind::ToolResult(result) if result.error.is_some() => {
                 self.session.tool_errors += 1;
@@ -132,7 +142,11 @@ impl<'a> Recorder<'a> {
             *self.session.weeks.entry(week).or_default() += &counts;
         }
         if let Some(mut detail) = self.session.detail.take() {
-            self.describe(at, event.kind, nudge, &mut detail);
+            let kind = match event.command {
+                Some(text) if nudge.is_some() => EventKind::Human(text),
+                _ => event.kind,
+            };
+            self.describe(at, kind, nudge, &mut detail);
             self.session.detail = Some(detail);
         }
     }
@@ -148,6 +162,37 @@ impl<'a> Recorder<'a> {
         self.session.ended_at = timestamp(transcript.ended_at()).max(self.session.started_at);
         self.session.skipped_lines = transcript.skipped_lines();
         self.session
+    }
+
+    /// The nudge that `event` is. A session's first message is its task, whatever it says.
+    fn request_in(&self, event: &Event) -> Option<Request> {
+        if !self.has_task {
+            return None;
+        }
+        match (&event.kind, &event.command) {
+            (EventKind::Human(text), _) => Request::in_message(text, &self.situation),
+            (_, Some(line)) if line.starts_with('/') => Request::in_command(line),
+            _ => None,
+        }
+    }
+
+    /// Notes what later events depend on. A fork's copy counts for that too.
+    fn follow(&mut self, event: &Event, at: Option<Timestamp>, request: Option<Request>) {
+        let shows_task = matches!(
+            event.kind,
+            EventKind::Human(_) | EventKind::Assistant(_) | EventKind::ToolCall(_)
+        );
+        if shows_task || approved_plan(event).is_some() {
+            self.has_task = true;
+        }
+        self.situation.follow(&event.kind);
+        if let Some(replay) = &mut self.replay
+            && let Some(tally) = replay.follow(&event.kind, request)
+            && !event.inherited
+            && self.calendar.week_of(at).is_some()
+        {
+            self.session.tally += &tally;
+        }
     }
 
     fn note_human_message(&mut self, text: &str) {
@@ -233,18 +278,9 @@ impl<'a> Recorder<'a> {
 
     /// About `max_bytes` of `text`. Both ends stay, since a command's output ends with its verdict.
     fn quote(&self, text: &str, max_bytes: usize) -> String {
-        // Before any cut, which could halve a secret.
-        let scrubbed = self.redactor.scrub(text);
-        let text = scrubbed.trim();
-        if text.len() <= max_bytes {
-            return text.to_owned();
-        }
-        let half = max_bytes / 2;
-        format!(
-            "{}\n…\n{}",
-            untrusted::head(text, half),
-            untrusted::tail(text, half)
-        )
+        // A cut could halve a secret, so this one is far from what is shown.
+        let scrubbed = self.redactor.scrub(&both_ends(text, MAX_SCRUBBED_BYTES));
+        both_ends(scrubbed.trim(), max_bytes)
     }
 
     fn line(&self, text: &str) -> String {
@@ -261,6 +297,23 @@ impl Detail {
     }
 }
 
+fn approved_plan(event: &Event) -> Option<&str> {
+    let command = event.command.as_deref();
+    command.filter(|text| !text.starts_with('/'))
+}
+
+fn both_ends(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    let half = max_bytes / 2;
+    format!(
+        "{}\n…\n{}",
+        untrusted::head(text, half),
+        untrusted::tail(text, half)
+    )
+}
+
 /// The argument that says most about a call.
 fn main_argument(call: ToolCall) -> String {
     const KEYS: [&str; 7] = [
@@ -272,6 +325,9 @@ fn main_argument(call: ToolCall) -> String {
         "subject",
         "description",
     ];
+    if call.input.len() > MAX_PARSED_BYTES {
+        return call.input;
+    }
     let from_input = || {
         let input: serde_json::Value = untrusted::from_json(call.input.as_bytes()).ok()?;
         let argument = KEYS.iter().find_map(|key| input[key].as_str());

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
+use super::advice::Tally;
 use super::counts::Counts;
 use crate::transcripts::{Agent, Nudge, Todo, Tokens};
 
@@ -39,6 +40,9 @@ pub struct SessionReport {
     /// The part of `counts` that `--since` admits, by week.
     #[serde(skip)]
     pub weeks: BTreeMap<Date, Counts>,
+    /// The same part of the replay.
+    #[serde(skip)]
+    pub tally: Tally,
 }
 
 #[derive(Default, Serialize)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use clap::builder::styling::Style;
 
+use super::advice::{self, Advice};
 use super::format::{self, DAY_AND_MINUTE, count, grouped};
 use super::report::{Detail, SessionReport};
 use super::trend::Trend;
@@ -71,13 +72,24 @@ pub fn nudges(trend: &Trend) -> String {
     out += &table(
         &format::WEEK_COLUMNS,
         rows.map(format::week_row).collect(),
-        &(1..10),
+        &(1..format::WEEK_COLUMNS.len() - 1),
     );
     if trend.skipped_lines > 0 {
         let lines = count(trend.skipped_lines, "unreadable line");
         let _ = writeln!(out, "\n{DIM}Skipped {lines}.{DIM:#}");
     }
     out
+}
+
+pub fn advice(advice: &Advice) -> String {
+    format!(
+        "{}\n\n{}\n{DIM}{}{DIM:#}\n\n{}\n  {BOLD}{}{BOLD:#}",
+        advice.opening().replacen(". ", ".\n", 1),
+        table(&advice::COLUMNS, advice.rows(), &(1..3)),
+        advice::CAVEAT.replacen(". ", ".\n", 1),
+        advice.conclusion(),
+        advice.command,
+    )
 }
 
 pub fn heading(session: &SessionReport) -> String {

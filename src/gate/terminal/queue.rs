@@ -34,7 +34,7 @@ fn lacks(path: &Path, queued: QueuedMarker) -> bool {
         let is_new = logged.is_none_or(|at| queued.at.duration_since(at) <= HOOK_DELAY);
         let has_marker = match event.kind {
             EventKind::Human(text) => text.split_whitespace().any(|word| word == marker),
-            // A command's arguments are not kept.
+            // A command's arguments may be logged in another form than they were typed in.
             EventKind::Command => is_new,
             _ => continue,
         };

@@ -15,6 +15,8 @@ use serde_json::value::RawValue;
 use crate::transcripts::{Todo, TodoStatus, Tokens};
 use crate::untrusted::{from_json, repair_json};
 
+pub const IMAGE: &str = "[image]";
+
 /// A value that is parsed only when it is needed, and so may have any shape.
 pub type Raw<'a> = Option<&'a RawValue>;
 
@@ -116,14 +118,19 @@ impl Content<'_> {
     }
 
     /// The text without the blocks that a host adds to a person's message, which begin with one
-    /// of `marks`. A picture sent alone reads `[image]`.
+    /// of `marks`. A picture sent alone reads [`IMAGE`].
     pub fn typed(&self, marks: &[&str]) -> String {
         let added = |text: &str| marks.iter().any(|mark| text.trim_start().starts_with(mark));
         let typed: Vec<&str> = self.texts().filter(|text| !added(text)).collect();
         if typed.is_empty() && self.0.iter().any(|block| block.kind.ends_with("image")) {
-            return "[image]".to_owned();
+            return IMAGE.to_owned();
         }
         typed.join("\n")
+    }
+
+    /// The first block of text that begins with `mark`.
+    pub fn marked(&self, mark: &str) -> Option<&str> {
+        self.texts().find(|text| text.starts_with(mark))
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Block<'_>> {

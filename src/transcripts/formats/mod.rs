@@ -14,7 +14,6 @@ mod pi;
 mod qwen;
 mod sink;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -22,6 +21,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::Agent;
+use super::lines::has_too_many_values;
 use crate::untrusted::{from_json, repair_json};
 pub use clue::{Bookmark, Clue};
 pub use sink::{Sink, holds_gate_reason};
@@ -85,9 +85,14 @@ struct Shape {
 impl Shape {
     /// Qwen Code's rows have the keys of Claude Code's, around messages of another kind.
     fn is_of_qwen(&self) -> bool {
+        #[derive(Deserialize)]
+        struct WithParts {
+            #[serde(rename = "parts")]
+            _parts: IgnoredAny,
+        }
         let has_parts = |message: &RawValue| {
-            let keys = from_json::<BTreeMap<String, Option<IgnoredAny>>>(message.get().as_bytes());
-            keys.is_ok_and(|keys| keys.contains_key("parts"))
+            message.get().starts_with('{')
+                && from_json::<WithParts>(message.get().as_bytes()).is_ok()
         };
         self.system_payload.is_some() || self.message.as_deref().is_some_and(has_parts)
     }
@@ -128,7 +133,7 @@ pub fn read(format: &mut dyn Format, line: &[u8], sink: &mut Sink) -> bool {
     }
     let mut parse =
         |bytes: &[u8]| str::from_utf8(bytes).is_ok_and(|l| format.read(l, sink).is_ok());
-    if parse(line) || parse(&repair_json(line)) {
+    if !has_too_many_values(line) && (parse(line) || parse(&repair_json(line))) {
         return true;
     }
     // A record of a kind that the format has no use for may have any shape.

@@ -199,7 +199,7 @@ fn failure(error: &Value, sink: &mut Sink) {
     let name = error["name"].as_str().unwrap_or_default();
     let message = error["data"]["message"].as_str().unwrap_or(name);
     match (name, error["data"]["statusCode"].as_u64()) {
-        ("MessageAbortedError", _) => {}
+        ("MessageAbortedError", _) => sink.push(EventKind::Interrupt),
         ("MessageOutputLengthError", _) => sink.clue(Clue::CutOff),
         (_, Some(status)) => sink.push(EventKind::ApiError(format!("{status} {message}"))),
         (_, None) => sink.push(EventKind::ApiError(message.to_owned())),

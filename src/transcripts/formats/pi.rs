@@ -95,6 +95,7 @@ fn message(message: &Message, content: &Content, sink: &mut Sink) {
             sink.reply(content);
             match &*message.stop_reason {
                 "error" => sink.push(EventKind::ApiError(message.error.to_string())),
+                "aborted" => sink.push(EventKind::Interrupt),
                 "length" => sink.clue(Clue::CutOff),
                 "stop" if content.calls().next().is_none() => sink.clue(Clue::TurnOver),
                 _ => {}

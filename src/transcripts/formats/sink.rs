@@ -1,7 +1,7 @@
 //! Where the readers put what they find, and the rules that hold for every agent.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -35,6 +35,7 @@ pub struct Sink {
     pub line_time: Option<SystemTime>,
     /// Collected only for a caller that sets it, and empties it after each line.
     pub clues: Option<Vec<Clue>>,
+    /// That of the next event of this line.
     fingerprint: Option<u64>,
     events: VecDeque<(Event, Option<u64>)>,
 }
@@ -89,11 +90,13 @@ impl Sink {
 
     pub fn push(&mut self, kind: EventKind) {
         // One line can hold several events, and each needs a fingerprint of its own.
-        let fingerprint = self.fingerprint.map(|line| hash((line, self.events.len())));
+        let fingerprint = self.fingerprint;
+        self.fingerprint = fingerprint.map(|this| this.wrapping_add(1));
         let event = Event {
             at: self.now,
             inherited: self.inherited,
             kind,
+            command: None,
         };
         self.events.push_back((event, fingerprint));
     }
@@ -114,6 +117,13 @@ impl Sink {
             self.continuation(text);
         } else if !self.header.subagent && !text.trim().is_empty() {
             self.push(EventKind::Human(text));
+        }
+    }
+
+    pub fn command(&mut self, text: String) {
+        self.push(EventKind::Command);
+        if let Some((event, _)) = self.events.back_mut() {
+            event.command = Some(text);
         }
     }
 
@@ -202,7 +212,5 @@ impl Sink {
 }
 
 pub fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(value)
 }

@@ -200,7 +200,7 @@ impl Log {
                     let closing = self.closing.insert(Closing::new(text, at, self.offset));
                     closing.is_error = matches!(event, EventKind::ApiError(_));
                 }
-                EventKind::Usage(_) => {}
+                EventKind::Usage(_) | EventKind::Interrupt => {}
                 _ => self.closing = None,
             }
         }

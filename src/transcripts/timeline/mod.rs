@@ -2,6 +2,8 @@
 
 mod call;
 mod closing;
+#[cfg(all(feature = "cli", feature = "maestri", feature = "agent"))]
+pub mod effect;
 mod log;
 mod reach;
 mod shell;

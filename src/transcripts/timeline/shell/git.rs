@@ -1,6 +1,6 @@
 //! What a `git` command does to the work tree, and which repositories it visits.
 
-use super::{Shell, operands, option};
+use super::{Effect, Shell, operands, option};
 use crate::transcripts::timeline::reach::patched_files;
 
 /// The actions that make no commit, stash, branch or worktree. Any other may be an alias that does.
@@ -88,6 +88,7 @@ impl Shell {
             return;
         }
         self.reach.runs_git |= !MAKE_NOTHING.contains(&action);
+        self.deliveries.extend(delivery(action, arguments));
         self.reach.stashes |= can_stash(action, arguments);
         if let Some(files) = discarded_files(action, arguments) {
             return files.iter().for_each(|file| self.discard(file));
@@ -158,5 +159,17 @@ fn can_stash(action: &str, arguments: &[&str]) -> bool {
         "pull" | "rebase" | "merge" => !arguments.contains(&"--no-autostash"),
         "restore" | "checkout" => arguments.iter().any(|word| word.contains("stash@{")),
         _ => arguments.contains(&"--autostash"),
+    }
+}
+
+fn delivery(action: &str, arguments: &[&str]) -> Option<Effect> {
+    let is_default = |refspec: &&str| matches!(refspec.rsplit(':').next(), Some("main" | "master"));
+    match action {
+        _ if arguments.contains(&"--dry-run") => None,
+        "commit" => Some(Effect::Commit),
+        "push" => Some(Effect::Push {
+            to_default_branch: arguments.iter().any(is_default),
+        }),
+        _ => None,
     }
 }

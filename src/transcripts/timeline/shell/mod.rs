@@ -39,9 +39,29 @@ pub fn reach(command: &str, dir: &Path, home: Option<&Path>) -> Option<Reach> {
     shell.could_write.then_some(shell.reach)
 }
 
+/// A step by which work comes about, or gets further on its way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    #[allow(dead_code, reason = "only the analyzer follows edits")]
+    Edit,
+    Commit,
+    Push {
+        to_default_branch: bool,
+    },
+}
+
+/// The commits and pushes of `command`, in their order.
+#[allow(dead_code, reason = "only the analyzer follows them")]
+pub fn deliveries(command: &str) -> Vec<Effect> {
+    let mut shell = Shell::default();
+    shell.script(head(command, MAX_COMMAND_BYTES));
+    shell.deliveries
+}
+
 #[derive(Default)]
 struct Shell {
     reach: Reach,
+    deliveries: Vec<Effect>,
     could_write: bool,
     /// The directory in force. `None` after a `cd` to a place that the command does not show.
     dir: Option<PathBuf>,

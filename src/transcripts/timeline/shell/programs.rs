@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::syntax::EXPANSION;
-use super::{Shell, operands, option};
+use super::{Effect, Shell, operands, option};
 use crate::transcripts::timeline::reach::patched_files;
 use crate::transcripts::writes::is_reading;
 
@@ -85,6 +85,11 @@ impl Shell {
             "gh" | "glab" => {
                 let action = arguments.get(1).copied().unwrap_or_default();
                 self.reach.runs_git |= FORGE_GIT_ACTIONS.contains(&action);
+                if matches!(arguments, ["pr" | "mr", "create", ..]) {
+                    self.deliveries.push(Effect::Push {
+                        to_default_branch: false,
+                    });
+                }
             }
             "mv" => self.transfer(arguments, true),
             "cp" | "ln" | "install" | "rsync" => self.transfer(arguments, false),

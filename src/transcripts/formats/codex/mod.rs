@@ -1,8 +1,10 @@
 //! Codex's rollouts. Messages stand twice, so only their events are read; calls are read from the
 //! model's items; and usage is a running total that a fork takes over from its parent.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+mod clues;
+mod failures;
+
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -10,25 +12,11 @@ use serde_json::{Value, json};
 
 use super::content::{Content, Raw, Str, Usage, parse, text_of, time};
 use super::{Bookmark, Clue, Format, Sink};
+use crate::transcripts::lines::has_too_many_values;
 use crate::transcripts::{EventKind, Todo, Tokens, ToolCall};
 use crate::untrusted::{from_json, head};
-
-/// How the outputs begin that are a failure's only trace.
-const FAILURES: [&str; 6] = [
-    "Script failed",
-    "apply_patch verification failed",
-    "exec_command failed",
-    "failed to parse function arguments",
-    "unsupported call",
-    "unsupported custom tool call",
-];
-
-/// How the outputs of calls begin that were never run.
-const REFUSALS: [&str; 3] = [
-    "Command blocked by PreToolUse hook",
-    "failed to parse function arguments",
-    "unsupported call",
-];
+use clues::item_clues;
+use failures::{REFUSALS, error_message, failure, has_failed, preamble};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -48,6 +36,7 @@ struct Payload<'a> {
     turn_id: Str<'a>,
     call_id: Str<'a>,
     name: Str<'a>,
+    status: Raw<'a>,
     #[serde(alias = "arguments", alias = "action")]
     input: Raw<'a>,
     output: Raw<'a>,
@@ -87,12 +76,6 @@ struct Item<'a> {
     activity: Raw<'a>,
 }
 
-/// What a patch did to one file.
-#[derive(Deserialize)]
-struct Change {
-    move_path: Option<PathBuf>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Counts {
@@ -126,6 +109,17 @@ enum OpenCall {
     Poll,
 }
 
+/// A `/review` may keep a running total of its own, after which the thread's goes on.
+#[derive(Default)]
+enum Review {
+    #[default]
+    None,
+    Begun,
+    Counting {
+        thread_total: Option<Tokens>,
+    },
+}
+
 #[derive(Default)]
 pub struct Codex {
     begun: bool,
@@ -137,6 +131,7 @@ pub struct Codex {
     answered: bool,
     /// The last running total. A fork does not know it until its first count.
     total: Option<Tokens>,
+    review: Review,
     open: HashMap<String, OpenCall>,
     /// The latest `write_stdin` call, and the process that it asks about.
     poll: Option<(String, String)>,
@@ -227,6 +222,9 @@ impl Codex {
             "agent_message" if !self.paginated => {
                 self.assistant_text(text_of(payload.message), sink);
             }
+            "entered_review_mode" => self.review = Review::Begun,
+            "exited_review_mode" => self.end_review(),
+            "turn_aborted" => sink.push(EventKind::Interrupt),
             "token_count" => self.count_tokens(payload.info.as_ref(), sink),
             // Without ordinals, a copy ends at the first turn that is younger than the thread.
             // Both ids are UUIDv7, which sort by time.
@@ -264,12 +262,23 @@ impl Codex {
             return;
         }
         let total = counts.total_token_usage.tokens_less_cache();
+        let last = counts.last_token_usage.tokens_less_cache();
+        if matches!(self.review, Review::Begun) && total == last && self.total != Some(total) {
+            let thread_total = self.total.replace(Tokens::default());
+            self.review = Review::Counting { thread_total };
+        }
         match self.total.replace(total) {
             Some(before) if before.total() <= total.total() => {
                 sink.usage(total.combine(before, u64::saturating_sub));
             }
-            _ if self.answered => sink.usage(counts.last_token_usage.tokens_less_cache()),
+            _ if self.answered => sink.usage(last),
             _ => {}
+        }
+    }
+
+    fn end_review(&mut self) {
+        if let Review::Counting { thread_total } = std::mem::take(&mut self.review) {
+            self.total = thread_total;
         }
     }
 
@@ -277,6 +286,8 @@ impl Codex {
         let raw = |value: Raw| value.map_or("null", |value| value.get()).to_owned();
         match &*item.kind {
             "UserMessage" => sink.prompt(typed(item.content)),
+            "EnteredReviewMode" => self.review = Review::Begun,
+            "ExitedReviewMode" => self.end_review(),
             "HookPrompt" => sink.continuation(text_of(item.content)),
             "AgentMessage" => self.assistant_text(text_of(item.content), sink),
             "CommandExecution" if text_of(item.source) != "user_shell" => {
@@ -310,6 +321,8 @@ impl Codex {
         match &*payload.kind {
             "function_call" | "custom_tool_call" | "local_shell_call" => self.call(payload, sink),
             "function_call_output" | "custom_tool_call_output" => self.output(payload, sink),
+            "web_search_call" => search("web_search", payload, sink),
+            "tool_search_call" => search("tool_search", payload, sink),
             _ => {}
         }
     }
@@ -321,9 +334,10 @@ impl Codex {
         }
         self.note_answer(sink);
         let name = payload.name.present().unwrap_or("shell");
-        let input: String = parse(payload.input)
-            .unwrap_or_else(|| payload.input.map(ToString::to_string).unwrap_or_default());
+        let input = arguments(payload.input);
+        let is_parsable = !has_too_many_values(input.as_bytes());
         if name == "write_stdin"
+            && is_parsable
             && let Ok(input) = from_json::<Value>(input.as_bytes())
         {
             self.poll = Some((payload.call_id.to_string(), input["session_id"].to_string()));
@@ -333,7 +347,7 @@ impl Codex {
             sink.clue(Clue::Itemized { call });
         }
         let open = match name {
-            "update_plan" => from_json(input.as_bytes())
+            "update_plan" if is_parsable => from_json(input.as_bytes())
                 .map_or(OpenCall::Plain, |Input { plan }| OpenCall::Plan(plan)),
             "write_stdin" if self.paginated => OpenCall::Poll,
             _ => OpenCall::Plain,
@@ -382,84 +396,15 @@ impl Codex {
     }
 }
 
-fn item_clues(payload: &Payload, sink: &mut Sink) {
-    let item = &payload.item;
-    let call = || item.id.to_string();
-    if let (Some(began), Some(ended)) = (time(payload.started_at_ms), time(payload.completed_at_ms))
-    {
-        let call = call();
-        sink.clue(Clue::Timed { call, began, ended });
+/// A call's arguments, which are logged as a string of JSON. Decoding that takes two more copies.
+fn arguments(raw: Raw) -> String {
+    /// Several times what a model can write in one reply.
+    const MAX_DECODED_BYTES: usize = 4 << 20;
+    let logged = raw.map_or("", |raw| raw.get());
+    if logged.len() > MAX_DECODED_BYTES {
+        return head(logged, MAX_DECODED_BYTES).to_owned();
     }
-    if &*item.status == "declined" {
-        sink.clue(Clue::Refused { call: call() });
-    }
-    if let Some(dir) = local_path(&text_of(item.cwd)) {
-        sink.clue(Clue::RanIn { call: call(), dir });
-    }
-    if let Some(changes) = parse::<BTreeMap<PathBuf, Change>>(item.changes) {
-        let both_names = |(path, change): (PathBuf, Change)| [Some(path), change.move_path];
-        let files = changes.into_iter().flat_map(both_names).flatten().collect();
-        sink.clue(Clue::Wrote {
-            call: call(),
-            files,
-        });
-    }
-    subagent_clues(item, sink);
-}
-
-fn subagent_clues(item: &Item, sink: &mut Sink) {
-    let (mut started, mut ended) = (Vec::new(), Vec::new());
-    if text_of(item.tool) == "spawn_agent" {
-        started = parse(item.receiver_thread_ids).unwrap_or_default();
-    }
-    match text_of(item.activity).as_str() {
-        "started" => started.extend(parse::<String>(item.agent_thread_id)),
-        "completed" | "interrupted" => ended.extend(parse::<String>(item.agent_thread_id)),
-        _ => {}
-    }
-    for (task, state) in parse::<BTreeMap<String, Value>>(item.agents_states).unwrap_or_default() {
-        if state != "pending_init" && state != "running" {
-            ended.push(task);
-        }
-    }
-    for task in started {
-        let (call, goes_on) = (item.id.to_string(), true);
-        sink.clue(Clue::Delegated {
-            call,
-            task,
-            goes_on,
-        });
-    }
-    for task in ended {
-        sink.clue(Clue::Ended { task });
-    }
-}
-
-/// A directory that is given as a path or as a `file:` URL.
-fn local_path(text: &str) -> Option<PathBuf> {
-    let Some(encoded) = text.strip_prefix("file://") else {
-        return text.starts_with('/').then(|| text.into());
-    };
-    let mut parts = encoded.split('%');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        let (digits, rest) = part.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend(rest.as_bytes());
-    }
-    String::from_utf8(bytes).ok().map(Into::into)
-}
-
-/// The error of a command, patch or MCP call that has ended, if it failed.
-fn failure(item: &Item) -> Option<String> {
-    let output = || text_of(item.aggregated_output.or(item.stderr));
-    match item.exit_code {
-        Some(code) if code != 0 => Some(format!("Exit code {code}\n{}", output())),
-        _ if matches!(&*item.status, "failed" | "declined") => {
-            Some(error_message(item.error).unwrap_or_else(output))
-        }
-        _ => None,
-    }
+    parse(raw).unwrap_or_else(|| logged.to_owned())
 }
 
 fn typed(content: Raw) -> String {
@@ -467,26 +412,9 @@ fn typed(content: Raw) -> String {
     blocks.map_or_else(|| text_of(content), |blocks| blocks.typed(&[]))
 }
 
-fn error_message(error: Raw) -> Option<String> {
-    let error: Value = parse(error)?;
-    let message = error["message"].as_str().or(error.as_str());
-    Some(message.map_or_else(|| error.to_string(), str::to_owned))
-}
-
-/// What Codex writes above a command's own output.
-fn preamble(output: &str) -> &str {
-    let preamble = head(output, 300).split_once("Output:");
-    preamble.map_or("", |(preamble, _)| preamble)
-}
-
-fn has_failed(output: &str) -> bool {
-    let exit_code = preamble(output).lines().find_map(|line| {
-        line.strip_prefix("Process exited with code ")
-            .or_else(|| line.strip_prefix("Exit code: "))
-    });
-    // Older versions wrap a command's output in JSON.
-    let wrapped = || from_json::<Value>(output.as_bytes()).ok()?["metadata"]["exit_code"].as_i64();
-    exit_code.is_some_and(|code| code != "0")
-        || FAILURES.iter().any(|start| output.starts_with(start))
-        || (output.starts_with(r#"{"output":"#) && wrapped().is_some_and(|code| code != 0))
+/// A search is logged once it has ended, and has no output that tells more.
+fn search(name: &str, payload: &Payload, sink: &mut Sink) {
+    sink.call(&payload.call_id, name, payload.input);
+    let error = (text_of(payload.status) == "failed").then(|| "The search failed.".to_owned());
+    sink.result(&payload.call_id, error, None);
 }

@@ -1,23 +1,28 @@
 //! Claude Code's transcripts. Most `user` rows are not a person's, each block of a reply has a row
 //! that repeats the reply's usage, and a fork copies rows without saying so.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+mod clues;
+mod queue;
+
 use std::time::{Duration, SystemTime};
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::content::{Block, Content, Raw, Str, Usage, parse, text_of, time};
+use super::content::{Block, Content, IMAGE, Raw, Str, Usage, parse, text_of, time};
 use super::sink::hash;
-use super::{Bookmark, Clue, Format, Sink};
-use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens, ToolCall};
+use super::{Bookmark, Format, Sink};
+use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens};
+use queue::Queue;
 
 const HOOK_FEEDBACK: &str = "Stop hook feedback:";
 const NOTIFICATION: &str = "<task-notification>";
 const COMMAND: &str = "<command-";
+const INTERRUPT: &str = "[Request interrupted";
+const TOOL_LOADED: &str = "Tool loaded.";
 
 /// How the text that the host writes into `user` rows begins. Older versions mark it no other way.
-const HOST_TEXT: [&str; 10] = [
+const HOST_TEXT: [&str; 11] = [
     NOTIFICATION,
     COMMAND,
     "<local-command-",
@@ -25,10 +30,20 @@ const HOST_TEXT: [&str; 10] = [
     "<system-reminder>",
     "<ide_",
     "<teammate-message",
+    "<agent-notification>",
     "<user-prompt-submit-hook>",
-    "[Request interrupted",
+    INTERRUPT,
     "This session is being continued from",
 ];
+
+/// The same for text that a person could type too. It counts only where a row has no source.
+const HOST_NOTICES: [&str; 3] = [
+    "Operation stopped by hook:",
+    "Unknown skill:",
+    "Unknown slash command:",
+];
+/// The host opens a fresh session with this when a person approves a plan.
+const APPROVED_PLAN: &str = "Implement the following plan:";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -47,6 +62,7 @@ struct Row<'a> {
     is_api_error_message: Option<bool>,
     origin: Option<Origin<'a>>,
     prompt_source: Str<'a>,
+    plan_content: Raw<'a>,
     forked_from: Option<ForkedFrom<'a>>,
     message: Message<'a>,
     attachment: Attachment<'a>,
@@ -57,37 +73,8 @@ struct Row<'a> {
     name: Raw<'a>,
     input: Raw<'a>,
     // Of a `queue-operation` row.
+    operation: Str<'a>,
     content: Raw<'a>,
-}
-
-/// The parts of a `toolUseResult` that tell where a call worked, and what goes on after it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Outcome {
-    #[serde(alias = "taskId")]
-    background_task_id: Option<String>,
-    agent_id: Option<String>,
-    is_async: bool,
-    worktree_path: Option<PathBuf>,
-    bash_edit_diff: EditDiff,
-    /// The task that `TaskStop` has stopped.
-    #[serde(rename = "task_id", alias = "shell_id")]
-    stopped: Option<String>,
-    /// The task that `TaskOutput` has asked about.
-    task: TaskState,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct EditDiff {
-    changed_files: Vec<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TaskState {
-    task_id: String,
-    status: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,6 +129,7 @@ pub struct Claude {
     begun: bool,
     /// When a headless run was given its prompt, if the log says so before its first row.
     queued_at: Option<SystemTime>,
+    queue: Queue,
     /// The usage already reported for each reply.
     counted: HashMap<u64, Tokens>,
     /// Edits of the task list, by the id of their call. One counts once its call has succeeded.
@@ -157,19 +145,25 @@ impl Format for Claude {
             self.queued_at = self.queued_at.or_else(|| time(row.timestamp));
             if sink.wants_clues() {
                 sink.line_time = time(row.timestamp);
-                notifications(&text_of(row.content), sink);
+                clues::notifications(&text_of(row.content), sink);
+            } else {
+                self.queue
+                    .apply(&row.operation, &text_of(row.content), time(row.timestamp));
             }
         } else if &*row.kind == "call-started" {
-            call_started(&row, sink);
+            clues::call_started(&row, sink);
         } else if self.reads(&row.kind) {
+            if &*row.kind == "assistant" {
+                self.queue.report_unlogged(sink);
+            }
             self.place(&row, sink);
             if sink.wants_clues() {
-                clues(&row, sink);
+                clues::of_row(&row, sink);
             }
             match &*row.kind {
                 "user" => self.user(&row, sink),
                 "assistant" => self.assistant(&row, sink),
-                "attachment" if !is_set(row.is_sidechain) => attachment(&row.attachment, sink),
+                "attachment" if !is_set(row.is_sidechain) => self.attachment(&row.attachment, sink),
                 _ if &*row.subtype == "compact_boundary" => sink.push(EventKind::Compaction),
                 _ => {}
             }
@@ -182,6 +176,10 @@ impl Format for Claude {
             kind,
             "user" | "assistant" | "system" | "attachment" | "queue-operation" | "call-started"
         )
+    }
+
+    fn finish(&mut self, sink: &mut Sink) {
+        self.queue.report_unlogged(sink);
     }
 
     fn mark(&self, bookmark: &mut Bookmark) {
@@ -216,11 +214,12 @@ impl Claude {
 
     fn user(&mut self, row: &Row, sink: &mut Sink) {
         let content = &row.message.content;
-        if sink.results(content, |_| None) {
-            for result in content.results() {
-                self.edit_todos(result, row, sink);
-            }
-            return;
+        let has_results = sink.results(content, |_| None);
+        for result in content.results() {
+            self.edit_todos(result, row, sink);
+        }
+        if content.marked(INTERRUPT).is_some() {
+            sink.push(EventKind::Interrupt);
         }
         let text = content.typed(&HOST_TEXT);
         let by_person = match &row.origin {
@@ -228,12 +227,58 @@ impl Claude {
             None => &*row.prompt_source != "system",
         };
         let by_host = [row.is_meta, row.is_compact_summary, row.is_sidechain];
-        match text.strip_prefix(HOOK_FEEDBACK) {
-            Some(reason) if row.origin.is_none() => sink.continuation(reason.trim().to_owned()),
-            _ if text.is_empty() && content.text().starts_with(COMMAND) => {
-                sink.push(EventKind::Command);
+        let has_source = row.origin.is_some() || !row.prompt_source.is_empty();
+        let is_unmarked = |start: &str| !has_source && text.starts_with(start);
+        // Later versions give what was typed in mid-turn a row of its own.
+        if has_results && (has_source || text.is_empty() || text == IMAGE || text == TOOL_LOADED) {
+            return;
+        }
+        if let Some(reason) = text
+            .strip_prefix(HOOK_FEEDBACK)
+            .filter(|_| row.origin.is_none())
+        {
+            sink.continuation(reason.trim().to_owned());
+        } else if text.is_empty()
+            && let Some(tags) = content.marked(COMMAND)
+        {
+            sink.command(command_line(tags));
+        } else if row.plan_content.is_some() || is_unmarked(APPROVED_PLAN) {
+            sink.command(text);
+        } else if by_person
+            && !by_host.into_iter().any(is_set)
+            && !HOST_NOTICES.into_iter().any(is_unmarked)
+        {
+            if !has_results && !text.is_empty() {
+                self.queue.begin_turn();
             }
-            _ if by_person && !by_host.into_iter().any(is_set) => sink.prompt(text),
+            self.prompt(text, sink);
+        }
+    }
+
+    fn prompt(&mut self, text: String, sink: &mut Sink) {
+        self.queue.forget(&text);
+        sink.prompt(text);
+    }
+
+    fn attachment(&mut self, attachment: &Attachment, sink: &mut Sink) {
+        match &*attachment.kind {
+            // Typed while the agent was working.
+            "queued_command" => {
+                let by_person = match parse::<serde_json::Value>(attachment.origin) {
+                    Some(origin) => origin["kind"] == "human",
+                    None => matches!(&*attachment.command_mode, "prompt" | ""),
+                };
+                let text = text_of(attachment.prompt);
+                if by_person && !is_host_text(&text) {
+                    self.prompt(text, sink);
+                } else {
+                    self.queue.forget(&text);
+                }
+            }
+            "hook_additional_context" if &*attachment.hook_event == "Stop" => {
+                let reasons: Vec<String> = parse(attachment.content).unwrap_or_default();
+                sink.continuation(reasons.join("\n"));
+            }
             _ => {}
         }
     }
@@ -291,105 +336,6 @@ impl Claude {
     }
 }
 
-fn call_started(row: &Row, sink: &mut Sink) {
-    if !sink.wants_clues() {
-        return;
-    }
-    sink.line_time = time(row.timestamp);
-    sink.clue(Clue::Started(ToolCall {
-        id: text_of(row.tool_use_id),
-        name: text_of(row.name),
-        input: row.input.map(ToString::to_string).unwrap_or_default(),
-        nested: false,
-    }));
-}
-
-fn clues(row: &Row, sink: &mut Sink) {
-    if let Some(cwd) = row.cwd.present() {
-        sink.clue(Clue::Moved(cwd.into()));
-    }
-    match &*row.kind {
-        "user" => notifications(&row.message.content.text(), sink),
-        "attachment" if &*row.attachment.hook_event == "PreToolUse" => {
-            rewriting(&row.attachment, sink);
-        }
-        "attachment" => notifications(&text_of(row.attachment.prompt), sink),
-        "assistant" if &*row.message.stop_reason == "end_turn" => sink.clue(Clue::TurnOver),
-        _ => {}
-    }
-    for result in row.message.content.results() {
-        if result.failed() && was_refused(row, result) {
-            let call = result.tool_use_id.to_string();
-            sink.clue(Clue::Refused { call });
-        } else if let Some(outcome) = parse(row.tool_use_result) {
-            outcome_clues(&result.tool_use_id, outcome, sink);
-        }
-    }
-}
-
-fn rewriting(hook: &Attachment, sink: &mut Sink) {
-    if text_of(hook.stdout).contains("\"updatedInput\"")
-        && let Some((_, tool)) = text_of(hook.hook_name).split_once(':')
-    {
-        let (call, tool) = (text_of(hook.tool_use_id), tool.to_owned());
-        sink.clue(Clue::Rewritten { call, tool });
-    }
-}
-
-fn was_refused(row: &Row, result: &Block) -> bool {
-    let permission: serde_json::Value = parse(row.permission_decision).unwrap_or_default();
-    matches!(permission["decision"].as_str(), Some("reject" | "deny"))
-        || text_of(result.content).starts_with("PreToolUse:")
-}
-
-fn outcome_clues(id: &str, outcome: Outcome, sink: &mut Sink) {
-    let call = || id.to_owned();
-    if let Some(dir) = outcome.worktree_path {
-        sink.clue(Clue::Worktree { call: call(), dir });
-    }
-    let files = outcome.bash_edit_diff.changed_files;
-    if !files.is_empty() {
-        sink.clue(Clue::Changed {
-            call: call(),
-            files,
-        });
-    }
-    if let Some(task) = outcome.agent_id {
-        let (call, goes_on) = (call(), outcome.is_async);
-        sink.clue(Clue::Delegated {
-            call,
-            task,
-            goes_on,
-        });
-    } else if let Some(task) = outcome.background_task_id {
-        sink.clue(Clue::Backgrounded { call: call(), task });
-    }
-    if let Some(task) = outcome.stopped {
-        sink.clue(Clue::Ended { task });
-    }
-    if has_ended(&outcome.task.status) {
-        let task = outcome.task.task_id;
-        sink.clue(Clue::Ended { task });
-    }
-}
-
-/// Reads the host's notices that a background task has ended.
-fn notifications(text: &str, sink: &mut Sink) {
-    for notice in text.split(NOTIFICATION).skip(1) {
-        let field = |tag: &str| Some(notice.split_once(tag)?.1.split_once('<')?.0);
-        if let Some(task) = field("<task-id>")
-            && field("<status>").is_some_and(has_ended)
-        {
-            let task = task.to_owned();
-            sink.clue(Clue::Ended { task });
-        }
-    }
-}
-
-fn has_ended(status: &str) -> bool {
-    matches!(status, "completed" | "failed" | "killed" | "stopped")
-}
-
 fn update_task(place: usize, edit: TodoEdit, sink: &mut Sink) {
     if edit.status.as_deref() == Some("deleted") {
         sink.todos.remove(&place);
@@ -426,23 +372,19 @@ fn header(row: &Row, sink: &mut Sink) {
     }
 }
 
-fn attachment(attachment: &Attachment, sink: &mut Sink) {
-    match &*attachment.kind {
-        // Typed while the agent was working.
-        "queued_command" => {
-            let by_person = match parse::<serde_json::Value>(attachment.origin) {
-                Some(origin) => origin["kind"] == "human",
-                None => matches!(&*attachment.command_mode, "prompt" | ""),
-            };
-            let text = text_of(attachment.prompt);
-            if by_person && !HOST_TEXT.iter().any(|mark| text.starts_with(mark)) {
-                sink.prompt(text);
-            }
-        }
-        "hook_additional_context" if &*attachment.hook_event == "Stop" => {
-            let reasons: Vec<String> = parse(attachment.content).unwrap_or_default();
-            sink.continuation(reasons.join("\n"));
-        }
-        _ => {}
-    }
+fn is_host_text(text: &str) -> bool {
+    HOST_TEXT.iter().any(|mark| text.starts_with(mark))
+}
+
+/// A slash command as it was typed, from the tags in which it is logged.
+fn command_line(tags: &str) -> String {
+    let field = |name: &str| {
+        let (_, rest) = tags.split_once(&format!("<{name}>"))?;
+        Some(rest.split_once(&format!("</{name}>"))?.0)
+    };
+    let name = field("command-name")
+        .unwrap_or_default()
+        .trim_start_matches('/');
+    let line = format!("/{name} {}", field("command-args").unwrap_or_default());
+    line.trim_end().to_owned()
 }
