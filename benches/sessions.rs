@@ -86,6 +86,10 @@ impl Corpus {
         assert_eq!(trend["nudges"], self.nudges);
     }
 
+    fn parse_with_jq(&self) {
+        succeed(self.sandbox.command("jq").arg("empty").args(&self.paths));
+    }
+
     /// Makes all logs but one a year old.
     fn age(&self) {
         let then = SystemTime::now() - Duration::from_hours(365 * 24);
@@ -104,19 +108,18 @@ fn succeed(command: &mut Command) -> String {
 fn main() -> ExitCode {
     let (whole, tenth) = (Corpus::new(FILES), Corpus::new(FILES / 10));
     whole.age();
-    let [all, part, recent] = medians(
-        3,
+    whole.count_nudges();
+    // Linux counts in KiB, and jq has not run yet.
+    let megabytes = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() * 1024 / 1_000_000;
+    let [all, part, recent, jq] = medians(
+        5,
         [
             &mut || whole.count_nudges(),
             &mut || tenth.count_nudges(),
             &mut || drop(whole.sessions(&["--list", "--since", "1w"])),
+            &mut || whole.parse_with_jq(),
         ],
     );
-    // Linux counts in KiB, and jq has not run yet.
-    let megabytes = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() * 1024 / 1_000_000;
-    let start = std::time::Instant::now();
-    succeed(whole.sandbox.command("jq").arg("empty").args(&whole.paths));
-    let jq = start.elapsed();
 
     let mut scores = Scores::default();
     println!("1 GB in {FILES} logs, with {} nudges", whole.nudges);

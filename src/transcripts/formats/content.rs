@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::record::record;
 use crate::transcripts::{Todo, TodoStatus, Tokens};
 use crate::untrusted::{from_json, repair_json};
 
@@ -33,6 +34,40 @@ pub fn time(raw: Raw) -> Option<SystemTime> {
         None => Timestamp::from_millisecond(json.parse().ok()?).ok()?,
     };
     time.try_into().ok()
+}
+
+/// The time of a row. Every row has one, and reading it as a [`Raw`] would scan it three times.
+#[derive(Clone, Copy, Default)]
+pub struct RowTime(pub Option<SystemTime>);
+
+impl<'de> Deserialize<'de> for RowTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TimeVisitor).map(Self)
+    }
+}
+
+struct TimeVisitor;
+
+impl Visitor<'_> for TimeVisitor {
+    type Value = Option<SystemTime>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("ISO 8601 text, or milliseconds since 1970")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        // Several times as fast as jiff, for the form in UTC that the agents write.
+        let in_utc = humantime::parse_rfc3339(text).ok();
+        Ok(in_utc.or_else(|| text.parse::<Timestamp>().ok()?.try_into().ok()))
+    }
+
+    fn visit_u64<E: de::Error>(self, milliseconds: u64) -> Result<Self::Value, E> {
+        Ok(SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(milliseconds)))
+    }
 }
 
 /// The text of a value that has the shape of [`Content`].
@@ -91,19 +126,17 @@ impl Deref for Str<'_> {
 #[derive(Default)]
 pub struct Content<'a>(Vec<Block<'a>>);
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Block<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    text: Str<'a>,
-    pub id: Str<'a>,
-    pub name: Str<'a>,
-    #[serde(alias = "arguments")]
-    pub input: Raw<'a>,
-    pub tool_use_id: Str<'a>,
-    pub content: Raw<'a>,
-    is_error: Option<bool>,
+record! {
+    pub struct Block<'a> {
+        "type" => kind: Str<'a>,
+        "text" => text: Str<'a>,
+        "id" => pub id: Str<'a>,
+        "name" => pub name: Str<'a>,
+        "input" | "arguments" => pub input: Raw<'a>,
+        "tool_use_id" => pub tool_use_id: Str<'a>,
+        "content" => pub content: Raw<'a>,
+        "is_error" => is_error: Option<bool>,
+    }
 }
 
 impl Block<'_> {
@@ -112,20 +145,27 @@ impl Block<'_> {
     }
 }
 
-impl Content<'_> {
+impl<'a> Content<'a> {
+    fn of_text(text: Cow<'a, str>) -> Self {
+        Self(vec![Block {
+            text: Str(text),
+            ..Block::default()
+        }])
+    }
+
     pub fn text(&self) -> String {
-        self.texts().collect::<Vec<_>>().join("\n")
+        joined(self.texts())
     }
 
     /// The text without the blocks that a host adds to a person's message, which begin with one
     /// of `marks`. A picture sent alone reads [`IMAGE`].
     pub fn typed(&self, marks: &[&str]) -> String {
         let added = |text: &str| marks.iter().any(|mark| text.trim_start().starts_with(mark));
-        let typed: Vec<&str> = self.texts().filter(|text| !added(text)).collect();
+        let typed = joined(self.texts().filter(|text| !added(text)));
         if typed.is_empty() && self.0.iter().any(|block| block.kind.ends_with("image")) {
             return IMAGE.to_owned();
         }
-        typed.join("\n")
+        typed
     }
 
     /// The first block of text that begins with `mark`.
@@ -145,6 +185,16 @@ impl Content<'_> {
     fn texts(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|block| block.text.present())
     }
+}
+
+/// The texts as lines. There is nearly always one, or none.
+fn joined<'a>(mut texts: impl Iterator<Item = &'a str>) -> String {
+    let mut joined = texts.next().unwrap_or_default().to_owned();
+    for text in texts {
+        joined.push('\n');
+        joined.push_str(text);
+    }
+    joined
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
@@ -167,11 +217,12 @@ impl<'de> Visitor<'de> for ContentVisitor {
         Ok(Content::default())
     }
 
+    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(Content::of_text(text.into()))
+    }
+
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Content(vec![Block {
-            text: Str(text.to_owned().into()),
-            ..Block::default()
-        }]))
+        Ok(Content::of_text(text.to_owned().into()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {

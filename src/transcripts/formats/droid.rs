@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::content::{Content, Raw, Str, Usage, parse, time};
+use super::content::{Content, Raw, RowTime, Str, Usage, parse};
+use super::record::{Record, record};
 use super::{Bookmark, Format, Sink};
 use crate::files;
 use crate::transcripts::{EventKind, Todo, TodoStatus};
@@ -14,29 +15,28 @@ use crate::untrusted::from_json;
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 const HOST_TEXT: [&str; 2] = ["<system-reminder>", "<system-notification>"];
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Row<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    id: Str<'a>,
-    timestamp: Raw<'a>,
-    cwd: Str<'a>,
-    parent: Str<'a>,
-    forked_at_message_id: Str<'a>,
-    calling_session_id: Str<'a>,
-    message: Message<'a>,
-    todos: Raw<'a>,
+record! {
+    struct Row<'a> {
+        "type" => kind: Str<'a>,
+        "id" => id: Str<'a>,
+        "timestamp" => timestamp: RowTime,
+        "cwd" => cwd: Str<'a>,
+        "parent" => parent: Str<'a>,
+        "forkedAtMessageId" => forked_at_message_id: Str<'a>,
+        "callingSessionId" => calling_session_id: Str<'a>,
+        "message" => message: Message<'a>,
+        "todos" => todos: Raw<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
-    role: Str<'a>,
-    content: Content<'a>,
-    visibility: Str<'a>,
-    hook_event_name: Str<'a>,
-    hook_results: Raw<'a>,
+record! {
+    struct Message<'a> {
+        "role" => role: Str<'a>,
+        "content" => content: Content<'a>,
+        "visibility" => visibility: Str<'a>,
+        "hookEventName" => hook_event_name: Str<'a>,
+        "hookResults" => hook_results: Raw<'a>,
+    }
 }
 
 #[derive(Deserialize)]
@@ -90,8 +90,9 @@ pub struct Droid {
 
 impl Format for Droid {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(line)?;
-        sink.begin_line(time(row.timestamp), None);
+        let mut row = Row::default();
+        row.read(line)?;
+        sink.begin_line(row.timestamp.0, None);
         sink.inherited = self.forked_at.is_some();
         match &*row.kind {
             "session_start" => self.start(&row, sink),

@@ -12,6 +12,7 @@ mod opencode;
 mod parts;
 mod pi;
 mod qwen;
+mod record;
 mod sink;
 
 use std::path::Path;

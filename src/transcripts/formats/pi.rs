@@ -3,41 +3,38 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Deserialize;
-
-use super::content::{Content, Raw, Str, Usage, text_of, time};
+use super::content::{Content, Raw, RowTime, Str, Usage, text_of};
+use super::record::{Record, record};
 use super::{Clue, Format, Sink};
 use crate::transcripts::{EventKind, locate};
 
 const GATE_MESSAGE: &str = "maestro.stop-gate";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Row<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    id: Str<'a>,
-    timestamp: Raw<'a>,
-    cwd: Str<'a>,
-    parent_session: Str<'a>,
-    custom_type: Str<'a>,
-    content: Raw<'a>,
-    usage: Option<Usage>,
-    message: Message<'a>,
+record! {
+    struct Row<'a> {
+        "type" => kind: Str<'a>,
+        "id" => id: Str<'a>,
+        "timestamp" => timestamp: RowTime,
+        "cwd" => cwd: Str<'a>,
+        "parentSession" => parent_session: Str<'a>,
+        "customType" => custom_type: Str<'a>,
+        "content" => content: Raw<'a>,
+        "usage" => usage: Option<Usage>,
+        "message" => message: Message<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
-    role: Str<'a>,
-    content: Raw<'a>,
-    usage: Option<Usage>,
-    stop_reason: Str<'a>,
-    #[serde(rename = "errorMessage")]
-    error: Str<'a>,
-    tool_call_id: Str<'a>,
-    is_error: Option<bool>,
-    duration_ms: Option<f64>,
+record! {
+    struct Message<'a> {
+        "role" => role: Str<'a>,
+        "content" => content: Content<'a>,
+        "usage" => usage: Option<Usage>,
+        "stopReason" => stop_reason: Str<'a>,
+        "errorMessage" => error: Str<'a>,
+        "toolCallId" => tool_call_id: Str<'a>,
+        "isError" => is_error: Option<bool>,
+        "durationMs" => duration_ms: Option<f64>,
+    }
 }
 
 #[derive(Default)]
@@ -45,16 +42,13 @@ pub struct Pi;
 
 impl Format for Pi {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(line)?;
-        let content: Content = match (&*row.message.role, row.message.content) {
-            ("user" | "assistant", Some(raw)) => serde_json::from_str(raw.get())?,
-            _ => Content::default(),
-        };
-        sink.begin_line(time(row.timestamp), row.id.present());
+        let mut row = Row::default();
+        row.read(line)?;
+        sink.begin_line(row.timestamp.0, row.id.present());
         sink.inherit_while_older();
         match &*row.kind {
             "session" => start(&row, sink),
-            "message" => message(&row.message, &content, sink),
+            "message" => message(&row.message, sink),
             "custom_message" if &*row.custom_type == GATE_MESSAGE => {
                 sink.push(EventKind::Continuation {
                     reason: text_of(row.content),
@@ -88,7 +82,8 @@ fn start(row: &Row, sink: &mut Sink) {
     sink.inherited = header.parent.is_some();
 }
 
-fn message(message: &Message, content: &Content, sink: &mut Sink) {
+fn message(message: &Message, sink: &mut Sink) {
+    let content = &message.content;
     match &*message.role {
         "user" => sink.prompt(content.typed(&[])),
         "assistant" => {
@@ -103,7 +98,7 @@ fn message(message: &Message, content: &Content, sink: &mut Sink) {
         }
         "toolResult" => {
             let error = match message.is_error {
-                Some(true) => Some(text_of(message.content)),
+                Some(true) => Some(content.text()),
                 _ => None,
             };
             let seconds = message.duration_ms.map(|ms| ms / 1000.0);

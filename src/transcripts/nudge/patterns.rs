@@ -154,6 +154,9 @@ patterns! {
     /// It gives an order of its own, as with a verb that we do not know, or wants an explanation.
     ORDER = ["(^|and )((can|you|we|let|to|need) )*unknown\\w* (the|it|all|me|to)", "add|edit|make|update|why|how|what|should|i (want|can)"];
 
+    /// What a report is about.
+    REPORTED = ["comments|merge|conflict|fail"];
+
     /// It says plainly that the pull request needs work, so the rest of the message is about that.
     PLAIN_REPORT = [
         "merge (conflict|issue)|conflict (there|with)",

@@ -2,8 +2,8 @@
 
 use super::patterns::{
     ABOUT_NEW_PULL_REQUEST, ABOUT_PUSH, ANY_IDIOM, ASSENT, IDIOMS, MENDING, OBJECTION, OFFER,
-    ORDER, PLAIN_REPORT, PRAISE, PRODDING, QUESTION, REMARK, REMINDING_QUESTION, REQUESTS, WISH,
-    YES,
+    ORDER, PLAIN_REPORT, PRAISE, PRODDING, QUESTION, REMARK, REMINDING_QUESTION, REPORTED,
+    REQUESTS, WISH, YES,
 };
 use super::words::{Clause, clauses};
 use super::{Delivery, Nudge, Request, Situation};
@@ -119,11 +119,14 @@ fn is_remark(clause: &Clause, situation: &Situation) -> bool {
 
 /// A clause that reports a failure, a review or a conflict, without the few things that it names.
 fn as_report(plain: &str) -> Option<String> {
+    if !REPORTED.is_match(plain) {
+        return None;
+    }
     let (names, words): (Vec<&str>, Vec<&str>) = plain
         .split(' ')
         .partition(|word| word.starts_with("unknown"));
     let has = |any: &[&str]| any.iter().any(|word| words.contains(word));
-    if names.len() > MAX_NAMES_IN_REPORT || !has(&["comments", "merge", "conflict", "fail"]) {
+    if names.len() > MAX_NAMES_IN_REPORT {
         return None;
     }
     let report = words.join(" ");

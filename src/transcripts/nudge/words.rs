@@ -1,7 +1,9 @@
 //! Reducing a message to clauses of a few plain English words.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 /// Each known word, and the plain words that it stands for.
 static WORDS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
@@ -48,7 +50,6 @@ const FORGE_LINKS: [&str; 4] = [
     "/actions/runs/",
     "/pipelines/",
 ];
-const CLAUSE_ENDS: &str = ".,;:!?—–…()。，！？、";
 
 pub struct Clause {
     /// In lower case, and without apostrophes.
@@ -59,47 +60,63 @@ pub struct Clause {
 }
 
 pub fn clauses(message: &str) -> Vec<Clause> {
-    let message = message.to_lowercase().replace(['\'', '’'], "");
+    let mut message = message.to_lowercase();
+    message.retain(|c| !matches!(c, '\'' | '’'));
     let mut clauses = Vec::new();
     for line in message.lines() {
-        let tokens: Vec<String> = line.split_whitespace().map(without_inner_marks).collect();
-        for typed in tokens
-            .join(" ")
-            .split_inclusive(|c| CLAUSE_ENDS.contains(c))
-        {
-            let mut plain = Vec::new();
-            for word in typed.split(|c: char| !c.is_alphanumeric()) {
-                if translate(word, &mut plain).is_none() {
-                    plain.push(unknown(word));
-                }
-            }
-            plain.retain(|word| !word.is_empty());
-            clauses.push(Clause {
-                typed: typed.trim().to_owned(),
-                plain: plain.join(" "),
-                is_question: typed.ends_with(['?', '？']),
-            });
+        let mut spaced = String::with_capacity(line.len() + 1);
+        for token in line.split_whitespace() {
+            spaced.push_str(&without_inner_marks(token));
+            spaced.push(' ');
         }
+        clauses.extend(spaced.trim_end().split_inclusive(ends_clause).map(clause));
     }
     clauses
 }
 
+fn ends_clause(c: char) -> bool {
+    matches!(c, '.' | ',' | ';' | ':' | '!' | '?' | '(' | ')')
+        || (!c.is_ascii() && "—–…。，！？、".contains(c))
+}
+
+fn clause(typed: &str) -> Clause {
+    let mut plain = Vec::with_capacity(16);
+    for word in typed.split(|c: char| !c.is_alphanumeric()) {
+        if translate(word, &mut plain).is_none() {
+            plain.push(unknown(word));
+        }
+    }
+    plain.retain(|word| !word.is_empty());
+    Clause {
+        typed: typed.trim().to_owned(),
+        plain: plain.join(" "),
+        is_question: typed.ends_with(['?', '？']),
+    }
+}
+
 /// Makes one word of a link, a path or an identifier, whose dots end no clause.
-fn without_inner_marks(token: &str) -> String {
+fn without_inner_marks(token: &str) -> Cow<'_, str> {
+    if token == "-" {
+        return ",".into();
+    }
     let core = token.trim_matches(|c: char| !c.is_alphanumeric());
+    if !core
+        .bytes()
+        .any(|byte| matches!(byte, b'.' | b'/' | b'_' | b':'))
+    {
+        return token.into();
+    }
     let is_known = |part: &str| part.is_empty() || WORDS.contains_key(part);
-    let word = if token == "-" {
-        return ",".to_owned();
-    } else if FORGE_LINKS.iter().any(|part| core.contains(part)) {
+    let word = if FORGE_LINKS.iter().any(|part| core.contains(part)) {
         "link"
-    } else if !core.is_ascii() || !core.contains(['.', '/', '_', ':']) {
-        return token.to_owned();
+    } else if !core.is_ascii() {
+        return token.into();
     } else if core.split(['/', ':', '.']).all(is_known) && !is_file_name(core) {
-        return token.replace(core, &core.replace([':', '/'], " "));
+        &core.replace([':', '/'], " ")
     } else {
         "identifier"
     };
-    token.replace(core, word)
+    token.replace(core, word).into()
 }
 
 fn is_file_name(word: &str) -> bool {
@@ -119,6 +136,10 @@ fn unknown(word: &str) -> &'static str {
 }
 
 fn translate(mut word: &str, plain: &mut Vec<&'static str>) -> Option<()> {
+    if let Some(meaning) = WORDS.get(word) {
+        plain.push(meaning);
+        return Some(());
+    }
     while !word.is_empty() {
         if word.chars().all(|c| c.is_ascii_digit()) {
             plain.push("number");
@@ -148,7 +169,8 @@ fn intended(typed: &str) -> Option<&'static str> {
         letters
     };
     OFTEN_MISTYPED.into_iter().find(|word| {
-        typed.starts_with(&word[..1])
+        typed.bytes().next() == word.bytes().next()
+            && typed.len().abs_diff(word.len()) <= 1
             && strsim::osa_distance(typed, word) == 1
             && (word.len() > 5 || letters(typed) == letters(word))
     })

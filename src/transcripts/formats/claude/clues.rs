@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Attachment, NOTIFICATION, Row};
 use crate::transcripts::ToolCall;
-use crate::transcripts::formats::content::{Block, parse, text_of, time};
+use crate::transcripts::formats::content::{Block, parse, text_of};
 use crate::transcripts::formats::{Clue, Sink};
 
 /// The parts of a `toolUseResult` that tell where a call worked, and what goes on after it.
@@ -43,7 +43,7 @@ pub(super) fn call_started(row: &Row, sink: &mut Sink) {
     if !sink.wants_clues() {
         return;
     }
-    sink.line_time = time(row.timestamp);
+    sink.line_time = row.timestamp.0;
     sink.clue(Clue::Started(ToolCall {
         id: text_of(row.tool_use_id),
         name: text_of(row.name),
@@ -58,10 +58,11 @@ pub(super) fn of_row(row: &Row, sink: &mut Sink) {
     }
     match &*row.kind {
         "user" => notifications(&row.message.content.text(), sink),
-        "attachment" if &*row.attachment.hook_event == "PreToolUse" => {
-            rewriting(&row.attachment, sink);
-        }
-        "attachment" => notifications(&text_of(row.attachment.prompt), sink),
+        "attachment" => match &row.attachment {
+            Some(hook) if &*hook.hook_event == "PreToolUse" => rewriting(hook, sink),
+            Some(attachment) => notifications(&text_of(attachment.prompt), sink),
+            None => {}
+        },
         "assistant" if &*row.message.stop_reason == "end_turn" => sink.clue(Clue::TurnOver),
         _ => {}
     }

@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::content::{Block, Content, IMAGE, Raw, Str, Usage, parse, text_of, time};
+use super::content::{Block, Content, IMAGE, Raw, RowTime, Str, Usage, parse, text_of};
+use super::record::{Record, record};
 use super::sink::hash;
 use super::{Bookmark, Format, Sink};
 use crate::transcripts::{EventKind, Todo, TodoStatus, Tokens};
@@ -45,73 +46,70 @@ const HOST_NOTICES: [&str; 3] = [
 /// The host opens a fresh session with this when a person approves a plan.
 const APPROVED_PLAN: &str = "Implement the following plan:";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Row<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    subtype: Str<'a>,
-    uuid: Str<'a>,
-    timestamp: Raw<'a>,
-    session_id: Str<'a>,
-    agent_id: Str<'a>,
-    cwd: Str<'a>,
-    is_sidechain: Option<bool>,
-    is_meta: Option<bool>,
-    is_compact_summary: Option<bool>,
-    is_api_error_message: Option<bool>,
-    origin: Option<Origin<'a>>,
-    prompt_source: Str<'a>,
-    plan_content: Raw<'a>,
-    forked_from: Option<ForkedFrom<'a>>,
-    message: Message<'a>,
-    attachment: Attachment<'a>,
-    tool_use_result: Raw<'a>,
-    permission_decision: Raw<'a>,
-    // Of a `call-started` row.
-    tool_use_id: Raw<'a>,
-    name: Raw<'a>,
-    input: Raw<'a>,
-    // Of a `queue-operation` row.
-    operation: Str<'a>,
-    content: Raw<'a>,
+record! {
+    struct Row<'a> {
+        "type" => kind: Str<'a>,
+        "subtype" => subtype: Str<'a>,
+        "uuid" => uuid: Str<'a>,
+        "timestamp" => timestamp: RowTime,
+        "sessionId" => session_id: Str<'a>,
+        "agentId" => agent_id: Str<'a>,
+        "cwd" => cwd: Str<'a>,
+        "isSidechain" => is_sidechain: Option<bool>,
+        "isMeta" => is_meta: Option<bool>,
+        "isCompactSummary" => is_compact_summary: Option<bool>,
+        "isApiErrorMessage" => is_api_error_message: Option<bool>,
+        "origin" => origin: Option<Origin<'a>>,
+        "promptSource" => prompt_source: Str<'a>,
+        "planContent" => plan_content: Raw<'a>,
+        "forkedFrom" => forked_from: Option<ForkedFrom<'a>>,
+        "message" => message: Message<'a>,
+        "attachment" => attachment: Option<Box<Attachment<'a>>>,
+        "toolUseResult" => tool_use_result: Raw<'a>,
+        "permissionDecision" => permission_decision: Raw<'a>,
+        // Of a `call-started` row.
+        "toolUseId" => tool_use_id: Raw<'a>,
+        "name" => name: Raw<'a>,
+        "input" => input: Raw<'a>,
+        // Of a `queue-operation` row.
+        "operation" => operation: Str<'a>,
+        "content" => content: Raw<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Origin<'a> {
-    kind: Str<'a>,
+record! {
+    struct Origin<'a> {
+        "kind" => kind: Str<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct ForkedFrom<'a> {
-    session_id: Str<'a>,
+record! {
+    struct ForkedFrom<'a> {
+        "sessionId" => session_id: Str<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
-    id: Str<'a>,
-    content: Content<'a>,
-    usage: Option<Usage>,
-    stop_reason: Str<'a>,
+record! {
+    struct Message<'a> {
+        "id" => id: Str<'a>,
+        "content" => content: Content<'a>,
+        "usage" => usage: Option<Usage>,
+        "stop_reason" => stop_reason: Str<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Attachment<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    hook_event: Str<'a>,
-    command_mode: Str<'a>,
-    origin: Raw<'a>,
-    prompt: Raw<'a>,
-    hook_name: Raw<'a>,
-    #[serde(rename = "toolUseID")]
-    tool_use_id: Raw<'a>,
-    stdout: Raw<'a>,
-    content: Raw<'a>,
+record! {
+    struct Attachment<'a> {
+        "type" => kind: Str<'a>,
+        "hookEvent" => hook_event: Str<'a>,
+        "commandMode" => command_mode: Str<'a>,
+        "origin" => origin: Raw<'a>,
+        "prompt" => prompt: Raw<'a>,
+        "hookName" => hook_name: Raw<'a>,
+        "toolUseID" => tool_use_id: Raw<'a>,
+        "stdout" => stdout: Raw<'a>,
+        "content" => content: Raw<'a>,
+    }
 }
 
 /// The input of `TodoWrite`, `TaskCreate` or `TaskUpdate`.
@@ -140,15 +138,16 @@ pub struct Claude {
 
 impl Format for Claude {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(line)?;
+        let mut row = Row::default();
+        row.read(line)?;
         if &*row.kind == "queue-operation" {
-            self.queued_at = self.queued_at.or_else(|| time(row.timestamp));
+            self.queued_at = self.queued_at.or(row.timestamp.0);
             if sink.wants_clues() {
-                sink.line_time = time(row.timestamp);
+                sink.line_time = row.timestamp.0;
                 clues::notifications(&text_of(row.content), sink);
             } else {
                 self.queue
-                    .apply(&row.operation, &text_of(row.content), time(row.timestamp));
+                    .apply(&row.operation, &text_of(row.content), row.timestamp.0);
             }
         } else if &*row.kind == "call-started" {
             clues::call_started(&row, sink);
@@ -163,7 +162,11 @@ impl Format for Claude {
             match &*row.kind {
                 "user" => self.user(&row, sink),
                 "assistant" => self.assistant(&row, sink),
-                "attachment" if !is_set(row.is_sidechain) => self.attachment(&row.attachment, sink),
+                "attachment" if !is_set(row.is_sidechain) => {
+                    if let Some(attachment) = &row.attachment {
+                        self.attachment(attachment, sink);
+                    }
+                }
                 _ if &*row.subtype == "compact_boundary" => sink.push(EventKind::Compaction),
                 _ => {}
             }
@@ -194,7 +197,7 @@ impl Format for Claude {
 impl Claude {
     /// Settles when the row happened, and in which session.
     fn place(&mut self, row: &Row, sink: &mut Sink) {
-        let at = time(row.timestamp);
+        let at = row.timestamp.0;
         if !self.begun {
             self.begun = true;
             header(row, sink);

@@ -16,8 +16,7 @@ struct Change {
     move_path: Option<PathBuf>,
 }
 
-pub(super) fn item_clues(payload: &Payload, sink: &mut Sink) {
-    let item = &payload.item;
+pub(super) fn item_clues(item: &Item, payload: &Payload, sink: &mut Sink) {
     let call = || item.id.to_string();
     if let (Some(began), Some(ended)) = (time(payload.started_at_ms), time(payload.completed_at_ms))
     {

@@ -10,7 +10,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::content::{Content, Raw, Str, Usage, parse, text_of, time};
+use super::content::{Content, Raw, RowTime, Str, Usage, parse, text_of};
+use super::record::{Record, record};
 use super::{Bookmark, Clue, Format, Sink};
 use crate::transcripts::lines::has_too_many_values;
 use crate::transcripts::{EventKind, Todo, Tokens, ToolCall};
@@ -18,62 +19,56 @@ use crate::untrusted::{from_json, head};
 use clues::item_clues;
 use failures::{REFUSALS, error_message, failure, has_failed, preamble};
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Row<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    timestamp: Raw<'a>,
-    ordinal: Option<u64>,
-    payload: Payload<'a>,
+record! {
+    struct Row<'a> {
+        "type" => kind: Str<'a>,
+        "timestamp" => timestamp: RowTime,
+        "ordinal" => ordinal: Option<u64>,
+        "payload" => payload: Payload<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Payload<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    turn_id: Str<'a>,
-    call_id: Str<'a>,
-    name: Str<'a>,
-    status: Raw<'a>,
-    #[serde(alias = "arguments", alias = "action")]
-    input: Raw<'a>,
-    output: Raw<'a>,
-    message: Raw<'a>,
-    error: Raw<'a>,
-    item: Item<'a>,
-    info: Option<Counts>,
-    cwd: Raw<'a>,
-    started_at_ms: Raw<'a>,
-    completed_at_ms: Raw<'a>,
+record! {
+    struct Payload<'a> {
+        "type" => kind: Str<'a>,
+        "turn_id" => turn_id: Str<'a>,
+        "call_id" => call_id: Str<'a>,
+        "name" => name: Str<'a>,
+        "status" => status: Raw<'a>,
+        "input" | "arguments" | "action" => input: Raw<'a>,
+        "output" => output: Raw<'a>,
+        "message" => message: Raw<'a>,
+        "error" => error: Raw<'a>,
+        "item" => item: Option<Box<Item<'a>>>,
+        "info" => info: Option<Box<Counts>>,
+        "cwd" => cwd: Raw<'a>,
+        "started_at_ms" => started_at_ms: Raw<'a>,
+        "completed_at_ms" => completed_at_ms: Raw<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Item<'a> {
-    #[serde(rename = "type")]
-    kind: Str<'a>,
-    id: Str<'a>,
-    status: Str<'a>,
-    source: Raw<'a>,
-    #[serde(alias = "fragments")]
-    content: Raw<'a>,
-    command: Raw<'a>,
-    changes: Raw<'a>,
-    exit_code: Option<i64>,
-    aggregated_output: Raw<'a>,
-    stderr: Raw<'a>,
-    error: Raw<'a>,
-    tool: Raw<'a>,
-    arguments: Raw<'a>,
-    duration: Raw<'a>,
-    cwd: Raw<'a>,
-    receiver_thread_ids: Raw<'a>,
-    agents_states: Raw<'a>,
-    agent_thread_id: Raw<'a>,
-    #[serde(rename = "kind")]
-    activity: Raw<'a>,
+record! {
+    struct Item<'a> {
+        "type" => kind: Str<'a>,
+        "id" => id: Str<'a>,
+        "status" => status: Str<'a>,
+        "source" => source: Raw<'a>,
+        "content" | "fragments" => content: Raw<'a>,
+        "command" => command: Raw<'a>,
+        "changes" => changes: Raw<'a>,
+        "exit_code" => exit_code: Option<i64>,
+        "aggregated_output" => aggregated_output: Raw<'a>,
+        "stderr" => stderr: Raw<'a>,
+        "error" => error: Raw<'a>,
+        "tool" => tool: Raw<'a>,
+        "arguments" => arguments: Raw<'a>,
+        "duration" => duration: Raw<'a>,
+        "cwd" => cwd: Raw<'a>,
+        "receiver_thread_ids" => receiver_thread_ids: Raw<'a>,
+        "agents_states" => agents_states: Raw<'a>,
+        "agent_thread_id" => agent_thread_id: Raw<'a>,
+        "kind" => activity: Raw<'a>,
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -139,11 +134,12 @@ pub struct Codex {
 
 impl Format for Codex {
     fn read(&mut self, line: &str, sink: &mut Sink) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(line)?;
+        let mut row = Row::default();
+        row.read(line)?;
         if &*row.kind == "session_meta" {
             self.meta(serde_json::from_str::<MetaRow>(line)?.payload, sink);
         }
-        sink.begin_line(time(row.timestamp), None);
+        sink.begin_line(row.timestamp.0, None);
         if let (Some(ordinal), Some(own_from)) = (row.ordinal, self.own_from) {
             sink.inherited = ordinal < own_from;
         }
@@ -213,10 +209,11 @@ impl Codex {
     fn event(&mut self, payload: &Payload, sink: &mut Sink) {
         match &*payload.kind {
             "item_completed" => {
+                let Some(item) = &payload.item else { return };
                 if sink.wants_clues() {
-                    item_clues(payload, sink);
+                    item_clues(item, payload, sink);
                 }
-                self.item(&payload.item, sink);
+                self.item(item, sink);
             }
             "user_message" if !self.paginated => sink.prompt(text_of(payload.message)),
             "agent_message" if !self.paginated => {
@@ -225,7 +222,7 @@ impl Codex {
             "entered_review_mode" => self.review = Review::Begun,
             "exited_review_mode" => self.end_review(),
             "turn_aborted" => sink.push(EventKind::Interrupt),
-            "token_count" => self.count_tokens(payload.info.as_ref(), sink),
+            "token_count" => self.count_tokens(payload.info.as_deref(), sink),
             // Without ordinals, a copy ends at the first turn that is younger than the thread.
             // Both ids are UUIDv7, which sort by time.
             "task_started" if self.own_from.is_none() => {
