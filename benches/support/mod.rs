@@ -59,7 +59,7 @@ impl Scores {
         let holds = ratio <= target;
         self.missed |= !holds;
         println!(
-            "{row}  target {target}x: {}",
+            "{row}  target {target:.3}x: {}",
             if holds { "holds" } else { "MISSED" }
         );
     }

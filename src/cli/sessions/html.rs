@@ -146,7 +146,7 @@ fn levels(f: &mut Formatter, advice: &Advice) -> fmt::Result {
     writeln!(f, "<h2>Which level pays</h2>\n<p>{opening}</p>")?;
     writeln!(
         f,
-        "<div class=weeks><table><thead><tr><th>{headings}<tbody>"
+        "<div class=levels><table><thead><tr><th>{headings}<tbody>"
     )?;
     for row in advice.rows() {
         writeln!(f, "<tr><td>{}", row.join("<td>"))?;
