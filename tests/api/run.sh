@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares the public API with the last release's, in record.txt. See docs/compatibility.md.
+# Compares the public API with the last release's, in record.txt. See docs/maintainers/compatibility.md.
 #   tests/api/run.sh                   checks this tree
 #   tests/api/run.sh record [SOURCE]   writes the record, from this tree or the one in SOURCE
 set -euo pipefail

@@ -2,7 +2,7 @@
 //!
 //! Each test observes a build from outside, and compares what it sees with a file in `records/`.
 //! `INTERFACE_RECORD=1` writes those files, and `INTERFACE_OF=DIR` observes the executables in
-//! `DIR` and not this tree's. See docs/compatibility.md.
+//! `DIR` and not this tree's. See docs/maintainers/compatibility.md.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,7 +8,7 @@ use std::path::Path;
 pub const REQUIRES: &str = "requires ";
 
 const ADVICE: &str = "Scripts and installed hooks rely on these. Keep the old form working, and add \
-    the new one beside it. See docs/compatibility.md.";
+    the new one beside it. See docs/maintainers/compatibility.md.";
 
 /// Lines of text that a compatible change leaves as they are, by what they are about.
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -19,7 +19,7 @@
 //! | `done` | whether `maestro check --session s1` says `done` |
 //! | `obey = true` | the agent runs each advised command and stops again, until it is allowed to. Each must succeed and force nothing, and the end must be `done`, or else `outcome` |
 //! | `after` | a script that checks the end |
-//! | `audit = true` | in place of `verdict` and the keys below it, but for `outcome`: each stop is obeyed, and judged by the story's marks, as `docs/testing.md` describes. Its steps may fail, and an earlier stop is `{ stop = "obey" }` |
+//! | `audit = true` | in place of `verdict` and the keys below it, but for `outcome`: each stop is obeyed, and judged by the story's marks, as `docs/maintainers/testing.md` describes. Its steps may fail, and an earlier stop is `{ stop = "obey" }` |
 //!
 //! The agent of a story is the session `s1`. Its neighbour, `s2`, is a second gated session that
 //! starts with it in the same directory.

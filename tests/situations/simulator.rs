@@ -1,4 +1,4 @@
-//! Hunts for faults of the gate with random stories on real git. `docs/testing.md` is the manual.
+//! Hunts for faults of the gate with random stories on real git. `docs/maintainers/testing.md` is the manual.
 
 mod audit;
 mod simulation;

@@ -1,5 +1,5 @@
 //! OpenCode's sessions, in the lines that Maestro's plugin writes and that are made from its
-//! database. `docs/formats.md` describes them. The parts are OpenCode's own.
+//! database. `docs/maintainers/formats.md` describes them. The parts are OpenCode's own.
 
 use std::collections::BTreeSet;
 

@@ -19,7 +19,7 @@ const HEADING: &str = "# Features: ";
 const ADVICE: &str = "\
 Programs written against the last release would no longer compile. Keep the old item as it was, and
 add the new one beside it. A new variant goes at the end of its enum, and a new trait method needs a
-default. See docs/compatibility.md.";
+default. See docs/maintainers/compatibility.md.";
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
