@@ -39,16 +39,28 @@ build() {
     fi
     from=$scratch/built
     mkdir "$from"
-    # Cargo reads that file only from inside the checkout.
+    # Cargo reads that file only from inside the checkout. Each build has long stretches on one core,
+    # so the two run side by side, and the shorter one gives way.
+    (cd "$here/.." && cargo fetch --locked --target host-tuple)
+    (cd "$here/.." && exec nice cargo build-hooks --locked --quiet --message-format json-render-diagnostics) \
+        >"$scratch/hooks.json" &
+    hooks_build=$!
     (
         cd "$here/.."
         cargo build --locked --profile dist --bin maestro --bin maestro-install --bin mpo-extension \
             --message-format json-render-diagnostics
-        cargo build-hooks --locked --message-format json-render-diagnostics
-    ) >"$scratch/messages"
-    sed -n 's|.*"executable":"\([^"]*\)".*|\1|p' "$scratch/messages" | while IFS= read -r built; do
-        ln -s "$built" "$from"
-    done
+    ) >"$scratch/dist.json"
+    wait "$hooks_build"
+    hooks_build=''
+    sed -n 's|.*"executable":"\([^"]*\)".*|\1|p' "$scratch/dist.json" "$scratch/hooks.json" |
+        while IFS= read -r built; do
+            ln -s "$built" "$from"
+        done
+}
+
+# Of stdin. macOS has shasum, and only lately sha256sum.
+sha256() {
+    if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -c1-64
 }
 
 unpack() {
@@ -63,11 +75,11 @@ unpack() {
     esac
     [ -f "$tarball" ] || fail "there is no file $tarball"
     if [ -f "$tarball.sha256" ]; then
-        [ "$(sha256sum <"$tarball" | cut -c1-64)" = "$(cut -c1-64 <"$tarball.sha256")" ] ||
+        [ "$(sha256 <"$tarball")" = "$(cut -c1-64 <"$tarball.sha256")" ] ||
             fail "the tarball does not match its checksum. Download both again."
     fi
     mkdir "$scratch/unpacked"
-    tar -xf "$(realpath -- "$tarball")" --no-same-owner --strip-components 1 -C "$scratch/unpacked" ||
+    tar -xzf - --no-same-owner --strip-components 1 -C "$scratch/unpacked" <"$tarball" ||
         fail "$tarball is not a release of Maestro"
     from=$scratch/unpacked/bin
 }
@@ -77,12 +89,18 @@ is_static() {
     [ "$(head -c 4 "$1" | tail -c 3)" = ELF ] && ! head -c 4096 "$1" | LC_ALL=C grep -aq '/ld[-.0-9].*so'
 }
 
+# Other programs are called maestro too. A file is Maestro's if one of these lies beside it.
+is_foreign() {
+    [ -e "$bin_dir/$1" ] && [ ! -e "$bin_dir/maestro-install" ] &&
+        { [ "$1" = maestro ] || [ ! -e "$bin_dir/mpo-extension" ]; }
+}
+
 check_executables() {
     for name in $EXECUTABLES; do
         [ -f "$from/$name" ] || fail "$name is missing from $from"
         [ "$(uname -s)" != Linux ] || is_static "$from/$name" ||
             fail "$from/$name is not statically linked. Build it inside the checkout, without CARGO_ENCODED_RUSTFLAGS."
-        if [ -e "$bin_dir/$name" ] && [ ! -e "$bin_dir/maestro-install" ]; then
+        if is_foreign "$name"; then
             fail "$bin_dir/$name belongs to another program. Choose another folder with --bin-dir DIR."
         fi
     done
@@ -150,8 +168,8 @@ done
 [ "$bin_dir" ] || fail "HOME is not set. Say where to install with --bin-dir DIR."
 [ "$copy_only" ] || need git "The gate needs it."
 
-scratch=$(mktemp -d) staged=''
-trap 'rm -rf "$scratch" ${staged:+"$staged"}' EXIT
+scratch=$(mktemp -d) staged='' hooks_build=''
+trap '[ -z "$hooks_build" ] || kill "$hooks_build" 2>/dev/null || :; rm -rf "$scratch" ${staged:+"$staged"}' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 
 if [ "$tarball" ]; then
@@ -170,4 +188,4 @@ echo
 wired=0
 "$bin_dir/maestro-install" ${hosts:+--host "$hosts"} ${maestri:+--maestri} || wired=$?
 demonstrate
-[ "$wired" = 0 ] || fail "not every agent was wired. Mend what is named above, and run $bin_dir/maestro-install."
+[ "$wired" = 0 ] || fail "not every agent was wired. Fix what is named above, and run $bin_dir/maestro-install."

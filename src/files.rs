@@ -5,12 +5,12 @@
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt as _, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use fs2::FileExt;
 use nix::libc;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 const PRIVATE_FILE: u32 = 0o600;
 /// How the name of a file starts while it is being written.
@@ -122,29 +122,61 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Atomically writes one of our own files, for this user alone. Its directory must exist.
 pub fn write_private(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
-    write_atomic(path, bytes, durability, PRIVATE_FILE, |_| Ok(()))
+    let path = std::path::absolute(path)?;
+    let temp = write_temp(parent(&path)?, bytes, PRIVATE_FILE)?;
+    if durability == Durability::Synced {
+        temp.as_file().sync_all()?;
+    }
+    temp.persist(&path)?;
+    if durability == Durability::Synced {
+        sync_parent(&path)?;
+    }
+    Ok(())
 }
 
 /// Atomically writes somebody else's file, through a symlink, keeping its mode and owner.
 /// A file that does not exist gets `new_mode`, less the umask.
 pub fn replace(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
-    let Some(target) = if_present(fs::canonicalize(path))? else {
-        if path.is_symlink() {
-            return Err(io::Error::other("a symlink to a file that does not exist"));
-        }
-        return write_atomic(path, bytes, Durability::Synced, new_mode, |_| Ok(()));
-    };
-    let old = fs::metadata(&target)?;
-    write_atomic(&target, bytes, Durability::Synced, PRIVATE_FILE, |file| {
+    let (temp, target) = stage_replacement(path, bytes, new_mode)?;
+    temp.persist(&target)?;
+    sync_parent(&target)
+}
+
+/// The first half of [`replace`]: the new file, on the disk, and the path that it is to take.
+pub fn stage_replacement(
+    path: &Path,
+    bytes: &[u8],
+    new_mode: u32,
+) -> io::Result<(TempPath, PathBuf)> {
+    let (temp, target) = if let Some(target) = if_present(fs::canonicalize(path))? {
+        let old = fs::metadata(&target)?;
+        let temp = write_temp(parent(&target)?, bytes, PRIVATE_FILE)?;
         // Only root may give a file away; for anyone else the file becomes their own.
-        let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
-        file.set_permissions(old.permissions())
-    })
+        let _ = std::os::unix::fs::fchown(temp.as_file(), Some(old.uid()), Some(old.gid()));
+        temp.as_file().set_permissions(old.permissions())?;
+        (temp, target)
+    } else if path.is_symlink() {
+        return Err(io::Error::other("a symlink to a file that does not exist"));
+    } else {
+        let target = std::path::absolute(path)?;
+        (write_temp(parent(&target)?, bytes, new_mode)?, target)
+    };
+    temp.as_file().sync_all()?;
+    Ok((temp.into_temp_path(), target))
+}
+
+/// Makes the name `path` outlive a power cut.
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    File::open(parent(path)?)?.sync_all()
+}
+
+fn parent(path: &Path) -> io::Result<&Path> {
+    Ok(path.parent().ok_or(io::ErrorKind::IsADirectory)?)
 }
 
 /// The first half of [`write_private`]. The file is deleted unless it is given its name.
 #[cfg(feature = "gate")]
-pub fn stage_private(dir: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
+pub fn stage_private(dir: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     write_temp(dir, bytes, PRIVATE_FILE).map(NamedTempFile::into_temp_path)
 }
 
@@ -155,27 +187,6 @@ fn write_temp(dir: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> 
         .tempfile_in(dir)?;
     temp.as_file_mut().write_all(bytes)?;
     Ok(temp)
-}
-
-fn write_atomic(
-    path: &Path,
-    bytes: &[u8],
-    durability: Durability,
-    mode: u32,
-    prepare: impl FnOnce(&File) -> io::Result<()>,
-) -> io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let temp = write_temp(dir, bytes, mode)?;
-    prepare(temp.as_file())?;
-    if durability == Durability::Synced {
-        temp.as_file().sync_all()?;
-    }
-    temp.persist(&path)?;
-    if durability == Durability::Synced {
-        File::open(dir)?.sync_all()?;
-    }
-    Ok(())
 }
 
 /// Deletes the temporary files that a writer left in `dir` when it was killed. A live writer keeps
@@ -225,8 +236,15 @@ impl Lock {
         }
     }
 
+    /// The locked file, for a holder that keeps something in it.
+    #[must_use]
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+
     fn attempt(path: &Path) -> io::Result<Option<Self>> {
         let file = OpenOptions::new()
+            .read(true)
             .write(true)
             .create(true)
             .truncate(false)

@@ -2,13 +2,18 @@
 // executables, which hold every rule.
 
 import { spawn } from "node:child_process";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 
 /** @import { BoundaryContextPreview, ExtensionAPI, ExtensionContext, InputEvent } from "@earendil-works/pi-coding-agent" */
 
+/** @type {string | null} Null in the copy that a project shares, which looks for the executables. */
 const BIN_DIR = "@MAESTRO_BIN_DIR@";
+const binDir = BIN_DIR ?? search();
+const HOW_TO_INSTALL = "Maestro is not installed, so its hooks do nothing. To install it, run: npx maestro-hooks";
 const GATE = ["stop-validator", "--host", "pi", "--deadline", "3500"];
 const WAITER = ["stop-validator", "--wait", "--host", "pi", "--deadline", "87000"];
 const STOP_GATE = "maestro.stop-gate";
@@ -17,6 +22,18 @@ const PATIENCE_MS = 30_000;
 /** How long an executable gets, after an abort, to stop its children and say so. */
 const GRACE_MS = 12_000;
 
+/** @returns {string} The folder of the executables on this machine, or "" if it has none. */
+function search() {
+  const dirs = [...(process.env.PATH ?? "").split(delimiter), join(homedir(), ".local/bin")];
+  return dirs.find((dir) => isAbsolute(dir) && existsSync(join(dir, "stop-validator"))) ?? "";
+}
+
+/** @returns {boolean} Whether the person has a copy of their own, which Pi loads beside a project's. */
+function hasOwnCopy() {
+  const dir = process.env.PI_CODING_AGENT_DIR || "~/.pi/agent";
+  return existsSync(join(dir.replace(/^~(?=\/|$)/, homedir), "extensions/maestro.js"));
+}
+
 /**
  * Starts an executable. An abort sends it SIGTERM, and lets go of it if it lingers, so that it
  * cannot keep Pi alive. `closed` never rejects.
@@ -24,7 +41,7 @@ const GRACE_MS = 12_000;
  * @param {{cwd?: string, signal?: AbortSignal}} options
  */
 function start([program, ...args], { cwd, signal }) {
-  const child = spawn(join(BIN_DIR, program), args, { cwd, signal, stdio: ["pipe", "pipe", "ignore"] });
+  const child = spawn(join(binDir, program), args, { cwd, signal, stdio: ["pipe", "pipe", "ignore"] });
   child.stdin.on("error", () => {});
   const closed = new Promise((resolve) => {
     const letGo = () => {
@@ -356,6 +373,11 @@ async function maestri(pi) {
 /** @param {ExtensionAPI} pi */
 export default async function maestro(pi) {
   try {
+    if (BIN_DIR === null && hasOwnCopy()) return;
+    if (BIN_DIR === null && !binDir) {
+      pi.on("session_start", (_event, ctx) => tell(ctx, HOW_TO_INSTALL, "info"));
+      return;
+    }
     // A waiter must be gone before the gate hears of a prompt.
     waking(pi);
     stopGate(pi);

@@ -13,6 +13,7 @@ use super::crash::on_panic;
 use super::{debug_log, signals};
 use crate::Env;
 use crate::gate::Gate;
+use crate::gate::hearing::Delivery;
 use crate::hosts::{self, DEFAULT_HOST, HOSTS, HookOutput, Host, PAYLOAD_LIMIT, Reply};
 use crate::{files, untrusted};
 
@@ -35,6 +36,10 @@ struct Cli {
     /// Judge nothing, and wait beside an idle terminal until there is news to wake it with
     #[arg(long)]
     wait: bool,
+
+    /// Where this hook is wired. An event that comes by several wirings is served once
+    #[arg(long, value_name = "NAME", default_value = "user", value_parser = ["user", "project", "plugin"])]
+    wiring: String,
 }
 
 fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
@@ -111,10 +116,14 @@ fn serve(cli: &Cli, input: &[u8], env: &Env) -> HookOutput {
     let gate = Gate::new(env.clone())
         .time_limit(Duration::from_secs(cli.deadline.into()))
         .cancel(signals::cancel_on_signal());
+    let delivery = Delivery {
+        payload: input,
+        wiring: &cli.wiring,
+    };
     host.encode(&if cli.wait {
-        hosts::wait(host, input, gate, env)
+        hosts::wait(host, delivery, gate, env)
     } else {
-        hosts::handle(host, input, gate, env)
+        hosts::handle(host, delivery, gate, env)
     })
 }
 

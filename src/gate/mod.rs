@@ -36,6 +36,7 @@ mod evidence;
 mod examine;
 pub(crate) mod facts;
 mod gathering;
+pub(crate) mod hearing;
 pub(crate) mod inspection;
 pub(crate) mod log;
 mod memory;

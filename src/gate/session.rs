@@ -141,6 +141,11 @@ impl Session {
         Ok(files.settings(env)?)
     }
 
+    pub(crate) fn has_record(&self) -> bool {
+        let store = Store::new(&self.options.env);
+        store.is_ok_and(|store| store.path(SESSIONS, self.id()).exists())
+    }
+
     pub(super) fn recorded_host(&self) -> Option<String> {
         Some(self.record().ok()??.host)
     }

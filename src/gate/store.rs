@@ -81,6 +81,12 @@ pub const WAITERS: Folder = Folder {
     version: 1,
     kept_days: Some(30),
 };
+pub const EVENTS: Folder = Folder {
+    name: "events",
+    extension: "json",
+    version: 1,
+    kept_days: Some(30),
+};
 pub const LOGS: Folder = Folder {
     name: "logs",
     extension: "jsonl",
@@ -297,6 +303,7 @@ impl Store {
             REQUESTS,
             CONTINUATIONS,
             WAITERS,
+            EVENTS,
             LOGS,
             TRUST,
         ] {

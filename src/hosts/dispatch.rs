@@ -6,6 +6,7 @@ use tracing::debug;
 
 use super::{EventKind, HookEvent, Host, Mode, Reply, Turn};
 use crate::env::switch;
+use crate::gate::hearing::{Delivery, Role};
 use crate::gate::log::Event;
 use crate::gate::settings::Level;
 use crate::gate::terminal::{Admission, Terminal};
@@ -14,17 +15,18 @@ use crate::{Env, sys, vars};
 
 /// Answers the event that `host` wrote to a hook's stdin. Only a proved finding blocks.
 #[must_use]
-pub fn handle(host: &dyn Host, input: &[u8], gate: Gate, env: &Env) -> Reply {
-    let event = match host.decode(input, env) {
+pub fn handle(host: &dyn Host, delivery: Delivery, gate: Gate, env: &Env) -> Reply {
+    let event = match host.decode(delivery.payload, env) {
         Ok(event) => event,
         Err(error) => return Reply::failure(&error),
     };
-    dispatch(host, &event, gate, env).unwrap_or_else(|error| Reply::failure(&error))
+    dispatch(host, &event, delivery, gate, env).unwrap_or_else(|error| Reply::failure(&error))
 }
 
 fn dispatch(
     host: &dyn Host,
     event: &HookEvent,
+    delivery: Delivery,
     gate: Gate,
     env: &Env,
 ) -> Result<Reply, gate::Error> {
@@ -37,6 +39,11 @@ fn dispatch(
         .headless(headless)
         .attended(event.mode == Mode::Interactive && !headless);
     debug!(host = host.info().name, mode = ?event.mode, headless, "opened the session");
+    if may_act_on(event, &session, headless, env) && !session.is_first_to_hear(delivery, Role::Gate)
+    {
+        debug!("left alone: another of Maestro's hooks serves this event");
+        return Ok(Reply::Allow);
+    }
     let terminal = (!headless && event.session_id.is_some()).then(|| {
         let can_wake = host.info().can_wake && event.mode == Mode::Interactive;
         Terminal::new(session.clone(), can_wake)
@@ -93,6 +100,15 @@ fn dispatch(
 pub(super) fn open(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Session, gate::Error> {
     let session = gate.into_session(host.info().name, event.session_id.as_deref())?;
     Ok(session.logged_in(event.transcript.as_deref()))
+}
+
+/// False in a terminal that is left alone, for which nothing may be written.
+fn may_act_on(event: &HookEvent, session: &Session, headless: bool, env: &Env) -> bool {
+    let has_marker = matches!(&event.kind, EventKind::Prompt(prompt) if prompt.marker.is_some());
+    if headless || has_marker || is_enforced(env) || session.has_record() {
+        return true;
+    }
+    !matches!(session.settings(), Ok(settings) if settings.interactive_level == Level::Off)
 }
 
 /// Whether the gate acts on a session of which it has seen no prompt.

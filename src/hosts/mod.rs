@@ -39,7 +39,7 @@ pub use host::{Host, HostInfo};
 pub use launch::{Announcement, Identity, Launch, Past, Run, Stream};
 pub use payload::{PAYLOAD_LIMIT, PayloadError};
 pub use reply::{HookOutput, Reply};
-pub use setup::{Action, Setup, Site};
+pub use setup::{Action, ProjectWiring, Setup, Site};
 pub use waiting::wait;
 
 /// Makes the tables from one list. They are apart so that the hook executables, which use only

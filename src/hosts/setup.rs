@@ -14,6 +14,18 @@ pub enum Action {
     Uninstall,
 }
 
+/// A host's hooks in a repository.
+pub struct ProjectWiring {
+    /// The host's folder in the repository.
+    pub dir: PathBuf,
+    pub file: SettingsFile,
+    /// What each teammate has to do before the host runs them.
+    pub advice: &'static str,
+}
+
+/// How a host's settings name Maestro's plugin, up to the name of its marketplace.
+pub(super) const PLUGIN_PREFIX: &str = "maestro@";
+
 /// Where a host is diagnosed.
 pub struct Site<'a> {
     /// The folder of the host's user settings.
@@ -30,6 +42,16 @@ pub trait Setup: Host {
     /// The files that may hold entries of Maestro's, given the host's folder. Installing goes
     /// through them in this order, and uninstalling in reverse.
     fn wiring(&self, dir: &Path, env: &Env) -> Vec<SettingsFile>;
+
+    /// How a team can wire it in a repository, if it can.
+    fn project_wiring(&self, _root: &Path) -> Option<ProjectWiring> {
+        None
+    }
+
+    /// Whether the settings in `dir`, or those of the project at `root`, turn Maestro's plugin on.
+    fn has_plugin(&self, _dir: &Path, _root: &Path) -> bool {
+        false
+    }
 
     /// What the person will have to do if `action` changes a file. It is asked before the change.
     fn advice(&self, _action: Action, _dir: &Path) -> Option<String> {

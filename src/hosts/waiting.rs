@@ -9,6 +9,7 @@ use super::dispatch::{is_headless, open};
 use super::reply::notification;
 use super::{EventKind, HookEvent, Host, Mode, Reply};
 use crate::Env;
+use crate::gate::hearing::{Delivery, Role};
 use crate::gate::log::Event;
 use crate::gate::terminal::{Cue, Terminal};
 use crate::gate::{self, Gate};
@@ -16,8 +17,8 @@ use crate::sys::Process;
 
 /// Waits until there is news for the terminal that wrote the event. Nobody sees any other answer.
 #[must_use]
-pub fn wait(host: &dyn Host, input: &[u8], gate: Gate, env: &Env) -> Reply {
-    let Ok(event) = host.decode(input, env) else {
+pub fn wait(host: &dyn Host, delivery: Delivery, gate: Gate, env: &Env) -> Reply {
+    let Ok(event) = host.decode(delivery.payload, env) else {
         return Reply::Allow;
     };
     // A headless host would wait for this hook.
@@ -26,10 +27,15 @@ pub fn wait(host: &dyn Host, input: &[u8], gate: Gate, env: &Env) -> Reply {
         debug!("left alone: only a terminal is woken");
         return Reply::Allow;
     }
-    wait_for_news(host, &event, gate).unwrap_or(Reply::Allow)
+    wait_for_news(host, &event, delivery, gate).unwrap_or(Reply::Allow)
 }
 
-fn wait_for_news(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Reply, gate::Error> {
+fn wait_for_news(
+    host: &dyn Host,
+    event: &HookEvent,
+    delivery: Delivery,
+    gate: Gate,
+) -> Result<Reply, gate::Error> {
     let cue = match &event.kind {
         EventKind::Stop(_) => Cue::Stop,
         EventKind::Wake(_) => Cue::Handover,
@@ -42,6 +48,9 @@ fn wait_for_news(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Reply
         return Ok(Reply::Allow);
     };
     let session = open(host, event, gate)?;
+    if !session.has_record() || !session.is_first_to_hear(delivery, Role::Waiter) {
+        return Ok(Reply::Allow);
+    }
     let terminal = Terminal::new(session.clone(), true);
     let wakeup = match terminal.wait(&event.dir, &cue, process) {
         Ok(Some(wakeup)) => wakeup,

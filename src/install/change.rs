@@ -1,6 +1,7 @@
 //! A planned change of one file: its diff, and the writing of it.
 
-use std::fs;
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use nix::errno::Errno;
@@ -8,15 +9,16 @@ use nix::unistd::{AccessFlags, access};
 use similar::TextDiff;
 
 use super::error::Error;
-use super::read::MAX_FILE_BYTES;
 use super::record::{Record, Store};
-use crate::files;
+use super::swap;
 
 /// A file's text before and after. `None` means that there is no file.
 pub struct Change {
     pub(super) path: PathBuf,
     pub(super) before: Option<String>,
     pub(super) after: Option<String>,
+    /// Whether the file is a project's, and so not for this user alone.
+    pub(super) is_shared: bool,
     pub(super) kind: ChangeKind,
 }
 
@@ -108,17 +110,26 @@ impl Change {
     }
 
     fn write(&self) -> Result<(), Error> {
-        // A running host rewrites its own files, and the backup took time.
-        let now = files::if_present(files::read(&self.path, MAX_FILE_BYTES))?;
-        if now.as_deref() != self.before.as_deref().map(str::as_bytes) {
-            return Err(Error::Busy);
-        }
+        let before = self.before.as_deref();
         let Some(after) = &self.after else {
+            if !swap::holds(&self.path, before)? {
+                return Err(Error::Busy);
+            }
             return fs::remove_file(&self.path).map_err(Error::writing);
         };
+        let (dir_mode, file_mode) = if self.is_shared {
+            (0o777, 0o666)
+        } else {
+            (0o700, 0o600)
+        };
         if let Some(dir) = self.path.parent() {
-            files::create_private_dir(dir).map_err(Error::writing)?;
+            let made = DirBuilder::new().recursive(true).mode(dir_mode).create(dir);
+            made.map_err(Error::writing)?;
         }
-        files::replace(&self.path, after.as_bytes(), 0o600).map_err(Error::writing)
+        match swap::replace_if_unchanged(&self.path, before, after, file_mode) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(Error::Busy),
+            Err(error) => Err(Error::writing(error)),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The shell command of a hook that calls `stop-validator`, as written or as a person adapted it.
 
 use super::bin_dir::{BinDir, STOP_VALIDATOR};
+use super::portable;
 use super::shell::quoted;
 
 /// The gate answers within this many seconds, since a host that times a hook out says nothing.
@@ -15,6 +16,8 @@ pub struct Template {
     pub suffix: &'static str,
     /// Its `--wait` stands before `--host`, so an older installer does not take it for a duplicate.
     pub is_waiter: bool,
+    /// Whether it runs as a session starts, which is the one time to say that Maestro is missing.
+    pub is_at_start: bool,
 }
 
 /// A command found in a settings file that calls `stop-validator` for the host.
@@ -37,7 +40,10 @@ pub enum Form {
 impl HookCommand {
     /// The variables that a person has put before the program, as they wrote them.
     pub fn variables(&self) -> &str {
-        let program = quoted(self.bin_dir.path(STOP_VALIDATOR));
+        let program = match self.bin_dir {
+            BinDir::At(_) => quoted(self.bin_dir.path(STOP_VALIDATOR)),
+            BinDir::Searched => "sh -c".to_owned(),
+        };
         match self.text.rsplit_once(&program) {
             Some((before, _)) if self.form == Form::Customized && before.ends_with(' ') => before,
             _ => "",
@@ -48,9 +54,13 @@ impl HookCommand {
 impl Template {
     pub fn render(self, bin_dir: &BinDir) -> String {
         let Self { host, suffix, .. } = self;
-        let program = quoted(bin_dir.path(STOP_VALIDATOR));
         let (flags, deadline) = (self.flags().join(" "), self.deadline());
-        format!("{program} {flags} {host} --deadline {deadline}{suffix}")
+        let arguments = format!("{flags} {host} --deadline {deadline}");
+        if *bin_dir == BinDir::Searched {
+            return portable::command(&arguments, self.is_at_start) + suffix;
+        }
+        let program = quoted(bin_dir.path(STOP_VALIDATOR));
+        format!("{program} {arguments}{suffix}")
     }
 
     /// The words between the program and the host's name.
@@ -72,6 +82,13 @@ impl Template {
 
     /// Recognises the call in `text`, wherever the executable was when it was written.
     pub fn parse(self, text: String) -> Option<HookCommand> {
+        if let Some(form) = self.portable_form(&text) {
+            return Some(HookCommand {
+                text,
+                bin_dir: BinDir::Searched,
+                form,
+            });
+        }
         let words = shlex::split(text.strip_suffix(self.suffix).unwrap_or(&text))?;
         let (start, bin_dir) = self.find_call(&words)?;
         let form = self.form(&words[..start], &words[start + 1 + self.flags().len()..]);
@@ -87,6 +104,10 @@ impl Template {
         if command.form == Form::Plain {
             return Some(self.render(bin_dir));
         }
+        if *bin_dir == BinDir::Searched || command.bin_dir == BinDir::Searched {
+            // The two kinds differ in more than a path, so an adapted one cannot become the other.
+            return (*bin_dir == command.bin_dir).then(|| command.text.clone());
+        }
         let old = quoted(command.bin_dir.path(STOP_VALIDATOR));
         let new = quoted(bin_dir.path(STOP_VALIDATOR));
         let moved = self.parse(command.text.replace(&old, &new))?;
@@ -95,6 +116,20 @@ impl Template {
         } else {
             None
         }
+    }
+
+    /// How `text` holds the call that is written for a project, if it does.
+    fn portable_form(self, text: &str) -> Option<Form> {
+        let call = format!("--wiring project {} {} ", self.flags().join(" "), self.host);
+        if !text.contains(STOP_VALIDATOR) || !text.contains(&call) {
+            return None;
+        }
+        let before = text.strip_suffix(&self.render(&BinDir::Searched));
+        Some(match before.and_then(shlex::split) {
+            Some(words) if words.is_empty() => Form::Plain,
+            Some(words) if words.iter().all(|word| word.contains('=')) => Form::Customized,
+            _ => Form::Embedded,
+        })
     }
 
     /// Where `PATH/stop-validator --host NAME` begins in `words`, and its folder.

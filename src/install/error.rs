@@ -37,7 +37,7 @@ pub enum Error {
         "it cannot be replaced: {0}. Make room or allow writing in its folder, or copy the change from --dry-run"
     )]
     Unwritable(io::ErrorKind),
-    #[error("another program changed it just now. Try again")]
+    #[error("another program keeps changing it. Quit the agent, and try again")]
     Busy,
     #[error("{} is missing. Keep Maestro's executables together in one folder", .0.display())]
     NoExecutable(PathBuf),

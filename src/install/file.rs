@@ -129,6 +129,7 @@ impl SettingsFile {
             path: self.path.clone(),
             before,
             after: Some(after),
+            is_shared: *bin_dir == BinDir::Searched,
             kind: ChangeKind::Install { store, record },
         }))
     }
@@ -154,6 +155,7 @@ impl SettingsFile {
             path: self.path.clone(),
             before: Some(before),
             after,
+            is_shared: false,
             kind: ChangeKind::Uninstall {
                 store,
                 folders_made: record.map_or(0, |record| record.folders_made),

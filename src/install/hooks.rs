@@ -174,6 +174,7 @@ impl Hook {
             host: self.format.host,
             suffix: self.format.command_suffix,
             is_waiter: self.waiting_keys.is_some(),
+            is_at_start: self.keys.contains(&"SessionStart"),
         }
     }
 
@@ -226,7 +227,10 @@ impl Hook {
         }
         for Found { entry, command, .. } in &ours {
             let Some(wanted) = self.template().repoint(command, bin_dir) else {
-                let expected = "pointed at the new folder of the executables";
+                let expected = match bin_dir {
+                    BinDir::At(_) => "pointed at the new folder of the executables",
+                    BinDir::Searched => "removed, since it names a path of one machine",
+                };
                 return Err(entry.error("the hook", expected));
             };
             if command.text != wanted {

@@ -15,19 +15,22 @@ mod error;
 mod file;
 mod hooks;
 pub mod json;
+mod portable;
 mod read;
 mod record;
 mod script;
 mod shell;
+mod swap;
 pub mod text;
 
-pub use bin_dir::{BinDir, INSTALLER, MPO_EXTENSION, NOTIFY_HANDLER, STOP_VALIDATOR};
+pub use bin_dir::{BinDir, INSTALLER, MAESTRO, MPO_EXTENSION, NOTIFY_HANDLER, STOP_VALIDATOR};
 pub use change::Change;
 pub use edit::{Edit, Wanted};
 pub use error::Error;
 pub use file::{SettingsFile, Wiring};
 pub use hooks::{Hook, HookFormat, Setting};
 pub use read::{read_json, read_text};
+pub use record::take_turn;
 pub use script::Script;
 pub use shell::{edit_command, quoted};
 

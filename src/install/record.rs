@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -9,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::error::Error;
 use super::read::MAX_FILE_BYTES;
 use crate::Env;
-use crate::files::{self, Durability};
+use crate::files::{self, Durability, Lock};
 
 /// It rises only when a key changes its meaning. A release may add keys without raising it, since
 /// a reader ignores those that it does not know.
@@ -41,6 +42,15 @@ impl Record {
     pub fn describes(&self, text: &str) -> bool {
         self.installed_sha256 == sha256(text.as_bytes())
     }
+}
+
+/// Waits until no other installer of this user is at work. `None` if the lock cannot be had. Going
+/// on is safe even so, since no write replaces a file that has changed.
+#[must_use]
+pub fn take_turn(env: &Env) -> Option<Lock> {
+    let dir = env.data_dir().ok()?;
+    files::create_private_dir(&dir).ok()?;
+    Lock::acquire(&dir.join("install.lock"), Duration::from_mins(1)).ok()
 }
 
 /// Where one file's record and backups are kept.

@@ -25,18 +25,22 @@ impl Edit for Script {
         if !text.starts_with(MARK) {
             return Ok(None);
         }
-        Ok(Some(BinDir::at(
-            &bin_dir_in(text, self.source).unwrap_or_default(),
-        )))
+        Ok(Some(match value_in(text, self.source) {
+            Some(Value::Null) => BinDir::Searched,
+            Some(Value::String(dir)) => BinDir::At(dir),
+            _ => BinDir::at(""),
+        }))
     }
 
     fn add(&self, text: &str, bin_dir: &BinDir) -> Result<String, Error> {
         if !text.is_empty() && !text.starts_with(MARK) {
             return Err(Error::Foreign(self.title));
         }
-        Ok(self
-            .source
-            .replace(PLACEHOLDER, &Value::from(bin_dir.as_str()).to_string()))
+        let value = match bin_dir {
+            BinDir::At(dir) => Value::from(dir.as_str()),
+            BinDir::Searched => Value::Null,
+        };
+        Ok(self.source.replace(PLACEHOLDER, &value.to_string()))
     }
 
     fn remove(&self, _text: &str, _original: &str) -> Result<String, Error> {
@@ -48,8 +52,8 @@ impl Edit for Script {
     }
 }
 
-/// The string that an installed script has in place of the placeholder.
-fn bin_dir_in(text: &str, source: &str) -> Option<String> {
+/// The value that an installed script has in place of the placeholder.
+fn value_in(text: &str, source: &str) -> Option<Value> {
     let (line_start, _) = source
         .lines()
         .find_map(|line| line.split_once(PLACEHOLDER))?;

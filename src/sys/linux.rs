@@ -1,10 +1,7 @@
 //! Linux: `/proc`, `waitid`, inotify and glibc.
 
-use std::ffi::CString;
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -15,9 +12,7 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
 use super::Process;
-
-/// Enough for the files that `tee` is given.
-const LAST_DESCRIPTOR: u32 = 9;
+use super::descriptors::Descriptor;
 
 /// `None` for a process that does not exist, or is a zombie.
 pub fn process(id: Pid) -> Option<Process> {
@@ -53,46 +48,17 @@ pub fn environment(id: Pid) -> io::Result<Vec<u8>> {
     fs::read(format!("/proc/{id}/environ"))
 }
 
-/// The absolute paths that the process's stdout and stderr go to. That includes what the programs
-/// after it in a pipeline, such as `tee`, have open.
-pub fn output_paths(process: Process) -> Vec<PathBuf> {
-    let mut outputs = descriptor_targets(process.id, 1..=2);
-    if outputs.iter().any(|output| is_pipe(output)) {
-        // A shell starts a pipeline from left to right, so one pass follows it to its end.
-        for sibling in children(process.parent) {
-            let input = descriptor_target(sibling, 0);
-            if input.is_some_and(|input| is_pipe(&input) && outputs.contains(&input)) {
-                outputs.extend(descriptor_targets(sibling, 1..=LAST_DESCRIPTOR));
-            }
-        }
+pub fn descriptor(id: Pid, number: i32) -> Option<Descriptor> {
+    let target = fs::read_link(format!("/proc/{id}/fd/{number}")).ok()?;
+    if target.is_absolute() {
+        return Some(Descriptor::File(target));
     }
-    outputs.retain(|output| output.is_absolute());
-    outputs
+    let inode = target.to_str()?.strip_prefix("pipe:[")?.strip_suffix(']')?;
+    inode.parse().ok().map(Descriptor::Pipe)
 }
 
-pub fn stdin_path(id: Pid) -> Option<PathBuf> {
-    descriptor_target(id, 0)
-}
-
-pub fn stdout_path(id: Pid) -> Option<PathBuf> {
-    descriptor_target(id, 1)
-}
-
-fn descriptor_target(id: Pid, descriptor: u32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/{id}/fd/{descriptor}")).ok()
-}
-
-fn descriptor_targets(id: Pid, descriptors: impl Iterator<Item = u32>) -> Vec<PathBuf> {
-    descriptors
-        .filter_map(|descriptor| descriptor_target(id, descriptor))
-        .collect()
-}
-
-fn is_pipe(target: &Path) -> bool {
-    target.to_string_lossy().starts_with("pipe:")
-}
-
-fn children(id: Pid) -> Vec<Pid> {
+/// Oldest first.
+pub fn children(id: Pid) -> Vec<Pid> {
     let listing = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
     listing.split_whitespace().filter_map(parse_id).collect()
 }
@@ -107,44 +73,9 @@ pub fn peek_exit(id: Pid) -> nix::Result<WaitStatus> {
     waitid(Id::Pid(id), flags)
 }
 
-/// Whether this process was started with `signal` ignored, as `nohup` does.
-#[must_use]
-pub fn is_ignored(signal: Signal) -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & (1 << (signal as u32 - 1)) != 0)
-}
-
-/// Has the child lead a new session, and get TERM if the thread that spawns it dies.
-///
-/// In a mere group of its own, it would be stopped for good when it touched the terminal.
-pub fn lead_own_session(command: &mut Command) {
-    let detach = || {
-        nix::unistd::setsid()?;
-        Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)
-    };
-    #[allow(unsafe_code)]
-    // SAFETY: both are bare system calls, which neither allocate nor take a lock.
-    unsafe {
-        command.pre_exec(detach);
-    }
-}
-
-/// Blanks these variables in the block that this process started with. `/proc` shows that block to
-/// other processes, and unsetting a variable leaves it as it is. Call it before any thread starts.
-pub fn erase_variables(names: &[&str]) {
-    for name in names.iter().filter_map(|name| CString::new(*name).ok()) {
-        #[allow(unsafe_code)]
-        // SAFETY: `getenv` gives null or a string in the block, which is writable. Only its own
-        // bytes are written, and no other thread reads it meanwhile.
-        unsafe {
-            let value = nix::libc::getenv(name.as_ptr());
-            if !value.is_null() {
-                value.write_bytes(0, nix::libc::strlen(value));
-            }
-        }
-    }
+/// Has this process get TERM when the thread that spawned it dies. It is a bare system call.
+pub fn end_with_parent() -> nix::Result<()> {
+    nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)
 }
 
 /// Notices writes to the files in one directory.

@@ -10,7 +10,7 @@ use nix::fcntl::OFlag;
 use nix::sys::signal::killpg;
 use nix::unistd::{Pid, getppid};
 
-use super::os;
+use super::{descriptors, os};
 
 /// Far enough for a hook's shell, the agent, the agent's own launcher, and `maestro exec`.
 const MAX_ANCESTORS: usize = 5;
@@ -41,7 +41,7 @@ impl Process {
     /// The terminal that its output goes to, if it goes to one.
     #[must_use]
     pub fn terminal(&self) -> Option<File> {
-        let path = os::stdout_path(self.id).filter(|path| path.starts_with("/dev"))?;
+        let path = descriptors::stdout_path(self.id).filter(|path| path.starts_with("/dev"))?;
         let flags = OFlag::O_NOCTTY | OFlag::O_NONBLOCK;
         let file = File::options()
             .append(true)
@@ -53,7 +53,7 @@ impl Process {
     /// Whether both its input and its output are a terminal.
     #[must_use]
     pub fn is_on_terminal(&self) -> bool {
-        let input = os::stdin_path(self.id);
+        let input = descriptors::stdin_path(self.id);
         let reads_device =
             input.is_some_and(|path| path.starts_with("/dev") && !path.ends_with("null"));
         reads_device && self.terminal().is_some()
@@ -102,7 +102,7 @@ pub fn output_files() -> Vec<PathBuf> {
     Process::find(Pid::this())
         .into_iter()
         .chain(ancestors())
-        .flat_map(os::output_paths)
+        .flat_map(descriptors::output_paths)
         .filter(|path| !path.is_dir())
         .collect()
 }

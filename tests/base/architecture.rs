@@ -20,6 +20,7 @@ const AREAS: &[(&str, &[&str])] = &[
             "install",
             "gate",
             "forge",
+            "repo",
             "transcripts",
             "maestri",
             "agent",

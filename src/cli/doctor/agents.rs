@@ -9,6 +9,7 @@ use crate::Env;
 use crate::gate::log::{Event, Reader};
 use crate::hosts::{Diagnostic, HostInfo, Setup, Site};
 use crate::install::{BinDir, Error, INSTALLER, STOP_VALIDATOR, Wiring, edit_command, quoted};
+use crate::repo::Location;
 
 pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     let info = host.info();
@@ -21,12 +22,20 @@ pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     };
     let mut rows = Vec::new();
     let mut first_bin_dir = None;
+    let shared = shared_wiring(host, &dir, cwd, env);
     for file in host.wiring(&dir, env) {
         let wiring = file.wiring();
+        if shared.is_some() && matches!(wiring, Ok(Wiring::Absent)) {
+            continue;
+        }
         rows.extend(wired(info, &file.path, &wiring));
         if let Ok(Wiring::Complete(bin_dir) | Wiring::HeadlessOnly(bin_dir)) = wiring {
             first_bin_dir.get_or_insert(bin_dir);
         }
+    }
+    if let Some(place) = shared {
+        rows.push(Diagnostic::ok("wired", place));
+        first_bin_dir.get_or_insert(BinDir::Searched);
     }
     // Nothing else matters until the host is wired.
     let Some(bin_dir) = first_bin_dir else {
@@ -41,6 +50,22 @@ pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     }));
     rows.push(last_fired(info, env));
     rows
+}
+
+/// Where the host has Maestro's hooks other than in the user's own settings, if it has.
+fn shared_wiring(host: &dyn Setup, dir: &Path, cwd: &Path, env: &Env) -> Option<String> {
+    let root = match Location::find(cwd, env) {
+        Ok(Some(location)) => location.root,
+        _ => cwd.to_owned(),
+    };
+    if let Some(project) = host.project_wiring(&root)
+        && project.dir != dir
+        && let Ok(Wiring::Complete(BinDir::Searched)) = project.file.wiring()
+    {
+        return Some(project.file.path.display().to_string());
+    }
+    host.has_plugin(dir, &root)
+        .then(|| "by the plugin".to_owned())
 }
 
 /// The command that wires `host`. It has the full path, since the folder need not be on `PATH`.
@@ -78,7 +103,14 @@ fn wired(host: &HostInfo, file: &Path, wiring: &Result<Wiring, Error>) -> Option
 
 fn executable(host: &HostInfo, bin_dir: &BinDir, env: &Env) -> Diagnostic {
     const NAME: &str = "executable";
-    let path = bin_dir.path(STOP_VALIDATOR);
+    let found = match bin_dir {
+        BinDir::At(_) => Some(bin_dir.clone()),
+        BinDir::Searched => BinDir::search(env),
+    };
+    let Some(path) = found.map(|dir| dir.path(STOP_VALIDATOR)) else {
+        let detail = format!("the hooks find no {STOP_VALIDATOR} on {bin_dir}");
+        return Diagnostic::problem(NAME, detail, install_command(host));
+    };
     match ask(env.command(&path).arg("--version")) {
         Ok(version) if version.ends_with(concat!(" ", env!("CARGO_PKG_VERSION"))) => {
             Diagnostic::ok(NAME, path)

@@ -1,80 +1,23 @@
-//! Installing, uninstalling and showing the status, over the chosen hosts. One failure stops
-//! nothing else.
-
-use std::io;
+//! Installing into one file, uninstalling from it, and showing its status.
 
 use super::Cli;
 use super::report::{FileStatus, Report, State};
 use crate::Env;
-use crate::gate::settings::Files;
-use crate::hosts::{self, Action, SETUPS, Setup};
+use crate::hosts::Action;
 use crate::install::{BinDir, Change, Error, SettingsFile, Wiring};
 use crate::untrusted::Redactor;
 
-pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
-    let installer = Installer {
-        cli,
-        env,
-        bin_dir: BinDir::current()?,
-    };
-    let mut report = Report::default();
-    for &host in SETUPS {
-        if installer.is_chosen(host) {
-            installer.visit(host, &mut report);
-        }
-    }
-    if report.files.is_empty() {
-        // With no home to look in, "none found" would be a guess.
-        hosts::home(env)?;
-        report.notes.push(if cli.mode.uninstall {
-            "Maestro is not wired in: there is nothing to remove.".into()
-        } else {
-            format!(
-                "Found none of {}. To wire one before it is installed: maestro-install --host NAME",
-                hosts::titles()
-            )
-        });
-    }
-    if !cli.mode.uninstall && !cli.mode.status && report.has_wired_host() {
-        report.notes.push(what_is_on(env));
-    }
-    Ok(report)
-}
+/// How often a change is planned again because a running agent has rewritten the file.
+const RETRIES: usize = 10;
 
-/// Wiring alone does nothing in a terminal, which a new user would not guess.
-fn what_is_on(env: &Env) -> String {
-    let settings = match Files::read(env, None).and_then(|files| files.settings(env)) {
-        Ok(settings) => settings,
-        Err(error) => return format!("The gate is off until this setting is fixed: {error}"),
-    };
-    let (headless, terminal) = (settings.headless_level, settings.interactive_level);
-    format!(
-        "Headless runs are at the level {headless}: {}.\n\
-         Terminals are at the level {terminal}: {}.\n  \
-         For one task, end its prompt with a marker:  fix the pager +ship\n  \
-         For every task, choose a level:              maestro level watch|commit|ship|off",
-        headless.meaning(),
-        terminal.meaning(),
-    )
-}
-
-struct Installer<'a> {
-    cli: &'a Cli,
-    env: &'a Env,
-    bin_dir: BinDir,
+pub struct Installer<'a> {
+    pub cli: &'a Cli,
+    pub env: &'a Env,
+    pub bin_dir: BinDir,
 }
 
 impl Installer<'_> {
-    fn is_chosen(&self, host: &dyn Setup) -> bool {
-        let info = host.info();
-        if self.cli.hosts.is_empty() {
-            return self.cli.mode.uninstall || host.is_present(self.env);
-        }
-        let mut named = self.cli.hosts.iter().map(String::as_str);
-        named.any(|name| name == info.name || info.aliases.contains(&name))
-    }
-
-    fn action(&self) -> Action {
+    pub fn action(&self) -> Action {
         if self.cli.mode.uninstall {
             Action::Uninstall
         } else {
@@ -82,40 +25,29 @@ impl Installer<'_> {
         }
     }
 
-    fn visit(&self, host: &dyn Setup, report: &mut Report) {
-        let name = host.info().name;
-        let dir = match host.dir(self.env) {
-            Ok(dir) => dir,
-            Err(_) if self.cli.hosts.is_empty() && !host.is_present(self.env) => return,
-            Err(error) => return report.add(name, None, FileStatus::failed(&error)),
-        };
-        let mut files = host.wiring(&dir, self.env);
-        if self.action() == Action::Uninstall {
-            // The first file made the host's folder, so it goes last.
-            files.reverse();
-        }
-        let advice = host.advice(self.action(), &dir);
-        let mut changed = false;
-        for file in files {
-            let status = match self.handle(&file) {
-                Ok(Some(status)) => status,
-                Ok(None) => continue,
-                Err(error) => FileStatus::failed(&error),
-            };
-            if !self.cli.mode.status && matches!(status.state, State::Installed | State::Removed) {
-                changed = true;
+    /// Does to one of `host`'s files what was asked, and reports it. Returns whether it changed.
+    pub fn visit(&self, host: &'static str, file: &SettingsFile, report: &mut Report) -> bool {
+        let mut result = self.handle(file);
+        for _ in 0..RETRIES {
+            if !matches!(result, Err(Error::Busy)) {
+                break;
             }
-            report.add(name, Some(file.path), status);
+            result = self.handle(file);
         }
-        if changed {
-            report.notes.extend(advice);
-        }
+        let status = match result {
+            Ok(Some(status)) => status,
+            Ok(None) => return false,
+            Err(error) => FileStatus::failed(&error),
+        };
+        let state = status.state;
+        report.add(host, Some(file.path.clone()), status);
+        !self.cli.mode.status && matches!(state, State::Installed | State::Removed)
     }
 
     /// Returns `None` for a file that is of no concern.
     fn handle(&self, file: &SettingsFile) -> Result<Option<FileStatus>, Error> {
         if self.cli.mode.status {
-            return Ok(describe(file.wiring()?));
+            return Ok(describe(file.wiring()?, self.cli.project));
         }
         if !self.cli.dry_run {
             file.prune_temp_files(self.env);
@@ -170,26 +102,28 @@ impl Installer<'_> {
     }
 }
 
-fn describe(wiring: Wiring) -> Option<FileStatus> {
+fn describe(wiring: Wiring, is_project: bool) -> Option<FileStatus> {
+    let command = if is_project {
+        "maestro-install --project"
+    } else {
+        "maestro-install"
+    };
     let (state, detail) = match wiring {
         Wiring::NotNeeded => return None,
         Wiring::Absent => return Some(State::NotInstalled.into()),
         Wiring::Partial => (
             State::Broken,
-            "incomplete or out of date. Run maestro-install".into(),
+            format!("incomplete or out of date. Run {command}"),
         ),
         Wiring::Dangling(path) => (
             State::Broken,
-            format!("{} is missing. Run maestro-install", path.display()),
+            format!("{} is missing. Run {command}", path.display()),
         ),
         Wiring::HeadlessOnly(bin_dir) => (
             State::Installed,
-            format!(
-                "runs from {}, without markers or waking. To add them, run maestro-install",
-                bin_dir.as_str()
-            ),
+            format!("runs from {bin_dir}, without markers or waking. To add them, run {command}"),
         ),
-        Wiring::Complete(bin_dir) => (State::Installed, format!("runs from {}", bin_dir.as_str())),
+        Wiring::Complete(bin_dir) => (State::Installed, format!("runs from {bin_dir}")),
     };
     Some(FileStatus {
         detail: Some(detail),

@@ -2,7 +2,10 @@
 
 mod actions;
 mod firstmate;
+mod placement;
+mod project;
 mod report;
+mod user;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +14,8 @@ use clap::Parser;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use crate::Env;
-use crate::hosts::{self, HOSTS};
+use crate::hosts::{self, HOSTS, HostInfo};
+use crate::install;
 
 #[derive(Parser)]
 #[command(name = "maestro-install", version, about = about())]
@@ -23,6 +27,12 @@ struct Cli {
     #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
     #[arg(value_parser = host_names())]
     hosts: Vec<String>,
+    /// Use this repository's hooks, which a team can commit, in place of your own settings
+    #[arg(long, conflicts_with_all = ["maestri", "firstmate"])]
+    project: bool,
+    /// First copy the executables to DIR, and wire those [default: ~/.local/bin, if run from npm]
+    #[arg(long, value_name = "DIR", overrides_with = "bin_dir")]
+    bin_dir: Option<PathBuf>,
     /// Show the changes as a diff, and make none
     #[arg(long, conflicts_with = "status")]
     dry_run: bool,
@@ -46,6 +56,17 @@ struct Mode {
     /// Wire nothing, and write the Firstmate package of the maestri-ask adapter to DIR
     #[arg(long, value_name = "DIR", conflicts_with = "hosts")]
     firstmate: Option<PathBuf>,
+}
+
+impl Cli {
+    fn names(&self, host: &HostInfo) -> bool {
+        let mut named = self.hosts.iter().map(String::as_str);
+        named.any(|name| name == host.name || host.aliases.contains(&name))
+    }
+
+    fn is_installing(&self) -> bool {
+        !self.mode.uninstall && !self.mode.status
+    }
 }
 
 fn about() -> String {
@@ -73,9 +94,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli, env: &Env) -> std::io::Result<ExitCode> {
+    let writes_settings = !cli.dry_run && !cli.mode.status && cli.mode.firstmate.is_none();
+    let _turn = writes_settings.then(|| install::take_turn(env));
     let report = match &cli.mode.firstmate {
         Some(dir) => firstmate::package(dir, cli.dry_run)?,
-        None => actions::run(cli, env)?,
+        None if cli.project => project::run(cli, env)?,
+        None => user::run(cli, env)?,
     };
     report.print(cli.json)?;
     if report.failed() {

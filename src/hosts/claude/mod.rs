@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{
-    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run, Setup,
-    Site, folder,
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, ProjectWiring, Reply,
+    Run, Setup, Site, folder,
 };
 use crate::Env;
 use crate::gate::terminal::Answer;
@@ -86,6 +86,14 @@ impl Launch for Claude {
 impl Setup for Claude {
     fn wiring(&self, dir: &Path, env: &Env) -> Vec<SettingsFile> {
         wiring::files(dir, env)
+    }
+
+    fn project_wiring(&self, root: &Path) -> Option<ProjectWiring> {
+        Some(wiring::project(root))
+    }
+
+    fn has_plugin(&self, dir: &Path, root: &Path) -> bool {
+        wiring::has_plugin(dir, root)
     }
 
     fn diagnose(&self, site: &Site) -> Vec<Diagnostic> {

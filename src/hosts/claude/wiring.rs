@@ -7,6 +7,8 @@ use serde_json::json;
 use super::events::WAKE_SUMMARY;
 use super::{INFO, vars};
 use crate::Env;
+use crate::hosts::folder;
+use crate::hosts::setup::{PLUGIN_PREFIX, ProjectWiring};
 use crate::install::json::{self, Node};
 use crate::install::{
     BinDir, Edit, Error, Hook, HookFormat, MCP_SERVER, MPO_EXTENSION, Setting, SettingsFile, Wanted,
@@ -32,19 +34,51 @@ const WAITING_KEYS: &[(&str, Setting)] = &[
 const SERVERS: &[&str] = &["mcpServers"];
 
 pub fn files(dir: &Path, env: &Env) -> Vec<SettingsFile> {
-    let hooks = EVENTS.map(|event| Hook::new(HookFormat::standard(INFO.name), event));
-    let waiters = WAITING_EVENTS
-        .map(|event| Hook::waiter(HookFormat::standard(INFO.name), event, WAITING_KEYS));
     let state = match env.path(vars::CONFIG_DIR) {
         Some(_) => dir.join(".claude.json"),
         None => dir.with_file_name(".claude.json"),
     };
     vec![
-        SettingsFile::at(dir.join("settings.json"))
-            .with(Wanted::Always, hooks)
-            .with(Wanted::Always, waiters),
+        hooks_file(dir),
         SettingsFile::at(state).with(Wanted::WithMaestri, [McpServer]),
     ]
+}
+
+pub fn project(root: &Path) -> ProjectWiring {
+    let dir = root.join(".claude");
+    ProjectWiring {
+        file: hooks_file(&dir),
+        dir,
+        advice: "Claude Code runs a project's hooks once the folder is trusted, and always under `claude -p`.",
+    }
+}
+
+pub fn has_plugin(dir: &Path, root: &Path) -> bool {
+    let files = [
+        dir.join("settings.json"),
+        root.join(".claude/settings.json"),
+        root.join(".claude/settings.local.json"),
+    ];
+    let mut is_on = false;
+    // A later file overrides an earlier one.
+    for file in files {
+        let plugins = folder::setting(&file, "/enabledPlugins");
+        for (name, enabled) in plugins.as_object().into_iter().flatten() {
+            if name.starts_with(PLUGIN_PREFIX) {
+                is_on = *enabled == true;
+            }
+        }
+    }
+    is_on
+}
+
+fn hooks_file(dir: &Path) -> SettingsFile {
+    let hooks = EVENTS.map(|event| Hook::new(HookFormat::standard(INFO.name), event));
+    let waiters = WAITING_EVENTS
+        .map(|event| Hook::waiter(HookFormat::standard(INFO.name), event, WAITING_KEYS));
+    SettingsFile::at(dir.join("settings.json"))
+        .with(Wanted::Always, hooks)
+        .with(Wanted::Always, waiters)
 }
 
 /// Claude Code hands a server its whole environment, so the entry names no variables.

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::wiring::{CONFIG_FILE, HOOKS_FILE, HOW_TO_APPROVE};
+use super::wiring::{HOOKS_FILE, HOW_TO_APPROVE, read_config};
 use super::{Codex, app_server};
 use crate::hosts::{Diagnostic, Host, Setup, Site, Status};
-use crate::install::{STOP_VALIDATOR, edit_command, read_text};
+use crate::install::{STOP_VALIDATOR, edit_command};
 
 const APPROVED: &str = "approved";
 
@@ -47,11 +47,6 @@ pub fn diagnose(site: &Site) -> Vec<Diagnostic> {
     vec![approval, Diagnostic::hooks_on(), sandbox(&config, site.cwd)]
 }
 
-/// The user's config alone, for when Codex cannot say what is in force.
-fn read_config(dir: &Path) -> Value {
-    toml_edit::de::from_str(&read_text(&dir.join(CONFIG_FILE))).unwrap_or(Value::Null)
-}
-
 fn unapproved(cause: &str) -> Diagnostic {
     Diagnostic::problem(
         APPROVED,
@@ -61,13 +56,7 @@ fn unapproved(cause: &str) -> Diagnostic {
 }
 
 fn approval(listing: &Value, dir: &Path) -> Diagnostic {
-    let hooks = listing["hooks"].as_array().into_iter().flatten();
-    let is_ours = |hook: &&Value| {
-        hook["command"]
-            .as_str()
-            .is_some_and(|command| command.contains(STOP_VALIDATOR))
-    };
-    let ours: Vec<_> = hooks.filter(is_ours).collect();
+    let ours = best_wiring(listing);
     let any = |key: &str, value: Value| ours.iter().any(|hook| hook[key] == value);
     if ours.is_empty() {
         let cause = listing["warnings"][0]
@@ -99,9 +88,36 @@ fn approval(listing: &Value, dir: &Path) -> Diagnostic {
     }
 }
 
+/// Maestro's hooks in one of the places that have them. One place is enough, so one that works
+/// comes before the others, and the user's own before a project's or a plugin's.
+fn best_wiring(listing: &Value) -> Vec<&Value> {
+    let mut wirings: [Vec<&Value>; 3] = Default::default();
+    for hook in listing["hooks"].as_array().into_iter().flatten() {
+        let command = hook["command"].as_str().unwrap_or_default();
+        if !command.contains(STOP_VALIDATOR) {
+            continue;
+        }
+        let [user, project, plugin] = &mut wirings;
+        if command.contains("--wiring project") {
+            project.push(hook);
+        } else if command.contains("--wiring plugin") {
+            plugin.push(hook);
+        } else {
+            user.push(hook);
+        }
+    }
+    let present = wirings.into_iter().filter(|hooks| !hooks.is_empty());
+    present
+        .min_by_key(|hooks| !hooks.iter().all(|hook| is_working(hook)))
+        .unwrap_or_default()
+}
+
+fn is_working(hook: &Value) -> bool {
+    hook["trustStatus"] == "trusted" && hook["enabled"] != false
+}
+
 /// As after an upgrade from a release that had none.
 fn lacks_only_prompt_hook(ours: &[&Value]) -> bool {
-    let is_working = |hook: &Value| hook["trustStatus"] == "trusted" && hook["enabled"] != false;
     let mut others = ours.iter().filter(|hook| !is_working(hook));
     others
         .next()

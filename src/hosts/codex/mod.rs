@@ -15,8 +15,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{
-    Action, Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run,
-    Setup, Site, folder,
+    Action, Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, ProjectWiring,
+    Reply, Run, Setup, Site, folder,
 };
 use crate::Env;
 use crate::install::SettingsFile;
@@ -78,6 +78,14 @@ impl Setup for Codex {
 
     fn advice(&self, action: Action, dir: &Path) -> Option<String> {
         wiring::advice(action, dir)
+    }
+
+    fn project_wiring(&self, root: &Path) -> Option<ProjectWiring> {
+        Some(wiring::project(root))
+    }
+
+    fn has_plugin(&self, dir: &Path, _root: &Path) -> bool {
+        wiring::has_plugin(dir)
     }
 
     fn diagnose(&self, site: &Site) -> Vec<Diagnostic> {

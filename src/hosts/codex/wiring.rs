@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::INFO;
 use super::config::{McpServer, Notify};
-use crate::hosts::Action;
+use crate::hosts::setup::{Action, PLUGIN_PREFIX, ProjectWiring};
 use crate::install::{Edit, Hook, HookFormat, SettingsFile, Wanted, read_text};
 
 pub const HOOKS_FILE: &str = "hooks.json";
@@ -22,13 +24,38 @@ const EVENTS: [(&str, u32); 4] = [
 
 pub fn files(dir: &Path) -> Vec<SettingsFile> {
     vec![
-        SettingsFile::at(dir.join(HOOKS_FILE))
-            .without_bom()
-            .with(Wanted::Always, hooks()),
+        hooks_file(dir),
         SettingsFile::at(dir.join(CONFIG_FILE))
             .with(Wanted::Always, [Notify])
             .with(Wanted::WithMaestri, [McpServer]),
     ]
+}
+
+/// A project's config cannot set `notify`, so here nothing stands in for hooks that are not approved.
+pub fn project(root: &Path) -> ProjectWiring {
+    let dir = root.join(".codex");
+    ProjectWiring {
+        file: hooks_file(&dir),
+        dir,
+        advice: "Codex skips a project's hooks until each teammate has run codex there, and trusted the folder and the hooks.",
+    }
+}
+
+pub fn has_plugin(dir: &Path) -> bool {
+    let config = read_config(dir);
+    let mut plugins = config["plugins"].as_object().into_iter().flatten();
+    plugins.any(|(name, plugin)| name.starts_with(PLUGIN_PREFIX) && plugin["enabled"] != false)
+}
+
+/// The user's config alone. Null if it cannot be read.
+pub fn read_config(dir: &Path) -> Value {
+    toml_edit::de::from_str(&read_text(&dir.join(CONFIG_FILE))).unwrap_or(Value::Null)
+}
+
+fn hooks_file(dir: &Path) -> SettingsFile {
+    SettingsFile::at(dir.join(HOOKS_FILE))
+        .without_bom()
+        .with(Wanted::Always, hooks())
 }
 
 /// Only the person may approve hooks, so the installer can only ask them to.

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, Reply, Run, Setup,
-    Site, folder,
+    Diagnostic, HookEvent, HookOutput, Host, HostInfo, Launch, PayloadError, ProjectWiring, Reply,
+    Run, Setup, Site, folder,
 };
 use crate::Env;
 use crate::install::SettingsFile;
@@ -99,6 +99,10 @@ impl Launch for Pi {
 impl Setup for Pi {
     fn wiring(&self, dir: &Path, _env: &Env) -> Vec<SettingsFile> {
         wiring::files(dir)
+    }
+
+    fn project_wiring(&self, root: &Path) -> Option<ProjectWiring> {
+        Some(wiring::project(root))
     }
 
     fn diagnose(&self, site: &Site) -> Vec<Diagnostic> {

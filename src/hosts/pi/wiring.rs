@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::node_package;
+use crate::hosts::ProjectWiring;
 use crate::install::{Script, SettingsFile, Wanted};
 
 const EXTENSION: Script = Script {
@@ -11,8 +12,18 @@ const EXTENSION: Script = Script {
 };
 
 pub fn files(dir: &Path) -> Vec<SettingsFile> {
-    let extension = SettingsFile::at(dir.join("extensions/maestro.js"))
-        .with(Wanted::Always, [EXTENSION])
-        .with_conflict(node_package::conflict(dir));
-    vec![extension]
+    vec![extension_file(dir).with_conflict(node_package::conflict(dir))]
+}
+
+pub fn project(root: &Path) -> ProjectWiring {
+    let dir = root.join(".pi");
+    ProjectWiring {
+        file: extension_file(&dir),
+        dir,
+        advice: "Pi loads a project's extensions once the folder is trusted, or with -a.",
+    }
+}
+
+fn extension_file(dir: &Path) -> SettingsFile {
+    SettingsFile::at(dir.join("extensions/maestro.js")).with(Wanted::Always, [EXTENSION])
 }
