@@ -17,7 +17,8 @@ const MEGABYTE: usize = 1_000_000;
 /// The transcript of an ordinary task: some fifty calls.
 const USUAL_TRANSCRIPT: usize = MEGABYTE / 5;
 
-/// The hook as it is delivered, which has a profile of its own.
+/// The hook as it is delivered: built with a profile of its own, and copied as `install.sh` does.
+/// The linker's own output lies in the page cache in smaller pieces, and so starts more slowly.
 static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args([
@@ -30,9 +31,12 @@ static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
     let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>();
     let mut executables =
         messages.filter_map(|message| Some(message.ok()?["executable"].as_str()?.to_owned()));
-    executables
-        .find(|path| path.ends_with("/stop-validator"))
-        .expect("the hooks build")
+    let built = executables.find(|path| path.ends_with("/stop-validator"));
+    let installed = concat!(env!("CARGO_TARGET_TMPDIR"), "/stop-validator");
+    let mut install = Command::new("install");
+    install.args(["-m", "755", &built.expect("the hooks build"), installed]);
+    assert!(install.status().unwrap().success());
+    installed.to_owned()
 });
 
 fn main() -> ExitCode {

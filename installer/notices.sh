@@ -6,20 +6,20 @@ cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-lgpl=
-for candidate in /usr/share/common-licenses/LGPL-2.1 /usr/share/licenses/glibc/COPYING.LIB \
-    /usr/share/licenses/spdx/LGPL-2.1-or-later.txt; do
-    [ ! -f "$candidate" ] || lgpl=$candidate
-done
-[ "$lgpl" ] || { echo "notices.sh: this system has no copy of the LGPL 2.1 in a usual place" >&2 && exit 1; }
-
 heading() {
     printf '\n%s\n%s\n\n' "======================================================================" "$1"
 }
 
-cat <<END
-Maestro is under the MIT licence (see LICENSE). Its executables also contain the software below.
-
+# On macOS the C library is the system's, and no part of the executables.
+glibc() {
+    lgpl=
+    for candidate in /usr/share/common-licenses/LGPL-2.1 /usr/share/licenses/glibc/COPYING.LIB \
+        /usr/share/licenses/spdx/LGPL-2.1-or-later.txt; do
+        [ ! -f "$candidate" ] || lgpl=$candidate
+    done
+    [ "$lgpl" ] || { echo "notices.sh: this system has no copy of the LGPL 2.1 in a usual place" >&2 && exit 1; }
+    heading "GNU C Library"
+    cat <<END
 The GNU C Library ($(getconf GNU_LIBC_VERSION)), copyright the Free Software Foundation and others,
 is linked statically, under the GNU Lesser General Public License, version 2.1 or later. Its source
 is at https://www.gnu.org/software/libc/. You may modify it and link Maestro against your version:
@@ -27,12 +27,19 @@ Maestro's complete source is the crate maestro-hooks of this version, and instal
 links against the C library of the machine that it runs on.
 
 GCC's runtime library is under the GPL, version 3, with the GCC Runtime Library Exception.
+
+END
+    cat "$lgpl"
+}
+
+cat <<END
+Maestro is under the MIT licence (see LICENSE). Its executables also contain the software below.
+
 Rust's standard library ($(rustc --version | cut -d' ' -f2)) is under the MIT or the Apache 2.0 licence.
 libgit2, within libgit2-sys, is under the GPL, version 2, with a linking exception.
 SQLite, within libsqlite3-sys, is in the public domain.
 END
-heading "GNU C Library"
-cat "$lgpl"
+[ "$(uname -s)" != Linux ] || glibc
 
 cargo metadata --locked --format-version 1 --filter-platform host-tuple >"$work/metadata"
 cargo tree --locked --edges normal,no-proc-macro --prefix none --format '{p}|{l}|{r}' >"$work/tree"
@@ -51,7 +58,7 @@ sed '1d; s/ (\*)$//' "$work/tree" | LC_ALL=C sort -u | while IFS='|' read -r cra
     fi
     while read -r file; do
         # Most crates carry the same few texts, and each is printed once.
-        first=$work/$(sha256sum <"$file" | cut -c1-64)
+        first=$work/$(git hash-object --stdin <"$file")
         if [ -f "$first" ]; then
             printf '%s: the same text as %s\n' "${file#"$source"/}" "$(cat "$first")"
         else

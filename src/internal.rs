@@ -35,6 +35,7 @@ pub mod forge {
 
 #[cfg(all(feature = "cli", feature = "gate"))]
 pub mod hosts {
+    pub use crate::gate::hearing::Delivery;
     #[cfg(fuzzing)]
     pub use crate::hosts::fuzzing;
     pub use crate::hosts::{HOSTS, Reply, SETUPS, find_rollout, handle};

@@ -104,7 +104,7 @@ fn describe(entry: &Entry) -> String {
     let action = match (&entry.event, entry.continuation) {
         (Event::SessionEnd, _) => "session ended".to_owned(),
         (Event::Stop, Some(number)) => format!("sent back ({number})"),
-        (Event::Stop, None) => "let stop".to_owned(),
+        (Event::Stop, None) => "allowed".to_owned(),
         (Event::Deferred, _) => "stop deferred".to_owned(),
         (Event::Waiting, _) => "waiting".to_owned(),
         (Event::Wake, _) => "woken".to_owned(),

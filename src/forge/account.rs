@@ -117,7 +117,7 @@ pub fn read_logins(
         let unusable = |why: &str| AccessError::Unusable {
             forge: terms.name,
             cause: format!(
-                "the logins in {} {why}: mend that file, or remove it and run `{}`",
+                "the logins in {} {why}: fix that file, or remove it and run `{}`",
                 untrusted::name(&path.to_string_lossy()),
                 terms.login_command
             ),

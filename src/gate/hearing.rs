@@ -23,6 +23,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 /// An event, as one hook has got it.
 #[derive(Clone, Copy)]
 pub struct Delivery<'a> {
+    /// What the host has written to its stdin.
     pub payload: &'a [u8],
     /// The name of the place where the hook is wired.
     pub wiring: &'a str,

@@ -9,15 +9,15 @@ use crate::NoDataDir;
 /// The cause and the fix. Whoever reports it names the file.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("not valid JSON: {0}. Mend that line (comments and trailing commas are not JSON)")]
+    #[error("not valid JSON: {0}. Fix that line (comments and trailing commas are not JSON)")]
     Json(serde_json::Error),
-    #[error("not valid JSON: {0}. Mend that line (it may have comments, but no trailing comma)")]
+    #[error("not valid JSON: {0}. Fix that line (it may have comments, but no trailing comma)")]
     JsonWithComments(serde_json::Error),
     #[error("it holds only comments. Add a line with {{}}")]
     OnlyComments,
-    #[error("not valid TOML at line {line}: {cause}. Mend that line")]
+    #[error("not valid TOML at line {line}: {cause}. Fix that line")]
     Toml { line: usize, cause: String },
-    #[error("at line {line}, {name} must be {expected}. Mend that line")]
+    #[error("at line {line}, {name} must be {expected}. Fix that line")]
     Shape {
         line: usize,
         name: String,

@@ -186,7 +186,9 @@ proptest! {
         let payload = std::fs::read(crate::support::sandbox::fixture("claude-code/stop.json")).unwrap();
         let (head, tail) = payload.split_at(cut.min(payload.len()));
         let env = maestro::Env::default();
-        let reply = handle(*host.get(HOSTS), &[head, &junk, tail].concat(), maestro::gate::Gate::new(env.clone()), &env);
+        let payload = &[head, &junk, tail].concat();
+        let delivery = maestro::internal::hosts::Delivery { payload, wiring: "user" };
+        let reply = handle(*host.get(HOSTS), delivery, maestro::gate::Gate::new(env.clone()), &env);
         prop_assert!(!matches!(reply, Reply::Block(_)), "{reply:?}");
     }
 }

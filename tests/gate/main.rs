@@ -23,6 +23,7 @@ mod status;
 mod tasks;
 mod unfinished;
 mod verify;
+mod wirings;
 
 use support::hook::Hook;
 use support::sandbox::{Ran, Sandbox};

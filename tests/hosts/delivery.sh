@@ -15,11 +15,15 @@ END
     exit 2
 }
 
+absolute() {
+    case $1 in /*) printf '%s\n' "$1" ;; *) printf '%s\n' "$PWD/$1" ;; esac
+}
+
 tarball='' from='' quick=''
 while :; do
     case ${1-} in
-    --tarball) tarball=$(realpath -e -- "${2-}") && shift ;;
-    --from) from=$(realpath -e -- "${2-}") && shift ;;
+    --tarball) [ -f "${2-}" ] && tarball=$(absolute "$2") && shift ;;
+    --from) [ -d "${2-}" ] && from=$(absolute "$2") && shift ;;
     --quick) quick=1 ;;
     *) break ;;
     esac || usage
@@ -31,7 +35,7 @@ for way; do
 done
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
-CARGO_TARGET_DIR=$(realpath -m -- "${CARGO_TARGET_DIR:-$root/target}")
+CARGO_TARGET_DIR=$(absolute "${CARGO_TARGET_DIR:-$root/target}")
 MAESTRO_DELIVERIES=$(mktemp -d)
 export CARGO_TARGET_DIR MAESTRO_DELIVERIES
 trap 'rm -rf "$MAESTRO_DELIVERIES"' EXIT
@@ -58,7 +62,7 @@ deliver_crate() {
     (cd "$root" && cargo package --locked --no-verify --target-dir "$MAESTRO_DELIVERIES/packed")
     mkdir source
     # With fresh times, or Cargo could take the checkout's build for the crate's.
-    tar -xzf packed/package/*.crate --touch --strip-components 1 -C source
+    tar -xzf packed/package/*.crate -m --strip-components 1 -C source
     cargo_install --path source --root crate
 }
 
@@ -87,6 +91,8 @@ filters=
 for way; do
     "deliver_$way"
     filters="$filters delivery::from_$way"
+    # npm, the one-line installer and the guide all start from the tarball.
+    [ "$way" != tarball ] || filters="$filters packages:: guide:: --skip an_upgrade"
 done
 # shellcheck disable=SC2086 # One word for each way.
-"$root/tests/hosts/run.sh" --ignored $filters
+"$root/tests/hosts/run.sh" --include-ignored $filters

@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use crate::machine::{ALL_HOSTS, CLAUDE, CODEX_CONFIG, Machine, Tree};
 
 /// Starts the installer under `ptrace`, stopped before its first instruction.
-fn start_traced(machine: &Machine, arguments: &str) -> Pid {
+pub fn start_traced(machine: &Machine, arguments: &str) -> Pid {
     let script = format!("kill -STOP $$; exec tools/maestro-install {arguments}");
     let mut command = machine.command("bash");
     let child = command.args(["-c", &script]).stdout(Stdio::null()).spawn();

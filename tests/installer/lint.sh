@@ -2,7 +2,7 @@
 # Checks the shell scripts, the workflows, the Action and its examples. Needs shellcheck and actionlint.
 set -eu
 cd "$(dirname "$0")/../.."
-git ls-files -z '*.sh' '.ci/*' | xargs -0 shellcheck
+git ls-files -z '*.sh' '*.sh.in' '.ci/*' | xargs -0 shellcheck
 actionlint
 
 # actionlint reads an action, and holds its callers to its inputs, only when it is a local one.

@@ -13,5 +13,10 @@ mod identity;
 mod killed;
 mod leftovers;
 mod machine;
+mod placement;
+mod portable_scripts;
+mod project;
+#[cfg(target_os = "linux")]
+mod races;
 mod safety;
 mod script;

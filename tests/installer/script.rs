@@ -34,6 +34,7 @@ fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
         };
         sandbox.write(build, names.iter().map(message).collect::<String>());
     }
+    sandbox.write("fetch", "");
     sandbox.program("cargo", "echo \"$RUSTFLAGS: $*\" >>$TMP/asked; cat $TMP/$1");
     sandbox.set("RUSTFLAGS", "-g");
     sandbox.set("MAESTRO_MAX_CONTINUATIONS", "0");
@@ -44,7 +45,7 @@ fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
     assert!(
         sandbox
             .read("asked")
-            .starts_with("-g -C target-feature=+crt-static: build --locked --profile dist")
+            .contains("-g -C target-feature=+crt-static: build --locked --profile dist")
     );
     insta::assert_snapshot!(ran.stdout.replace(sandbox.root().to_str().unwrap(), ""));
     assert!(

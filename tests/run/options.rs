@@ -219,6 +219,7 @@ fn a_repositorys_plugins_are_loaded_only_when_asked_for() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn a_command_finds_no_key_in_its_parents_environment() {
     let mut job = Job::new([bash("tr '\\0' ' ' < /proc/$PPID/environ; env")]);
     job.sandbox.set("OPENAI_API_KEY", "another-key-0123456789");

@@ -16,6 +16,7 @@ pub mod maestri;
 pub mod model;
 pub mod pdf;
 pub mod process;
+pub mod release;
 pub mod report;
 pub mod sandbox;
 pub mod story;

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds each commit in releases.txt from git history, has it store its data, and opens that data
-# with this tree's build. Arguments go to the tests. Exits 77 if the history lacks a release.
+# with this tree's build. Arguments go to the tests. Without any, it also needs what
+# tests/hosts/run.sh needs. Exits 77 if the history lacks a release.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 mapfile -t releases <tests/upgrade/releases.txt
@@ -38,4 +39,5 @@ for release in "${releases[@]}"; do
     [[ -d $built/bin ]] || build "$release" "$built"
     echo "Upgrading from $release"
     RELEASE_EXECUTABLES=$built/bin cargo test --locked --test upgrade -- "$@"
+    (($#)) || RELEASE_EXECUTABLES=$built/bin tests/hosts/run.sh --ignored packages::an_upgrade
 done

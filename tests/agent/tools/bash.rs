@@ -71,7 +71,7 @@ async fn has_its_own_variables_no_model_keys_and_no_input() {
         sandbox.set(name, "secret");
     }
     let harness = Harness::of(sandbox, |agent| agent);
-    let command = "env | grep -c secret; echo $TZ; readlink /proc/self/fd/0";
+    let command = "env | grep -c secret; echo $TZ; [ /dev/stdin -ef /dev/null ] && echo /dev/null";
     assert_eq!(
         stdout(&harness, json!({"command": command})).await,
         "0\nUTC\n/dev/null\n"

@@ -12,7 +12,7 @@ mod view;
 mod web;
 
 use maestro::agent::{Agent, ToolOutput, Tools};
-use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use serde_json::Value;
 
 use crate::support::sandbox::{Sandbox, run};
@@ -79,6 +79,10 @@ impl Harness {
 pub async fn in_bounded_memory(megabytes: usize, work: impl Future<Output = ()>) {
     const ALONE: &str = "TEST_IS_ALONE";
     let peak = || {
+        if cfg!(target_os = "macos") {
+            let bytes = getrusage(UsageWho::RUSAGE_SELF).unwrap().max_rss();
+            return usize::try_from(bytes).unwrap() >> 20;
+        }
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
         let mut words = status.split_once("VmHWM:").unwrap().1.split_whitespace();
         words.next().unwrap().parse::<usize>().unwrap() / 1024
@@ -86,7 +90,9 @@ pub async fn in_bounded_memory(megabytes: usize, work: impl Future<Output = ()>)
     if std::env::var_os(ALONE).is_some() {
         // Room for the threads' stacks, which count as data even while they are untouched.
         let bytes = (megabytes as u64 + 512) << 20;
-        setrlimit(Resource::RLIMIT_DATA, bytes, bytes).unwrap();
+        if cfg!(target_os = "linux") {
+            setrlimit(Resource::RLIMIT_DATA, bytes, bytes).unwrap();
+        }
         setrlimit(Resource::RLIMIT_CPU, 120, 120).unwrap();
         setrlimit(Resource::RLIMIT_CORE, 0, 0).unwrap();
         let before = peak();

@@ -1,8 +1,4 @@
-//! Whether a process is alive, found out without the product's own code.
-//!
-//! A zombie counts as dead: it runs nothing, and stays for good in a container whose first process
-//! reaps no orphans. Only `/proc` tells a zombie from a living process, so without it every
-//! function here panics, and none reports a death that it has not seen.
+//! From `/proc`.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,34 +6,19 @@ use std::path::PathBuf;
 use nix::libc::{ENOENT, ESRCH};
 use nix::unistd::Pid;
 
-/// A living process.
-#[derive(Clone, Copy, Debug)]
-pub struct Process {
-    pub id: Pid,
-    pub group: Pid,
+use super::Process;
+
+pub fn cwd(id: Pid) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{id}/cwd")).ok()
 }
 
-impl Process {
-    /// `None` once the process has ended, or if it is another user's.
-    pub fn cwd(self) -> Option<PathBuf> {
-        fs::read_link(format!("/proc/{}/cwd", self.id)).ok()
-    }
-
-    /// The arguments, each ended by a NUL. They are empty once the process has ended.
-    pub fn command_line(self) -> Vec<u8> {
-        fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default()
-    }
+pub fn command_line(id: Pid) -> Vec<u8> {
+    fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default()
 }
 
-/// Whether the process whose id a script has printed is alive.
-pub fn is_alive(id: &str) -> bool {
-    let id = id.trim().parse().expect("not a process id");
+pub fn is_alive(id: Pid) -> bool {
     assert_proc_is_usable();
-    find(Pid::from_raw(id)).is_some()
-}
-
-pub fn group_is_alive(group: Pid) -> bool {
-    living().iter().any(|process| process.group == group)
+    find(id).is_some()
 }
 
 pub fn living() -> Vec<Process> {
