@@ -4,9 +4,9 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
+use diffy::{DiffOptions, PatchFormatter};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
-use similar::TextDiff;
 
 use super::error::Error;
 use super::record::{Record, Store};
@@ -49,10 +49,12 @@ impl Change {
                 Some(text) => (&*path, text.as_str()),
                 None => ("/dev/null", ""),
             });
-        TextDiff::from_lines(old, new)
-            .unified_diff()
-            .header(old_name, new_name)
-            .to_string()
+        let patch = DiffOptions::new()
+            .set_original_filename(old_name.to_owned())
+            .set_modified_filename(new_name.to_owned())
+            .create_patch(old, new);
+        let formatter = PatchFormatter::new().suppress_blank_empty(false);
+        formatter.fmt_patch(&patch).to_string()
     }
 
     /// Makes the change, and returns where the old file was copied to. The record is written

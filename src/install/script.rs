@@ -60,6 +60,5 @@ fn value_in(text: &str, source: &str) -> Option<Value> {
     let rest = text
         .lines()
         .find_map(|line| line.strip_prefix(line_start))?;
-    let mut values = serde_json::Deserializer::from_str(rest).into_iter();
-    values.next()?.ok()
+    serde_json::from_str(rest.trim_end().strip_suffix(';')?).ok()
 }

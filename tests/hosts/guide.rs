@@ -47,11 +47,13 @@ fn model() -> Model {
     Model::start([
         shell("echo Hello >hello.txt"),
         Reply::text("I added hello.txt."),
-        shell("git add hello.txt && git commit -qm 'Add hello.txt' && git push -q"),
+        shell("git add hello.txt && git commit -qm 'Add hello.txt' && git push -qu origin HEAD"),
         Reply::text("I added hello.txt, committed it and pushed it."),
         shell("echo Goodbye >goodbye.txt"),
         Reply::text("I added goodbye.txt."),
-        shell("git add goodbye.txt && git commit -qm 'Add goodbye.txt' && git push -q"),
+        shell(
+            "git add goodbye.txt && git commit -qm 'Add goodbye.txt' && git push -qu origin HEAD",
+        ),
         Reply::text("Committed and pushed."),
     ])
 }
@@ -79,8 +81,7 @@ fn newcomer(model: &Model) -> Sandbox {
 
 /// Without what differs between runs: dates, times, ids and versions.
 fn masked(text: &str) -> String {
-    let varying =
-        r"\d{4}-\d\d-\d\d|\d\d:\d\d(:\d\d)?|\b[0-9a-f]{7,}\b|\d+\.\d+\.\d+|\b[\d.]+ ?m?s\b";
+    let varying = r"\d{4}-\d\d-\d\d|\d\d:\d\d(:\d\d)?|\b[0-9a-f]{7,}(-[0-9a-f]{4})?\b|\d+\.\d+\.\d+| +[\d.]+ m?s\b";
     Regex::new(varying)
         .unwrap()
         .replace_all(text.trim(), "_")

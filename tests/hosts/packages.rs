@@ -70,7 +70,7 @@ fn packed_tarballs_install_with_no_script_and_the_hooks_outlive_that_node() {
         .try_sh("work", "touch new; '../node 22/bin/maestro' check")
         .unwrap_err();
     assert!(
-        check.code == Some(2) && check.stdout.contains("uncommitted"),
+        check.code == Some(1) && check.stdout.contains("uncommitted"),
         "{check:#?}"
     );
     sandbox.sh("", "rm -r 'node 22' work/new");

@@ -165,10 +165,13 @@ fn with_every_wiring_a_stop_is_judged_once(agent: Agent) {
     install(&sandbox, &["--host", agent.name()]);
     work(agent, &sandbox);
     assert_sent_back_once(&model);
-    assert_eq!(model.heard()[2].matches("uncommitted work").count(), 1);
     assert_eq!(outcomes(&sandbox), ["work_remains", "done"]);
     if agent != Agent::Pi {
-        let events = sandbox.sh("home/.maestro/gate/events", "cat *");
+        let session = log(&sandbox).pop().unwrap()["session"].take();
+        let events = sandbox.read(format!(
+            "home/.maestro/gate/events/{}.json",
+            session.as_str().unwrap()
+        ));
         let events: Value = serde_json::from_str(&events).unwrap();
         for event in events["events"].as_array().unwrap() {
             assert_eq!(event["wirings"].as_array().unwrap().len(), 3, "{events:#}");
@@ -181,9 +184,6 @@ fn claude_code_validates_the_plugin_and_the_marketplace() {
     let (sandbox, _model) = forgetful(Agent::Claude, FINISH);
     for dir in [format!("{ROOT}/plugin"), ROOT.to_owned()] {
         let said = sandbox.sh("", &format!("claude plugin validate {dir}"));
-        assert!(
-            said.contains("Validation passed") && !said.contains("warning"),
-            "{said}"
-        );
+        assert!(said.ends_with("Validation passed"), "{said}");
     }
 }

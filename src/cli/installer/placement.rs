@@ -48,6 +48,7 @@ pub fn settle(cli: &Cli, env: &Env, notes: &mut Vec<String>) -> io::Result<BinDi
                 .filter(|name| !is_npms_link(&dir.join(name))),
         );
     }
+    names.sort_unstable();
     copy(&source, &names, &dir)?;
 
     let mut note = format!("Installed {} in {target}", names.join(" "));
