@@ -151,6 +151,7 @@ demonstrate() {
 here=$(CDPATH='' cd "$(dirname "$0")" && pwd)
 tarball='' from='' bin_dir=${HOME:+$HOME/.local/bin} hosts='' maestri='' copy_only=''
 while [ $# -gt 0 ]; do
+    case $1 in --*=*) flag=$1 && shift && set -- "${flag%%=*}" "${flag#*=}" "$@" ;; esac
     case $1 in --tarball | --from | --bin-dir | --host) [ $# -ge 2 ] || fail "$1 needs a value" ;; esac
     case $1 in
     --tarball) tarball=$2 && shift ;;

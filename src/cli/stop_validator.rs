@@ -13,7 +13,7 @@ use super::crash::on_panic;
 use super::{debug_log, signals};
 use crate::Env;
 use crate::gate::Gate;
-use crate::gate::hearing::Delivery;
+use crate::gate::hearing::{Delivery, OWN_WIRING};
 use crate::hosts::{self, DEFAULT_HOST, HOSTS, HookOutput, Host, PAYLOAD_LIMIT, Reply};
 use crate::{files, untrusted};
 
@@ -38,7 +38,7 @@ struct Cli {
     wait: bool,
 
     /// Where this hook is wired. An event that comes by several wirings is served once
-    #[arg(long, value_name = "NAME", default_value = "user", value_parser = ["user", "project", "plugin"])]
+    #[arg(long, value_name = "NAME", default_value = OWN_WIRING, value_parser = [OWN_WIRING, "project", "plugin"])]
     wiring: String,
 }
 

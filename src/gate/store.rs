@@ -85,7 +85,7 @@ pub const EVENTS: Folder = Folder {
     name: "events",
     extension: "json",
     version: 1,
-    kept_days: Some(30),
+    kept_days: Some(2),
 };
 pub const LOGS: Folder = Folder {
     name: "logs",

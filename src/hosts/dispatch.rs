@@ -102,10 +102,14 @@ pub(super) fn open(host: &dyn Host, event: &HookEvent, gate: Gate) -> Result<Ses
     Ok(session.logged_in(event.transcript.as_deref()))
 }
 
-/// False in a terminal that is left alone, for which nothing may be written.
+/// False for the starts, prompts and stops of a terminal that is left alone, which write nothing.
 fn may_act_on(event: &HookEvent, session: &Session, headless: bool, env: &Env) -> bool {
-    let has_marker = matches!(&event.kind, EventKind::Prompt(prompt) if prompt.marker.is_some());
-    if headless || has_marker || is_enforced(env) || session.has_record() {
+    let always_matters = match &event.kind {
+        EventKind::Prompt(prompt) => prompt.marker > Some(Level::Off),
+        EventKind::SessionEnd | EventKind::CutShort(_) => true,
+        _ => false,
+    };
+    if always_matters || headless || is_enforced(env) || session.has_record() {
         return true;
     }
     !matches!(session.settings(), Ok(settings) if settings.interactive_level == Level::Off)

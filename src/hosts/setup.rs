@@ -19,12 +19,14 @@ pub struct ProjectWiring {
     /// The host's folder in the repository.
     pub dir: PathBuf,
     pub file: SettingsFile,
+    /// Whether the host finds the file when it is started in a folder below the root.
+    pub is_found_from_below: bool,
     /// What each teammate has to do before the host runs them.
     pub advice: &'static str,
 }
 
-/// How a host's settings name Maestro's plugin, up to the name of its marketplace.
-pub(super) const PLUGIN_PREFIX: &str = "maestro@";
+/// How a host's settings name Maestro's plugin. Other marketplaces have plugins called `maestro` too.
+pub(super) const PLUGIN: &str = "maestro@maestro";
 
 /// Where a host is diagnosed.
 pub struct Site<'a> {

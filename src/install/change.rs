@@ -1,6 +1,7 @@
 //! A planned change of one file: its diff, and the writing of it.
 
 use std::fs::{self, DirBuilder};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
@@ -49,12 +50,12 @@ impl Change {
                 Some(text) => (&*path, text.as_str()),
                 None => ("/dev/null", ""),
             });
-        let patch = DiffOptions::new()
+        let hunks = DiffOptions::new()
             .set_original_filename(old_name.to_owned())
             .set_modified_filename(new_name.to_owned())
             .create_patch(old, new);
         let formatter = PatchFormatter::new().suppress_blank_empty(false);
-        formatter.fmt_patch(&patch).to_string()
+        formatter.fmt_patch(&hunks).to_string()
     }
 
     /// Makes the change, and returns where the old file was copied to. The record is written
@@ -113,25 +114,29 @@ impl Change {
 
     fn write(&self) -> Result<(), Error> {
         let before = self.before.as_deref();
-        let Some(after) = &self.after else {
-            if !swap::holds(&self.path, before)? {
-                return Err(Error::Busy);
-            }
-            return fs::remove_file(&self.path).map_err(Error::writing);
+        let was_unchanged = match &self.after {
+            Some(after) => self.replace(before, after),
+            None => swap::remove_if_unchanged(&self.path, before),
         };
+        if was_unchanged.map_err(Error::writing)? {
+            Ok(())
+        } else {
+            Err(Error::Busy)
+        }
+    }
+
+    fn replace(&self, before: Option<&str>, after: &str) -> io::Result<bool> {
         let (dir_mode, file_mode) = if self.is_shared {
             (0o777, 0o666)
         } else {
             (0o700, 0o600)
         };
         if let Some(dir) = self.path.parent() {
-            let made = DirBuilder::new().recursive(true).mode(dir_mode).create(dir);
-            made.map_err(Error::writing)?;
+            DirBuilder::new()
+                .recursive(true)
+                .mode(dir_mode)
+                .create(dir)?;
         }
-        match swap::replace_if_unchanged(&self.path, before, after, file_mode) {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(Error::Busy),
-            Err(error) => Err(Error::writing(error)),
-        }
+        swap::replace_if_unchanged(&self.path, before, after, file_mode)
     }
 }

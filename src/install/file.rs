@@ -20,6 +20,7 @@ pub struct SettingsFile {
     edits: Vec<(Wanted, Box<dyn Edit>)>,
     conflict: Option<String>,
     host_reads_bom: bool,
+    needs_executables: bool,
 }
 
 /// How far a file is wired.
@@ -45,6 +46,7 @@ impl SettingsFile {
             edits: Vec::new(),
             conflict: None,
             host_reads_bom: true,
+            needs_executables: true,
         }
     }
 
@@ -60,6 +62,13 @@ impl SettingsFile {
     #[must_use]
     pub fn without_bom(mut self) -> Self {
         self.host_reads_bom = false;
+        self
+    }
+
+    /// For a dry run that names executables which the real run would copy first.
+    #[must_use]
+    pub fn before_copying(mut self) -> Self {
+        self.needs_executables = false;
         self
     }
 
@@ -207,7 +216,9 @@ impl SettingsFile {
             // An optional entry that was asked for once is kept up to date from then on.
             let is_present = edit.find(&text)?.is_some();
             if wanted.applies(maestri || is_present) {
-                bin_dir.require(edit.executable())?;
+                if self.needs_executables {
+                    bin_dir.require(edit.executable())?;
+                }
                 text = edit.add(&text, bin_dir)?;
             } else if is_present {
                 text = edit.remove(&text, "")?;

@@ -40,7 +40,12 @@ impl Edit for Script {
             BinDir::At(dir) => Value::from(dir.as_str()),
             BinDir::Searched => Value::Null,
         };
-        Ok(self.source.replace(PLACEHOLDER, &value.to_string()))
+        let script = self.source.replace(PLACEHOLDER, &value.to_string());
+        // git may check a project's copy out with CRLF.
+        if text.lines().eq(script.lines()) {
+            return Ok(text.to_owned());
+        }
+        Ok(script)
     }
 
     fn remove(&self, _text: &str, _original: &str) -> Result<String, Error> {

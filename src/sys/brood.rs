@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
+use super::os;
 use super::process::Process;
 use super::stop::{StopTimeouts, stop};
 
@@ -16,6 +18,7 @@ pub struct Brood {
     mark: (&'static str, String),
     /// The sessions of the leader and of those who were seen below it.
     sessions: HashSet<Pid>,
+    looked_at: Instant,
 }
 
 impl Brood {
@@ -25,6 +28,7 @@ impl Brood {
             leader,
             mark: (variable, value.to_owned()),
             sessions: HashSet::from([leader]),
+            looked_at: Instant::now(),
         }
     }
 
@@ -40,11 +44,25 @@ impl Brood {
         let _ = killpg(self.leader, signal);
     }
 
+    /// Call it now and then while the leader runs. Where the system hides a process's variables,
+    /// the mark cannot show a command that the leader has left behind, so it has to be seen in time.
+    pub fn keep_track(&mut self) {
+        if !os::SHOWS_ALL_VARIABLES && self.looked_at.elapsed() > Duration::from_secs(1) {
+            self.note_descendants();
+            self.looked_at = Instant::now();
+        }
+    }
+
     fn note_descendants(&mut self) {
         let mut children: HashMap<Pid, Vec<Process>> = HashMap::new();
         for process in Process::all().into_iter().flatten() {
             children.entry(process.parent).or_default().push(process);
         }
+        // The id of a session that has ended may go to a stranger's, during a long run.
+        let running = children.values().flatten();
+        let running: HashSet<Pid> = running.map(|process| process.session).collect();
+        self.sessions
+            .retain(|session| *session == self.leader || running.contains(session));
         let mut parents = vec![self.leader];
         while let Some(parent) = parents.pop() {
             for child in children.remove(&parent).unwrap_or_default() {

@@ -2,17 +2,21 @@
 
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::signal::Signal;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::time::ClockId;
 use nix::unistd::Pid;
 
 use super::Process;
 use super::descriptors::Descriptor;
+
+/// Whether [`environment`] works for every process of this user.
+pub const SHOWS_ALL_VARIABLES: bool = true;
 
 /// `None` for a process that does not exist, or is a zombie.
 pub fn process(id: Pid) -> Option<Process> {
@@ -76,6 +80,15 @@ pub fn peek_exit(id: Pid) -> nix::Result<WaitStatus> {
 /// Has this process get TERM when the thread that spawned it dies. It is a bare system call.
 pub fn end_with_parent() -> nix::Result<()> {
     nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)
+}
+
+/// The time with which a file would be stamped now. It moves only at the kernel's tick.
+#[must_use]
+pub fn file_clock() -> SystemTime {
+    match ClockId::CLOCK_REALTIME_COARSE.now() {
+        Ok(time) => SystemTime::UNIX_EPOCH + Duration::from(time),
+        Err(_) => SystemTime::now(),
+    }
 }
 
 /// Notices writes to the files in one directory.

@@ -7,7 +7,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use nix::errno::Errno;
 use nix::libc;
@@ -17,6 +17,9 @@ use nix::unistd::{Pid, getsid};
 
 use super::descriptors::Descriptor;
 use super::{Process, procargs};
+
+/// Those of the system's own programs, such as its shells, are hidden.
+pub const SHOWS_ALL_VARIABLES: bool = false;
 
 /// Process ids are below this, so there cannot be more processes.
 const MAX_PROCESSES: usize = 100_000;
@@ -185,6 +188,12 @@ pub fn peek_exit(id: Pid) -> nix::Result<WaitStatus> {
 #[expect(clippy::unnecessary_wraps, reason = "it can fail on Linux")]
 pub fn end_with_parent() -> nix::Result<()> {
     Ok(())
+}
+
+/// Files are stamped by the precise clock.
+#[must_use]
+pub fn file_clock() -> SystemTime {
+    SystemTime::now()
 }
 
 /// Only the Maestri part watches a folder. That part is for Linux, and polls where it has no watch.

@@ -1,4 +1,4 @@
-//! Everything that depends on the operating system: facts about processes, and stopping them.
+//! The calls that differ between operating systems: facts about processes, and stopping them.
 //!
 //! The rest of the crate sees only this module. Each system has one file behind it, which is
 //! imported as `os`. `linux.rs` says what each of its functions must do.
@@ -25,7 +25,7 @@ use macos as os;
 compile_error!("Maestro builds only for Linux and macOS. On Windows, use WSL");
 
 pub use brood::Brood;
-pub use os::{DirWatch, peek_exit, use_builtin_lookups};
+pub use os::{DirWatch, file_clock, peek_exit, use_builtin_lookups};
 pub use process::{Process, ancestors, group_is_alive, group_members, output_files};
 pub use startup::{erase_variables, is_ignored, lead_own_session};
 pub use stop::{StopTimeouts, kill_group, stop, stop_group, stop_groups};

@@ -156,7 +156,7 @@ fn data_is_private_and_only_our_old_files_are_pruned() {
     );
     assert_eq!(
         left,
-        "./gate/logs/DAY.jsonl ./gate/sessions/notes.txt ./gate/sessions/s1.json ./theirs.json"
+        "./gate/events/s1.json ./gate/logs/DAY.jsonl ./gate/sessions/notes.txt ./gate/sessions/s1.json ./theirs.json"
     );
     assert_eq!(
         sandbox.sh("home", "find .maestro -perm -040 -o -perm -004"),

@@ -114,7 +114,7 @@ fn a_closed_pipe_changes_no_exit_status() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn a_report_that_cannot_be_saved_is_an_error() {
     let sandbox = after("true");
     Hook::new(&sandbox).stop();

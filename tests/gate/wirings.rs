@@ -1,6 +1,10 @@
 //! One event is served once, though the user, the project and a plugin each have a hook for it.
 
-use crate::support::hook::{Hook, outcomes};
+use std::io::Write;
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::support::hook::{Hook, log, outcomes};
 use crate::support::sandbox::{Ran, Sandbox, fixture};
 use crate::{after, assert_blocks, assert_silent};
 
@@ -47,7 +51,7 @@ fn whichever_wiring_comes_first_judges_and_one_that_has_gone_is_not_missed() {
 fn a_marker_is_briefed_once_and_a_terminal_that_is_left_alone_stores_nothing() {
     let sandbox = Sandbox::new().with_repo();
     let hook = Hook::new(&sandbox).in_terminal();
-    for event in ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"] {
+    for event in ["SessionStart", "UserPromptSubmit", "Stop"] {
         assert_eq!(send_to_all(&hook.with("prompt", "look"), event), []);
     }
     assert!(!sandbox.path("home/.maestro").exists());
@@ -56,7 +60,8 @@ fn a_marker_is_briefed_once_and_a_terminal_that_is_left_alone_stores_nothing() {
     assert_eq!(briefings.len(), 1, "{briefings:#?}");
     sandbox.write("work/README", "changed");
     assert_eq!(send_to_all(&hook, "Stop").len(), 1);
-    assert_eq!(outcomes(&sandbox).len(), 1);
+    send_to_all(&hook.with("session_id", "idle"), "SessionEnd");
+    assert_eq!(log(&sandbox).len(), 2);
 }
 
 #[test]
@@ -77,4 +82,35 @@ fn a_record_of_version_1_is_understood_and_no_other_keeps_a_stop_from_being_judg
         assert_blocks(&hook.stop(), "uncommitted work");
     }
     assert_eq!(sandbox.read(EVENTS), newer);
+}
+
+#[test]
+fn a_hook_that_the_person_has_adapted_goes_before_the_projects() {
+    let sandbox = Sandbox::new().with_repo();
+    let own = Hook::new(&sandbox).attended();
+    let shared = own.in_terminal().args(&["--wiring", "project"]);
+    own.start();
+    sandbox.write("work/a", "x");
+    let mut early = shared.command().stdin(Stdio::piped()).spawn().unwrap();
+    let payload = shared.payload("Stop");
+    early
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(payload.as_bytes())
+        .unwrap();
+    std::thread::sleep(Duration::from_millis(100));
+    assert_blocks(&own.stop(), "uncommitted work");
+    assert!(early.wait().unwrap().success());
+}
+
+#[test]
+fn an_equal_payload_by_another_wiring_is_a_new_event_when_it_comes_much_later() {
+    let sandbox = after("echo x > a");
+    assert_blocks(&Hook::new(&sandbox).stop(), "check 1 of");
+    sandbox.sh("", &format!("touch -t 202001010000 {EVENTS}; touch work/b"));
+    assert_blocks(
+        &Hook::new(&sandbox).args(&["--wiring", "plugin"]).stop(),
+        "check 2 of",
+    );
 }

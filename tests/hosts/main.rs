@@ -39,6 +39,7 @@ mod maestri;
 mod mcp;
 mod ownership;
 mod packages;
+mod portable_scripts;
 mod run;
 mod teams;
 mod terminal;

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the pinned agents from npm, then runs the tests that need them.
-# Needs Node 22.19 or later, tmux, act, curl, rsync, gitea, tea and glab. Arguments go to the test harness.
+# Needs Node 22.19 or later, tmux, act, curl, rsync, bsdtar, shasum, gitea, tea and glab.
+# Arguments go to the test harness.
 set -eu
 cd "$(dirname "$0")"
 

@@ -17,6 +17,7 @@ const CODEX_CONFIG: &str = "home/.codex/config.toml";
 for_agents!([claude: Claude, codex: Codex, pi: Pi]:
     a_teammate_with_maestro_is_gated,
     a_teammate_without_maestro_is_undisturbed,
+    the_doctor_knows_whether_project_hooks_run_in_a_subfolder,
     with_every_wiring_a_stop_is_judged_once,
 );
 for_agents!([claude: Claude, codex: Codex]: the_plugin_alone_gates);
@@ -93,13 +94,19 @@ fn add_plugin(agent: Agent, sandbox: &mut Sandbox) -> Server {
     proxy
 }
 
-fn work(agent: Agent, sandbox: &Sandbox) -> Ran {
-    let flags: &[&str] = match agent {
+fn trusting(agent: Agent) -> &'static [&'static str] {
+    match agent {
         Agent::Codex => &["-c", "notify=[]", "--dangerously-bypass-hook-trust"],
         Agent::Pi => &["-a"],
         _ => &[],
-    };
-    let ran = run(agent.headless(sandbox).args(flags).arg("Write the notes"));
+    }
+}
+
+fn work(agent: Agent, sandbox: &Sandbox) -> Ran {
+    let ran = run(agent
+        .headless(sandbox)
+        .args(trusting(agent))
+        .arg("Write the notes"));
     assert_eq!(ran.code, Some(0), "{ran:#?}");
     ran
 }
@@ -156,6 +163,31 @@ fn the_plugin_alone_gates(agent: Agent) {
             .all(|entry| entry["host"] == agent.name())
     );
     assert_eq!(diagnosis(agent, &sandbox, "wired"), ["ok"]);
+
+    let said = sandbox.sh(
+        "work",
+        concat!(env!("CARGO_BIN_EXE_maestro-install"), " --uninstall"),
+    );
+    let (_, command) = said.split_once("To remove it: ").unwrap();
+    sandbox.sh("work", command.lines().next().unwrap());
+    assert_eq!(diagnosis(agent, &sandbox, "wired")[0], "problem");
+}
+
+/// Only Codex looks for a project's hooks above the folder that it starts in.
+fn the_doctor_knows_whether_project_hooks_run_in_a_subfolder(agent: Agent) {
+    let (sandbox, _model) = teammate(agent);
+    give_executable(&sandbox);
+    let mut command = agent.headless(&sandbox);
+    run(command
+        .args(trusting(agent))
+        .arg("Go")
+        .current_dir(sandbox.path("work/src")));
+    let doctor = concat!(env!("CARGO_BIN_EXE_maestro"), " doctor || true");
+    let is_wired = sandbox
+        .sh("work/src", doctor)
+        .contains(&format!("/work/.{}/", agent.name()));
+    let has_run = !outcomes(&sandbox).is_empty();
+    assert_eq!([is_wired, has_run], [agent == Agent::Codex; 2]);
 }
 
 fn with_every_wiring_a_stop_is_judged_once(agent: Agent) {

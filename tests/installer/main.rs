@@ -14,7 +14,6 @@ mod killed;
 mod leftovers;
 mod machine;
 mod placement;
-mod portable_scripts;
 mod project;
 #[cfg(target_os = "linux")]
 mod races;

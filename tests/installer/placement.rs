@@ -68,3 +68,26 @@ fn only_an_install_copies_and_never_over_another_program() {
     }
     assert_eq!(machine.read("home/.local/bin/maestro"), "another program");
 }
+
+#[test]
+fn a_dry_run_shows_the_folder_that_the_real_run_wires() {
+    let machine = from_npm();
+    let diff = machine.ok("--host claude --dry-run --bin-dir ~/mine");
+    assert!(
+        diff.contains("\"/home/mine/stop-validator --host claude"),
+        "{diff}"
+    );
+    assert!(!diff.contains("node_modules"), "{diff}");
+}
+
+#[test]
+fn whoever_writes_a_projects_hooks_from_npm_is_gated_by_them() {
+    let machine = from_npm();
+    machine.sh("", "git init -q work");
+    assert!(
+        !machine
+            .ok("--project --host claude")
+            .contains("do nothing yet")
+    );
+    assert!(machine.path("home/.local/bin/stop-validator").exists());
+}

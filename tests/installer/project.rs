@@ -151,3 +151,17 @@ fn the_plugin_has_the_projects_hooks_and_the_crates_version() {
         );
     }
 }
+
+#[test]
+fn a_checkout_with_crlf_is_as_good() {
+    let machine = in_a_repository();
+    assert!(
+        machine
+            .ok(ALL)
+            .contains("On this machine they do nothing yet")
+    );
+    for file in [SHARED_CLAUDE, SHARED_CODEX, SHARED_PI] {
+        machine.write(file, machine.read(file).replace('\n', "\r\n"));
+    }
+    assert_eq!(machine.ok(ALL).matches("unchanged").count(), 3);
+}

@@ -9,10 +9,10 @@ use crate::killed::start_traced;
 use crate::machine::{ALL_HOSTS, CLAUDE, Machine};
 use crate::support::sandbox::run;
 
-/// Installs, and calls `meanwhile` at the installer's stop number `when`. It stops before and after
+/// Runs the installer, and calls `meanwhile` at the installer's stop number `when`. It stops before and after
 /// each system call. Returns `false` if it had fewer stops.
-fn install_with(machine: &Machine, when: usize, meanwhile: impl Fn()) -> bool {
-    let id = start_traced(machine, "--host claude");
+fn run_with(machine: &Machine, arguments: &str, when: usize, meanwhile: impl Fn()) -> bool {
+    let id = start_traced(machine, arguments);
     let mut stops = 0;
     loop {
         ptrace::syscall(id, None).unwrap();
@@ -44,7 +44,7 @@ fn an_agents_write_between_any_two_system_calls_is_kept() {
             if let Some(text) = before {
                 machine.write(CLAUDE, text);
             }
-            if !install_with(&machine, when, || agent_writes(&machine)) {
+            if !run_with(&machine, "--host claude", when, || agent_writes(&machine)) {
                 assert!(when > 100, "only {when} stops");
                 break;
             }
@@ -55,6 +55,28 @@ fn an_agents_write_between_any_two_system_calls_is_kept() {
                 "written at stop {when}"
             );
         }
+    }
+}
+
+#[test]
+fn an_agents_write_is_not_deleted_with_a_file_that_held_only_maestros_hooks() {
+    let machine = Machine::new();
+    // So that the folder stays for the agent to write in.
+    machine.write("home/.claude/history.jsonl", "");
+    for when in (0..).step_by(2) {
+        let _ = fs::remove_file(machine.path(CLAUDE));
+        machine.ok("--host claude");
+        if !run_with(&machine, "--uninstall --host claude", when, || {
+            agent_writes(&machine);
+        }) {
+            assert!(when > 100, "only {when} stops");
+            break;
+        }
+        assert_eq!(
+            machine.json(CLAUDE),
+            serde_json::json!({"theme": "dark"}),
+            "written at stop {when}"
+        );
     }
 }
 

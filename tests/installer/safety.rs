@@ -119,7 +119,7 @@ fn a_closed_pipe_stops_nothing() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn a_report_that_cannot_be_written_is_an_error() {
     let full = fs::File::create("/dev/full").unwrap();
     let ran = run(Machine::new().installer("").stdout(full));

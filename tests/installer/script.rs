@@ -40,7 +40,7 @@ fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
     sandbox.set("MAESTRO_MAX_CONTINUATIONS", "0");
     sandbox.write("home/.gitconfig", "[commit]\ngpgSign = true\n");
 
-    let ran = install_sh(&sandbox, &["--host", "droid"]);
+    let ran = install_sh(&sandbox, &["--host=droid"]);
     assert_eq!(ran.code, Some(0), "{ran:#?}");
     assert!(
         sandbox

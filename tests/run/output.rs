@@ -94,7 +94,7 @@ fn the_models_words_command_neither_a_terminal_nor_a_runner() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn an_answer_that_cannot_be_written_is_a_failure_and_lost_progress_is_not() {
     let (job, full) = (Job::new([]), || File::create("/dev/full").unwrap());
     let ran = exits(5, job.command(&["go"]).stdout(full()));

@@ -13,7 +13,10 @@ pub fn output(result: CallToolResult) -> ToolOutput {
     for part in result.content {
         match part {
             ContentBlock::Text(part) => lines.push(part.text),
-            ContentBlock::Image(part) if let Some(image) = image(&part) => images.push(image),
+            ContentBlock::Image(ref content) => match image(content) {
+                Some(image) => images.push(image),
+                None => lines.push(as_json(&part)),
+            },
             other => lines.push(as_json(&other)),
         }
     }

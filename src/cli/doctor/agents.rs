@@ -8,7 +8,9 @@ use super::{TIMEOUT, ask};
 use crate::Env;
 use crate::gate::log::{Event, Reader};
 use crate::hosts::{Diagnostic, HostInfo, Setup, Site};
-use crate::install::{BinDir, Error, INSTALLER, STOP_VALIDATOR, Wiring, edit_command, quoted};
+use crate::install::{
+    BinDir, Error, INSTALLER, STOP_VALIDATOR, SettingsFile, Wiring, edit_command, quoted,
+};
 use crate::repo::Location;
 
 pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
@@ -20,23 +22,23 @@ pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
             return vec![no_home];
         }
     };
+    let files = host.wiring(&dir, env);
+    let wirings: Vec<_> = files.iter().map(SettingsFile::wiring).collect();
+    let mut first_bin_dir = wirings.iter().find_map(|wiring| match wiring {
+        Ok(Wiring::Complete(bin_dir) | Wiring::HeadlessOnly(bin_dir)) => Some(bin_dir.clone()),
+        _ => None,
+    });
+    let shared = shared_wirings(host, &dir, cwd, env, first_bin_dir.is_some());
     let mut rows = Vec::new();
-    let mut first_bin_dir = None;
-    let shared = shared_wiring(host, &dir, cwd, env);
-    for file in host.wiring(&dir, env) {
-        let wiring = file.wiring();
-        if shared.is_some() && matches!(wiring, Ok(Wiring::Absent)) {
-            continue;
-        }
-        rows.extend(wired(info, &file.path, &wiring));
-        if let Ok(Wiring::Complete(bin_dir) | Wiring::HeadlessOnly(bin_dir)) = wiring {
-            first_bin_dir.get_or_insert(bin_dir);
+    for (file, wiring) in files.iter().zip(&wirings) {
+        if shared.is_empty() || !matches!(wiring, Ok(Wiring::Absent)) {
+            rows.extend(wired(info, &file.path, wiring));
         }
     }
-    if let Some(place) = shared {
-        rows.push(Diagnostic::ok("wired", place));
+    if !shared.is_empty() {
         first_bin_dir.get_or_insert(BinDir::Searched);
     }
+    rows.extend(shared);
     // Nothing else matters until the host is wired.
     let Some(bin_dir) = first_bin_dir else {
         return rows;
@@ -52,20 +54,35 @@ pub fn examine(host: &dyn Setup, env: &Env, cwd: &Path) -> Vec<Diagnostic> {
     rows
 }
 
-/// Where the host has Maestro's hooks other than in the user's own settings, if it has.
-fn shared_wiring(host: &dyn Setup, dir: &Path, cwd: &Path, env: &Env) -> Option<String> {
+/// A row each for the project's hooks and for the plugin, if they apply in `cwd`.
+fn shared_wirings(
+    host: &dyn Setup,
+    dir: &Path,
+    cwd: &Path,
+    env: &Env,
+    has_own: bool,
+) -> Vec<Diagnostic> {
     let root = match Location::find(cwd, env) {
         Ok(Some(location)) => location.root,
         _ => cwd.to_owned(),
     };
+    let mut rows = Vec::new();
+    if host.has_plugin(dir, &root) {
+        rows.push(Diagnostic::ok("wired", "by the plugin"));
+    }
+    // A teammate's release may have written the file, so it need not be as this one would.
     if let Some(project) = host.project_wiring(&root)
         && project.dir != dir
-        && let Ok(Wiring::Complete(BinDir::Searched)) = project.file.wiring()
+        && (project.is_found_from_below || root == cwd)
+        && let Ok(Wiring::Complete(BinDir::Searched) | Wiring::Partial) = project.file.wiring()
     {
-        return Some(project.file.path.display().to_string());
+        let mut detail = project.file.path.display().to_string();
+        if !has_own && rows.is_empty() {
+            detail = format!("{detail}. {}", project.advice);
+        }
+        rows.push(Diagnostic::ok("wired", detail));
     }
-    host.has_plugin(dir, &root)
-        .then(|| "by the plugin".to_owned())
+    rows
 }
 
 /// The command that wires `host`. It has the full path, since the folder need not be on `PATH`.

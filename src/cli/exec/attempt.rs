@@ -110,6 +110,7 @@ impl<'a> Attempt<'a> {
     pub fn finish(mut self, dir: &Path) -> Option<String> {
         let Job { halt, gate, .. } = self.job;
         while !self.has_exited() && halt.signal().is_none() {
+            self.brood.keep_track();
             std::thread::sleep(TICK);
         }
         let lingers = || halt.signal().is_none() && sys::group_is_alive(self.brood.leader());

@@ -6,7 +6,7 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Cli;
 use crate::install::{BinDir, INSTALLER, MAESTRO, MPO_EXTENSION, NOTIFY_HANDLER, STOP_VALIDATOR};
@@ -15,27 +15,32 @@ use crate::{Env, files, vars};
 const CALLED_BY_AGENTS: [&str; 3] = [MPO_EXTENSION, NOTIFY_HANDLER, STOP_VALIDATOR];
 const TYPED_BY_PEOPLE: [&str; 2] = [INSTALLER, MAESTRO];
 
+/// The folder that this run copies the executables to, if it does.
+pub fn destination(cli: &Cli, env: &Env) -> io::Result<Option<PathBuf>> {
+    let dir = match &cli.bin_dir {
+        _ if !cli.is_installing() => return Ok(None),
+        Some(dir) => env.expand_home(dir),
+        None if is_in_a_package(Path::new(&BinDir::current()?.path(INSTALLER))) => {
+            BinDir::usual(env)
+        }
+        None => return Ok(None),
+    };
+    let no_home = || io::Error::other("HOME is not set. Say where to install with --bin-dir DIR");
+    std::path::absolute(dir.ok_or_else(no_home)?).map(Some)
+}
+
 /// The folder to wire, once the executables are there.
 pub fn settle(cli: &Cli, env: &Env, notes: &mut Vec<String>) -> io::Result<BinDir> {
     let source = BinDir::current()?;
-    let is_from_npm = is_in_a_package(Path::new(&source.path(INSTALLER)));
-    let dir = match &cli.bin_dir {
-        _ if !cli.is_installing() => return Ok(source),
-        Some(dir) => std::path::absolute(dir)?,
-        None if is_from_npm => BinDir::usual(env).ok_or_else(|| {
-            io::Error::other("HOME is not set. Say where to install with --bin-dir DIR")
-        })?,
-        None => return Ok(source),
+    let Some(dir) = destination(cli, env)? else {
+        return Ok(source);
     };
     let target = BinDir::from_path(&dir)?;
     if cli.dry_run {
-        notes.push(format!("The executables would first be copied to {target}, and the hooks would run them from there."));
-        let is_there = |name| target.require(name).is_ok();
-        return Ok(if CALLED_BY_AGENTS.into_iter().all(is_there) {
-            target
-        } else {
-            source
-        });
+        notes.push(format!(
+            "The executables would first be copied to {target}."
+        ));
+        return BinDir::from_path(&dir.canonicalize().unwrap_or(dir));
     }
 
     // After `npm install -g` these two are on PATH, and a new copy would hide npm's next upgrade.

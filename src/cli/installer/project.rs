@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Cli;
 use super::actions::Installer;
 use super::report::{FileStatus, Report};
+use super::{Cli, placement};
 use crate::hosts::{ProjectWiring, SETUPS, Setup};
 use crate::install::BinDir;
 use crate::repo::Location;
@@ -23,6 +23,7 @@ pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
         bin_dir: BinDir::Searched,
     };
     let mut report = Report::default();
+    placement::settle(cli, env, &mut report.notes)?;
     let mut has_written = false;
     for &host in SETUPS {
         let name = host.info().name;
@@ -56,6 +57,12 @@ pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
         report.notes.push(format!(
             "Found none of {}. Name those that your team uses: maestro-install --project --host NAME",
             supported(&root)
+        ));
+    }
+    if has_written && BinDir::search(env).is_none() {
+        report.notes.push(format!(
+            "On this machine they do nothing yet, since Maestro is not on {}. To copy it there: maestro-install --bin-dir ~/.local/bin",
+            BinDir::Searched
         ));
     }
     Ok(report)
@@ -106,7 +113,7 @@ fn why_not_shared(
 fn resolved(path: &Path) -> PathBuf {
     for ancestor in path.ancestors() {
         if let (Ok(real), Ok(rest)) = (ancestor.canonicalize(), path.strip_prefix(ancestor)) {
-            return real.join(rest);
+            return real.iter().chain(rest).collect();
         }
     }
     path.to_owned()

@@ -7,7 +7,8 @@ use super::report::{FileStatus, Report};
 use super::{Cli, placement};
 use crate::Env;
 use crate::gate::settings::Files;
-use crate::hosts::{self, Action, SETUPS, Setup};
+use crate::hosts::{self, Action, HostInfo, SETUPS, Setup};
+use crate::install::SettingsFile;
 
 pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
     let mut report = Report::default();
@@ -52,6 +53,18 @@ fn visit(host: &dyn Setup, installer: &Installer, report: &mut Report) {
         Err(error) => return report.add(name, None, FileStatus::failed(&error)),
     };
     let mut files = host.wiring(&dir, env);
+    if cli.dry_run && matches!(placement::destination(cli, env), Ok(Some(_))) {
+        files = files
+            .into_iter()
+            .map(SettingsFile::before_copying)
+            .collect();
+    }
+    if !cli.is_installing() && host.has_plugin(&dir, &std::env::current_dir().unwrap_or_default()) {
+        let HostInfo { title, program, .. } = host.info();
+        report.notes.push(format!(
+            "{title} has Maestro's plugin too, which has hooks of its own. To remove it: {program} plugin remove maestro@maestro"
+        ));
+    }
     if installer.action() == Action::Uninstall {
         // The first file made the host's folder, so it goes last.
         files.reverse();

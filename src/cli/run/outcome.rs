@@ -29,7 +29,10 @@ impl RunOutcome {
     /// The outcome of a query that the model did not finish of its own accord.
     pub fn cut_short(end: &Result<Answer, Error>) -> Option<Self> {
         match end {
-            Ok(answer) if let Some(budget) = answer.out_of => Some(Self::OutOfBudget(budget, None)),
+            Ok(Answer {
+                out_of: Some(budget),
+                ..
+            }) => Some(Self::OutOfBudget(*budget, None)),
             Ok(answer) if answer.wrap_up || answer.stop_reason == StopReason::MaxIterations => {
                 Some(Self::OutOfIterations(None))
             }

@@ -234,4 +234,11 @@ fn stat(found: &Metadata) -> Option<(u64, Timestamp)> {
 pub fn outlast_file_clock(start: Timestamp) {
     let left = FILE_CLOCK_LAG - Timestamp::now().duration_since(start);
     std::thread::sleep(left.min(FILE_CLOCK_LAG).try_into().unwrap_or_default());
+    // On a busy virtual machine the kernel's tick can come much later than that.
+    for _ in 0..200 {
+        if Timestamp::try_from(crate::sys::file_clock()).is_ok_and(|now| now > start) {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
 }

@@ -13,7 +13,7 @@ use super::work_tree::{Tip, WorkTree};
 use crate::ids::{BranchName, CommitId};
 use crate::repo::{self, Commit, Repo, paths_of};
 
-const MOST_LINES: usize = 30;
+const MOST_CANDIDATES: usize = 30;
 /// How far a forge's clock may be from ours.
 const SKEW_SECONDS: i64 = 300;
 
@@ -32,7 +32,7 @@ pub struct Work<'a, 'b> {
 }
 
 /// A ref that may hold the work.
-pub struct Line {
+pub struct Candidate {
     /// `None` for a ref that is no branch.
     pub branch: Option<BranchName>,
     pub commit: CommitId,
@@ -49,7 +49,7 @@ pub enum Landing {
     Rewritten,
 }
 
-impl Line {
+impl Candidate {
     pub fn new(branch: Option<BranchName>, commit: &CommitId) -> Self {
         Self {
             branch,
@@ -61,34 +61,34 @@ impl Line {
     /// The remote-tracking branches, and HEAD, whose own commits are judged in their turn.
     pub fn known_here(tree: &WorkTree, work: &Work) -> Vec<Self> {
         let (refs, status) = (&tree.snapshot.refs, &tree.snapshot.status);
-        let mut lines = Vec::new();
+        let mut candidates = Vec::new();
         for (name, commit) in &refs.tracking {
             let branch = name.split_once('/').map(|(_, name)| BranchName::new(name));
-            lines.push(Self::new(branch, commit));
+            candidates.push(Self::new(branch, commit));
         }
         if let Some(head) = &status.head
             && status.branch.as_ref() != work.tip.branch
         {
-            lines.push(Self::new(status.branch.clone(), head));
+            candidates.push(Self::new(status.branch.clone(), head));
         }
-        lines
+        candidates
     }
 }
 
 impl Work<'_, '_> {
-    pub fn goes_to(&self, line: &Line) -> bool {
-        let branch = line.branch.as_ref();
+    pub fn goes_to(&self, candidate: &Candidate) -> bool {
+        let branch = candidate.branch.as_ref();
         branch.is_some_and(|branch| branch.to_ref() == self.destination)
     }
 
-    /// The best that any of `lines` shows. `missing` are the commits that no ref reaches. A line
+    /// The best that any of `candidates` shows. `missing` are the commits that no ref reaches. A ref
     /// that cannot be compared shows nothing.
     pub fn landing(
         &self,
         tree: &WorkTree,
         repo: &Repo,
         missing: &HashSet<CommitId>,
-        lines: &[Line],
+        candidates: &[Candidate],
     ) -> Landing {
         let Authorship {
             session, rebased, ..
@@ -107,8 +107,8 @@ impl Work<'_, '_> {
             first,
         };
         let mut best = Landing::Absent;
-        for line in search.likeliest(lines) {
-            best = best.max(search.on(line).unwrap_or(Landing::Absent));
+        for candidate in search.likeliest(candidates) {
+            best = best.max(search.on(candidate).unwrap_or(Landing::Absent));
             if best >= Landing::Present {
                 break;
             }
@@ -126,32 +126,39 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The destination, and the lines that have moved since the work began.
-    fn likeliest<'l>(&self, lines: &'l [Line]) -> Vec<&'l Line> {
-        let ids: Vec<&CommitId> = lines.iter().map(|line| &line.commit).collect();
+    /// The destination, and the candidates that have moved since the work began.
+    fn likeliest<'l>(&self, candidates: &'l [Candidate]) -> Vec<&'l Candidate> {
+        let ids: Vec<&CommitId> = candidates
+            .iter()
+            .map(|candidate| &candidate.commit)
+            .collect();
         let tips = self.repo.describe(&ids).unwrap_or_default();
         let tips: HashMap<&CommitId, &Commit> = tips.iter().map(|tip| (&tip.id, tip)).collect();
         let mut ranked = Vec::new();
-        for line in lines {
-            if let Some(tip) = tips.get(&line.commit)
-                && (self.work.goes_to(line) || self.is_later(tip, line))
+        for candidate in candidates {
+            if let Some(tip) = tips.get(&candidate.commit)
+                && (self.work.goes_to(candidate) || self.is_later(tip, candidate))
             {
-                let is_default = line.branch == self.work.default_branch;
-                let rank = (self.work.goes_to(line), is_default, tip.committed_seconds);
-                ranked.push((rank, line));
+                let is_default = candidate.branch == self.work.default_branch;
+                let rank = (
+                    self.work.goes_to(candidate),
+                    is_default,
+                    tip.committed_seconds,
+                );
+                ranked.push((rank, candidate));
             }
         }
         ranked.sort_by_key(|(rank, _)| Reverse(*rank));
-        let lines = ranked.into_iter().map(|(_, line)| line);
-        lines.take(MOST_LINES).collect()
+        let candidates = ranked.into_iter().map(|(_, candidate)| candidate);
+        candidates.take(MOST_CANDIDATES).collect()
     }
 
-    fn on(&self, line: &Line) -> Result<Landing, repo::Error> {
+    fn on(&self, candidate: &Candidate) -> Result<Landing, repo::Error> {
         let (repo, tip) = (self.repo, self.work.tip.commit);
-        let Some(fork) = repo.merge_base(tip, &line.commit) else {
+        let Some(fork) = repo.merge_base(tip, &candidate.commit) else {
             return Ok(Landing::Absent);
         };
-        if fork == line.commit || self.is_parallel_to(line) {
+        if fork == candidate.commit || self.is_parallel_to(candidate) {
             return Ok(Landing::Absent);
         }
         // The person's unpushed commits below the session's need not have been published.
@@ -163,12 +170,12 @@ impl Search<'_> {
         if paths.is_empty() {
             return Ok(Landing::Absent);
         }
-        let differing = repo.file_changes(tip, &line.commit, &paths)?;
+        let differing = repo.file_changes(tip, &candidate.commit, &paths)?;
         let differing: HashSet<&Path> = paths_of(&differing).into_iter().collect();
         let mut unsettled = paths.clone();
         unsettled.retain(|path| differing.contains(path));
-        if unsettled.is_empty() && self.work.goes_to(line) {
-            let was_here = self.tree.history.positions.contains(&line.commit);
+        if unsettled.is_empty() && self.work.goes_to(candidate) {
+            let was_here = self.tree.history.positions.contains(&candidate.commit);
             return Ok(if was_here {
                 Landing::Rewritten
             } else {
@@ -180,37 +187,39 @@ impl Search<'_> {
         let mut stops = baseline.map(Baseline::commits).unwrap_or_default();
         stops.push(tip);
         let since = self.first.committed_seconds - SKEW_SECONDS;
-        let mut later = repo.commits_touching(&[&line.commit], &stops, &paths, since)?;
-        later.retain(|commit| self.is_later(commit, line));
+        let mut later = repo.commits_touching(&[&candidate.commit], &stops, &paths, since)?;
+        later.retain(|commit| self.is_later(commit, candidate));
         let ids: Vec<&CommitId> = later.iter().map(|commit| &commit.id).collect();
         let is_copied = !later.is_empty()
             && (repo.has_same_files(tip, &paths, &ids)
                 || (!unsettled.is_empty() && repo.has_same_patch((base, tip), &unsettled, &later)));
         Ok(if !is_copied {
             Landing::Absent
-        } else if repo.has_same_files(base, &paths, &[&line.commit]) {
+        } else if repo.has_same_files(base, &paths, &[&candidate.commit]) {
             Landing::Reverted
         } else {
             Landing::Present
         })
     }
 
-    /// Whether the destination and `line` are both lasting branches, such as a release branch and
+    /// Whether the destination and this ref are both lasting branches, such as a release branch and
     /// the default one. Each of those needs a fix for itself.
-    fn is_parallel_to(&self, line: &Line) -> bool {
-        let (Some(branch), Some(there)) = (&line.branch, &self.work.destination_tip) else {
+    fn is_parallel_to(&self, candidate: &Candidate) -> bool {
+        let (Some(branch), Some(there)) = (&candidate.branch, &self.work.destination_tip) else {
             return false;
         };
         let baseline = self.tree.cutoff.baseline;
-        let is_lasting = line.branch == self.work.default_branch
+        let is_lasting = candidate.branch == self.work.default_branch
             || baseline.is_some_and(|baseline| baseline.tips.contains_key(branch));
-        // A destination with commits that the line lacks may be waiting to be merged into it.
-        is_lasting && !self.work.goes_to(line) && self.repo.is_ancestor(there, &line.commit)
+        // A destination with commits that the candidate lacks may be waiting to be merged into it.
+        is_lasting
+            && !self.work.goes_to(candidate)
+            && self.repo.is_ancestor(there, &candidate.commit)
     }
 
     /// Whether `commit` came after the session's first. Dates are in whole seconds and from two
     /// clocks, so the order in which the two got here decides where it is known.
-    fn is_later(&self, commit: &Commit, line: &Line) -> bool {
+    fn is_later(&self, commit: &Commit, candidate: &Candidate) -> bool {
         let (repo, first) = (self.tree.repo, self.first);
         let lead = commit
             .committed_seconds
@@ -229,7 +238,7 @@ impl Search<'_> {
         };
         match repo.commit_written(&commit.id) {
             Some(arrived) => arrived > began,
-            None if line.is_fetched_for_proof => true,
+            None if candidate.is_fetched_for_proof => true,
             None => repo.last_packed().is_none_or(|packed| packed > began),
         }
     }

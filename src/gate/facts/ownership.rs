@@ -32,7 +32,8 @@ pub fn attribute(tree: &WorkTree, changes: Vec<Change>) -> Result<Vec<DirtyFile>
         let is_placeholder = found
             .as_ref()
             .is_some_and(|found| is_placeholder(&change, found));
-        let is_ignored = ignored.is_match(&change.path) || is_litter(tree, &change);
+        let is_ignored =
+            ignored.is_match(&change.path) || is_finders(&change) || is_litter(tree, &change);
         let owner = if is_bystander || is_placeholder || is_ignored {
             Owner::Nobody
         } else if staged_here
@@ -115,6 +116,11 @@ fn is_placeholder(change: &Change, found: &Metadata) -> bool {
         && found.len() == 0
         && found.permissions().mode() & 0o222 == 0;
     is_stub || !(found.is_file() || found.is_symlink() || found.is_dir())
+}
+
+/// macOS writes this file into any folder that the person looks at.
+fn is_finders(change: &Change) -> bool {
+    change.state == State::Untracked && change.path.ends_with(".DS_Store")
 }
 
 fn is_neighbours(change: &Change, staged_here: &HashSet<PathBuf>) -> bool {

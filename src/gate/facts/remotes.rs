@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::landing::{Landing, Line, Work};
+use super::landing::{Candidate, Landing, Work};
 use super::work_tree::WorkTree;
 use crate::ids::{BranchName, CommitId};
 use crate::repo::{self, Advertised, Repo, Scratch};
@@ -40,7 +40,7 @@ pub struct Remotes<'a> {
 /// The refs of one remote that are at commits which were never fetched, the likeliest first.
 struct Unfetched {
     address: String,
-    lines: Vec<Line>,
+    candidates: Vec<Candidate>,
 }
 
 impl<'a> Remotes<'a> {
@@ -85,42 +85,47 @@ impl<'a> Remotes<'a> {
         names.retain(|name| *name != work.remote);
         names.insert(0, work.remote);
         let mut missing = self.not_reached(work, &published)?;
-        let mut lines = Line::known_here(tree, work);
+        let mut candidates = Candidate::known_here(tree, work);
         let mut unfetched = Vec::new();
         for remote in names.into_iter().take(MOST_ASKED) {
             let Some(advertised) = self.ask(remote) else {
                 continue;
             };
             let (here, absent) = look_up(tree, work, advertised, &missing)?;
-            published.extend(here.iter().map(|line| line.commit.clone()));
+            published.extend(here.iter().map(|candidate| candidate.commit.clone()));
             missing = self.not_reached(work, &published)?;
             if missing.is_empty() {
                 return Ok(Proof::Reached);
             }
-            lines.extend(here);
+            candidates.extend(here);
             unfetched.push(Unfetched {
                 address: tree.snapshot.config.push_address(remote),
-                lines: absent,
+                candidates: absent,
             });
         }
-        if let Some(proof) = self.copy_in(&lines, work, &missing) {
+        if let Some(proof) = self.copy_in(&candidates, work, &missing) {
             return Ok(proof);
         }
-        for Unfetched { address, lines } in unfetched {
+        for Unfetched {
+            address,
+            candidates,
+        } in unfetched
+        {
             // The destination is fetched by itself, so that a large branch cannot spoil its proof.
-            let (destination, others): (Vec<_>, Vec<_>) =
-                lines.into_iter().partition(|line| work.goes_to(line));
-            for mut lines in [destination, others] {
-                self.keep_promising(work, &address, &missing, &mut lines);
-                if !self.fetch(&address, &mut lines) {
+            let (destination, others): (Vec<_>, Vec<_>) = candidates
+                .into_iter()
+                .partition(|candidate| work.goes_to(candidate));
+            for mut candidates in [destination, others] {
+                self.keep_promising(work, &address, &missing, &mut candidates);
+                if !self.fetch(&address, &mut candidates) {
                     continue;
                 }
-                published.extend(lines.iter().map(|line| line.commit.clone()));
+                published.extend(candidates.iter().map(|candidate| candidate.commit.clone()));
                 missing = self.not_reached(work, &published).unwrap_or(missing);
                 if missing.is_empty() {
                     return Ok(Proof::Reached);
                 }
-                if let Some(proof) = self.copy_in(&lines, work, &missing) {
+                if let Some(proof) = self.copy_in(&candidates, work, &missing) {
                     return Ok(proof);
                 }
             }
@@ -139,8 +144,13 @@ impl<'a> Remotes<'a> {
     }
 
     /// A copy that was reverted is of use to nobody, unless these very commits were sent as well.
-    fn copy_in(&self, lines: &[Line], work: &Work, missing: &HashSet<CommitId>) -> Option<Proof> {
-        match work.landing(self.tree, self.repo(), missing, lines) {
+    fn copy_in(
+        &self,
+        candidates: &[Candidate],
+        work: &Work,
+        missing: &HashSet<CommitId>,
+    ) -> Option<Proof> {
+        match work.landing(self.tree, self.repo(), missing, candidates) {
             Landing::Absent => None,
             Landing::Present => Some(Proof::Copied),
             Landing::Rewritten => Some(Proof::Rewritten),
@@ -159,18 +169,20 @@ impl<'a> Remotes<'a> {
         work: &Work,
         address: &str,
         missing: &HashSet<CommitId>,
-        lines: &mut Vec<Line>,
+        candidates: &mut Vec<Candidate>,
     ) {
-        if lines.iter().all(|line| work.goes_to(line)) {
+        if candidates.iter().all(|candidate| work.goes_to(candidate)) {
             return;
         }
         if self.was_sent(work, address, missing) {
-            lines.truncate(MOST_FETCHED);
+            candidates.truncate(MOST_FETCHED);
             return;
         }
-        lines.retain(|line| line.branch.is_some() && line.branch != work.default_branch);
-        if lines.len() > MOST_FETCHED_ON_A_GUESS || self.tree.repo.is_shallow() {
-            lines.clear();
+        candidates.retain(|candidate| {
+            candidate.branch.is_some() && candidate.branch != work.default_branch
+        });
+        if candidates.len() > MOST_FETCHED_ON_A_GUESS || self.tree.repo.is_shallow() {
+            candidates.clear();
         }
     }
 
@@ -179,14 +191,17 @@ impl<'a> Remotes<'a> {
         there.is_ok_and(|there| there.iter().any(|commit| missing.contains(commit)))
     }
 
-    fn fetch(&self, address: &str, lines: &mut [Line]) -> bool {
-        if lines.is_empty() {
+    fn fetch(&self, address: &str, candidates: &mut [Candidate]) -> bool {
+        if candidates.is_empty() {
             return false;
         }
-        for line in lines.iter_mut() {
-            line.is_fetched_for_proof = true;
+        for candidate in candidates.iter_mut() {
+            candidate.is_fetched_for_proof = true;
         }
-        let commits: Vec<&CommitId> = lines.iter().map(|line| &line.commit).collect();
+        let commits: Vec<&CommitId> = candidates
+            .iter()
+            .map(|candidate| &candidate.commit)
+            .collect();
         let scratch = self
             .scratch
             .get_or_init(|| Scratch::over(self.tree.repo).ok());
@@ -203,7 +218,7 @@ fn look_up(
     work: &Work,
     advertised: &Advertised,
     missing: &HashSet<CommitId>,
-) -> Result<(Vec<Line>, Vec<Line>), repo::Error> {
+) -> Result<(Vec<Candidate>, Vec<Candidate>), repo::Error> {
     let refs = &tree.snapshot.refs;
     let tracked: HashSet<&CommitId> = refs.tracking.values().collect();
     let local_tips = refs.branches.values().chain(&tree.snapshot.status.head);
@@ -234,11 +249,11 @@ fn look_up(
     let found: HashSet<&CommitId> = found.iter().map(|commit| &commit.id).collect();
     let (mut here, mut absent) = (Vec::new(), Vec::new());
     for (_, Reverse((_, name)), commit) in ranked {
-        let line = Line::new(BranchName::from_ref(name), commit);
+        let candidate = Candidate::new(BranchName::from_ref(name), commit);
         if found.contains(commit) {
-            here.push(line);
+            here.push(candidate);
         } else if !name.starts_with("refs/tags/") {
-            absent.push(line);
+            absent.push(candidate);
         }
     }
     Ok((here, absent))

@@ -1,6 +1,6 @@
 //! Wiring Claude Code: hooks in `settings.json`, and the MCP server in `.claude.json`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use super::events::WAKE_SUMMARY;
 use super::{INFO, vars};
 use crate::Env;
 use crate::hosts::folder;
-use crate::hosts::setup::{PLUGIN_PREFIX, ProjectWiring};
+use crate::hosts::setup::{PLUGIN, ProjectWiring};
 use crate::install::json::{self, Node};
 use crate::install::{
     BinDir, Edit, Error, Hook, HookFormat, MCP_SERVER, MPO_EXTENSION, Setting, SettingsFile, Wanted,
@@ -49,7 +49,8 @@ pub fn project(root: &Path) -> ProjectWiring {
     ProjectWiring {
         file: hooks_file(&dir),
         dir,
-        advice: "Claude Code runs a project's hooks once the folder is trusted, and always under `claude -p`.",
+        is_found_from_below: false,
+        advice: "Claude Code runs a project's hooks when it is started at the repository's root. In a terminal, the folder must be trusted.",
     }
 }
 
@@ -59,17 +60,10 @@ pub fn has_plugin(dir: &Path, root: &Path) -> bool {
         root.join(".claude/settings.json"),
         root.join(".claude/settings.local.json"),
     ];
-    let mut is_on = false;
     // A later file overrides an earlier one.
-    for file in files {
-        let plugins = folder::setting(&file, "/enabledPlugins");
-        for (name, enabled) in plugins.as_object().into_iter().flatten() {
-            if name.starts_with(PLUGIN_PREFIX) {
-                is_on = *enabled == true;
-            }
-        }
-    }
-    is_on
+    let pointer = format!("/enabledPlugins/{PLUGIN}");
+    let is_on = |file: &PathBuf| folder::setting(file, &pointer).as_bool();
+    files.iter().rev().find_map(is_on) == Some(true)
 }
 
 fn hooks_file(dir: &Path) -> SettingsFile {

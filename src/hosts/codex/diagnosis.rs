@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::wiring::{HOOKS_FILE, HOW_TO_APPROVE, read_config};
 use super::{Codex, app_server};
 use crate::hosts::{Diagnostic, Host, Setup, Site, Status};
-use crate::install::{STOP_VALIDATOR, edit_command};
+use crate::install::{STOP_VALIDATOR, edit_command, read_text};
 
 const APPROVED: &str = "approved";
 
@@ -58,7 +58,13 @@ fn unapproved(cause: &str) -> Diagnostic {
 fn approval(listing: &Value, dir: &Path) -> Diagnostic {
     let ours = best_wiring(listing);
     let any = |key: &str, value: Value| ours.iter().any(|hook| hook[key] == value);
-    if ours.is_empty() {
+    if ours.is_empty() && !read_text(&dir.join(HOOKS_FILE)).contains(STOP_VALIDATOR) {
+        Diagnostic::problem(
+            APPROVED,
+            "Codex loads no shared hooks here. It skips those of a folder that is not trusted",
+            "codex  # trust the folder, and then Maestro's hooks",
+        )
+    } else if ours.is_empty() {
         let cause = listing["warnings"][0]
             .as_str()
             .or(listing["errors"][0]["message"].as_str());

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::INFO;
 use super::config::{McpServer, Notify};
-use crate::hosts::setup::{Action, PLUGIN_PREFIX, ProjectWiring};
+use crate::hosts::setup::{Action, PLUGIN, ProjectWiring};
 use crate::install::{Edit, Hook, HookFormat, SettingsFile, Wanted, read_text};
 
 pub const HOOKS_FILE: &str = "hooks.json";
@@ -37,14 +37,15 @@ pub fn project(root: &Path) -> ProjectWiring {
     ProjectWiring {
         file: hooks_file(&dir),
         dir,
+        is_found_from_below: true,
         advice: "Codex skips a project's hooks until each teammate has run codex there, and trusted the folder and the hooks.",
     }
 }
 
 pub fn has_plugin(dir: &Path) -> bool {
     let config = read_config(dir);
-    let mut plugins = config["plugins"].as_object().into_iter().flatten();
-    plugins.any(|(name, plugin)| name.starts_with(PLUGIN_PREFIX) && plugin["enabled"] != false)
+    let plugin = &config["plugins"][PLUGIN];
+    plugin.is_object() && plugin["enabled"] != false
 }
 
 /// The user's config alone. Null if it cannot be read.

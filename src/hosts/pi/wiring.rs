@@ -20,7 +20,8 @@ pub fn project(root: &Path) -> ProjectWiring {
     ProjectWiring {
         file: extension_file(&dir),
         dir,
-        advice: "Pi loads a project's extensions once the folder is trusted, or with -a.",
+        is_found_from_below: false,
+        advice: "Pi loads a project's extensions when it is started at the repository's root, once the folder is trusted or with -a.",
     }
 }
 

@@ -36,11 +36,13 @@ pub fn text_operations(content: &[u8]) -> Vec<u8> {
                 saved_states.push((kept.len(), marks));
             }
             // A map saves and restores the state around each of its shapes, to no effect on text.
-            b"Q" if let Some((length, marks_before)) = saved_states.pop()
-                && marks == marks_before =>
-            {
-                kept.truncate(length);
-                continue;
+            b"Q" => {
+                if let Some((length, marks_before)) = saved_states.pop()
+                    && marks == marks_before
+                {
+                    kept.truncate(length);
+                    continue;
+                }
             }
             b"q" | b"BT" | b"ET" | b"Tj" | b"TJ" | b"'" | b"\"" | b"Do" => marks += 1,
             _ => {}
