@@ -101,7 +101,7 @@ fn play(sandbox: &Sandbox, dir: &str, step: &Step) {
     for line in &step.screen {
         match line.strip_prefix("❯ ") {
             Some(prompt) => terminal.submit(prompt),
-            None => terminal.wait_for(line.trim_matches([' ', '…'])),
+            None => terminal.wait_for(line.trim_matches([' ', '⎿', '…'])),
         }
     }
 }
