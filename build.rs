@@ -10,5 +10,7 @@ fn main() {
     let is_dist = env::var("OPT_LEVEL").is_ok_and(|level| level == "s");
     if has_lld && is_dist {
         println!("cargo::rustc-link-arg-bins=-fuse-ld=bfd");
+        // This leaves less padding between sections.
+        println!("cargo::rustc-link-arg-bins=-Wl,--sort-section=alignment");
     }
 }
