@@ -1,5 +1,10 @@
 //! `maestro`: the command for people and CI.
 
+use maestro::cli;
+
 fn main() -> std::process::ExitCode {
-    maestro::cli::maestro::main()
+    if cli::alias::is_started_as("maestro-install") {
+        return cli::installer::main();
+    }
+    cli::maestro::main()
 }

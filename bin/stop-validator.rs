@@ -1,5 +1,13 @@
 //! `stop-validator`: the hook that coding agents call.
 
-fn main() -> std::process::ExitCode {
-    maestro::cli::stop_validator::main()
+use std::process::ExitCode;
+
+use maestro::cli;
+
+fn main() -> ExitCode {
+    if cli::alias::is_started_as("notify-handler") {
+        cli::notify_handler::main();
+        return ExitCode::SUCCESS;
+    }
+    cli::stop_validator::main()
 }

@@ -47,8 +47,7 @@ build() {
     hooks_build=$!
     (
         cd "$here/.."
-        cargo build --locked --profile dist --bin maestro --bin maestro-install --bin mpo-extension \
-            --message-format json-render-diagnostics
+        cargo build --locked --profile dist --bin maestro --bin mpo-extension --message-format json-render-diagnostics
     ) >"$scratch/dist.json"
     wait "$hooks_build"
     hooks_build=''
@@ -56,6 +55,9 @@ build() {
         while IFS= read -r built; do
             ln -s "$built" "$from"
         done
+    # Under these names they do the other's job, which saves two slow links. See src/cli/alias.rs.
+    ln -s maestro "$from/maestro-install"
+    ln -s stop-validator "$from/notify-handler"
 }
 
 # Of stdin. macOS has shasum, and only lately sha256sum.

@@ -4,6 +4,7 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr, clippy::exit, missing_docs)]
 
+pub mod alias;
 #[cfg(all(feature = "gate", feature = "maestri"))]
 pub mod installer;
 #[cfg(all(feature = "gate", feature = "maestri", feature = "agent"))]

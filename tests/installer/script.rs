@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::support::build::EXECUTABLES;
 use crate::support::sandbox::{Ran, Sandbox, run};
 
 fn built() -> PathBuf {
@@ -20,11 +21,8 @@ fn install_sh(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
 fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
     let mut sandbox = Sandbox::new();
     for (build, names) in [
-        (
-            "build",
-            &["maestro", "maestro-install", "mpo-extension"][..],
-        ),
-        ("build-hooks", &["notify-handler", "stop-validator"]),
+        ("build", &["maestro", "mpo-extension"][..]),
+        ("build-hooks", &["stop-validator"]),
     ] {
         let message = |name| {
             format!(
@@ -54,6 +52,12 @@ fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
             .contains("/home/.local/bin/stop-validator")
     );
     assert!(!sandbox.path("home/.maestro/gate").exists());
+    for name in EXECUTABLES {
+        let script =
+            format!("ln -sf .local/bin/{name} link; .local/bin/{name} --version; ./link --version");
+        let version = format!("{name} {}", env!("CARGO_PKG_VERSION"));
+        assert_eq!(sandbox.sh("home", &script), format!("{version}\n{version}"));
+    }
 }
 
 #[test]

@@ -51,7 +51,10 @@ pub trait Record<'de>: Deserialize<'de> {
     fn fill<A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error>;
 
     fn read(&mut self, line: &'de str) -> serde_json::Result<()> {
-        let mut json = serde_json::Deserializer::from_str(line);
+        // With a plain `StrRead`, a build for size calls the parser's smallest functions in another
+        // crate's copy, and inlines none of them. No other crate has a copy for a reference.
+        let mut text = serde_json::de::StrRead::new(line);
+        let mut json = serde_json::Deserializer::new(&mut text);
         Self::deserialize_in_place(&mut json, self)?;
         json.end()
     }
