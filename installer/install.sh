@@ -47,7 +47,8 @@ build() {
     hooks_build=$!
     (
         cd "$here/.."
-        cargo build --locked --profile dist --bin maestro --bin mpo-extension --message-format json-render-diagnostics
+        cargo build --locked --profile dist --bin maestro --bin maestro-install --bin mpo-extension \
+            --message-format json-render-diagnostics
     ) >"$scratch/dist.json"
     wait "$hooks_build"
     hooks_build=''
@@ -55,8 +56,7 @@ build() {
         while IFS= read -r built; do
             ln -s "$built" "$from"
         done
-    # Under these names they do the other's job, which saves two slow links. See src/cli/alias.rs.
-    ln -s maestro "$from/maestro-install"
+    # Under this name it does the other's job, which saves a slow link. See src/cli/alias.rs.
     ln -s stop-validator "$from/notify-handler"
 }
 

@@ -1,7 +1,7 @@
-//! Executables that do another's job when they are given its name.
+//! `stop-validator` does the job of `notify-handler` when it is given that name.
 //!
-//! Link-time optimisation takes most of a minute for each executable. So `install.sh` builds three,
-//! and copies two of them under a second name. Cargo's own builds have all five.
+//! The two hold nearly the same code, and optimising each at link time takes most of a minute. So
+//! `install.sh` builds one, and copies it. Cargo's own builds have both.
 
 use std::ffi::OsStr;
 use std::path::Path;
