@@ -1,9 +1,7 @@
 //! `stop-validator`: the hook that every host calls.
 
-use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
-use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -19,9 +17,6 @@ use crate::gate::hearing::{Delivery, OWN_WIRING};
 use crate::hosts::{self, DEFAULT_HOST, HOSTS, HookOutput, Host, PAYLOAD_LIMIT, Reply};
 use crate::{files, untrusted};
 
-const DEFAULT_DEADLINE: u32 = 570;
-const WIRINGS: [&str; 3] = [OWN_WIRING, "project", "plugin"];
-
 /// Decides whether a coding agent may stop.
 ///
 /// Reads one hook event as JSON on stdin: SessionStart, UserPromptSubmit, Stop (the default) or
@@ -35,7 +30,7 @@ struct Cli {
     host: &'static dyn Host,
 
     /// Answer within this many seconds, waits included
-    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_DEADLINE, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 570, value_parser = clap::value_parser!(u32).range(1..))]
     deadline: u32,
 
     /// Judge nothing, and wait beside an idle terminal until there is news to wake it with
@@ -43,35 +38,8 @@ struct Cli {
     wait: bool,
 
     /// Where this hook is wired. An event that comes by several wirings is served once
-    #[arg(long, value_name = "NAME", default_value = OWN_WIRING, value_parser = WIRINGS)]
+    #[arg(long, value_name = "NAME", default_value = OWN_WIRING, value_parser = [OWN_WIRING, "project", "plugin"])]
     wiring: String,
-}
-
-impl Cli {
-    /// Reads flags that are right and plainly spelled, as in an installed hook. Every prompt and
-    /// stop would pay for starting clap, which is left with help, errors and other spellings.
-    fn parse_plain(mut words: impl Iterator<Item = OsString>) -> Option<Self> {
-        let mut cli = Self {
-            host: DEFAULT_HOST,
-            deadline: DEFAULT_DEADLINE,
-            wait: false,
-            wiring: OWN_WIRING.to_owned(),
-        };
-        while let Some(flag) = words.next() {
-            if flag == "--wait" {
-                cli.wait = true;
-                continue;
-            }
-            let value = words.next()?.into_string().ok()?;
-            match flag.to_str()? {
-                "--host" => cli.host = hosts::find(&value)?,
-                "--deadline" => cli.deadline = value.parse::<NonZeroU32>().ok()?.get(),
-                "--wiring" if WIRINGS.contains(&value.as_str()) => cli.wiring = value,
-                _ => return None,
-            }
-        }
-        Some(cli)
-    }
 }
 
 fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
@@ -83,8 +51,7 @@ fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
 pub fn main() -> ExitCode {
     let env = Env::current().without_placeholders();
     let log = debug_log::start("stop-validator", &env);
-    let plain = Cli::parse_plain(std::env::args_os().skip(1));
-    let mut output = match plain.map_or_else(Cli::try_parse, Ok) {
+    let mut output = match Cli::try_parse() {
         Ok(cli) => {
             let host = cli.host;
             on_panic(move || {
@@ -167,29 +134,5 @@ fn allow_after(seconds: u32) {
         .is_ok()
     {
         nix::unistd::alarm::set(seconds);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_flags_are_read_as_clap_reads_them_and_wrong_ones_are_left_to_it() {
-        let fields = |cli: Cli| (cli.host.info().name, cli.deadline, cli.wait, cli.wiring);
-        for line in [
-            "stop-validator",
-            "stop-validator --host codex --deadline 3500",
-            "stop-validator --wiring plugin --wait --host pi --deadline 87000",
-            "stop-validator --host",
-            "stop-validator --host nobody",
-            "stop-validator --deadline 0",
-            "stop-validator --wiring other",
-            "stop-validator --help me",
-        ] {
-            let plain = Cli::parse_plain(line.split(' ').skip(1).map(OsString::from));
-            let full = Cli::try_parse_from(line.split(' ')).ok();
-            assert_eq!(plain.map(fields), full.map(fields), "{line}");
-        }
     }
 }
