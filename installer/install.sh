@@ -81,7 +81,9 @@ unpack() {
             fail "the tarball does not match its checksum. Download both again."
     fi
     mkdir "$scratch/unpacked"
-    tar -xzf - --no-same-owner --strip-components 1 -C "$scratch/unpacked" <"$tarball" ||
+    # GNU tar takes a bare name with a colon in it for another machine's file.
+    case $tarball in /*) ;; *) tarball=$PWD/$tarball ;; esac
+    tar -xf "$tarball" --no-same-owner --strip-components 1 -C "$scratch/unpacked" ||
         fail "$tarball is not a release of Maestro"
     from=$scratch/unpacked/bin
 }
