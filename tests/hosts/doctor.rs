@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::agents::{Agent, sandbox};
 use crate::install::install;
 use crate::support::model::{Model, Reply};
-use crate::support::sandbox::{Sandbox, run, wait_until};
-use crate::terminal::Terminal;
+use crate::support::sandbox::{Sandbox, run};
+use crate::teams::{approve_in_codex, trust_in_codex};
 
 const CLAUDE_SETTINGS: &str = "home/.claude/settings.json";
 
@@ -128,30 +128,13 @@ fn pis_switch() {
 
 #[test]
 fn codexs_approval_is_followed_from_the_persons_yes_to_its_loss() {
-    let patient = Patient::new(Agent::Codex, [], |sandbox| {
-        let trust = format!(
-            "[projects.{:?}]\ntrust_level = \"trusted\"\n",
-            sandbox.path("work").to_str().unwrap()
-        );
-        sandbox.write(
-            "home/.codex/config.toml",
-            sandbox.read("home/.codex/config.toml") + &trust,
-        );
-    });
+    let patient = Patient::new(Agent::Codex, [], trust_in_codex);
     let (sandbox, approval) = (&patient.sandbox, || {
         patient.check("approved")["detail"].to_string()
     });
     assert!(approval().contains("not approved yet"), "{}", approval());
 
-    let terminal = Terminal::open(sandbox, "codex", "codex --no-daemon");
-    terminal.wait_for("Trust all");
-    terminal.choose("2", "› 2.");
-    wait_until("approval", || {
-        sandbox
-            .read("home/.codex/config.toml")
-            .contains("trusted_hash")
-    });
-    drop(terminal);
+    approve_in_codex(sandbox);
     assert_eq!(patient.check("approved")["status"], "ok");
     install(sandbox, &["--host", "codex", "--maestri"]);
     assert_eq!(

@@ -16,6 +16,7 @@ use crate::support::hook::{log, maestro};
 use crate::support::model::{Model, Reply};
 use crate::support::process::{Process, living};
 use crate::support::sandbox::{Sandbox, fixture, wait_until};
+use crate::teams::trust_in_codex;
 use crate::terminal::Terminal;
 
 /// How every message begins that sends an agent back.
@@ -41,10 +42,7 @@ impl Desk {
         let model = Model::start([]);
         agent.configure(&mut sandbox, &model);
         if agent == Agent::Codex {
-            let config = sandbox.read("home/.codex/config.toml");
-            let work = sandbox.path("work");
-            let trust = format!("[projects.'{}']\ntrust_level = 'trusted'\n", work.display());
-            sandbox.write("home/.codex/config.toml", config + &trust);
+            trust_in_codex(&sandbox);
         }
         if agent == Agent::Copilot {
             // It keeps `GITHUB_TOKEN` from hooks.
