@@ -180,11 +180,16 @@ pub fn stage_private(dir: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     write_temp(dir, bytes, PRIVATE_FILE).map(NamedTempFile::into_temp_path)
 }
 
-fn write_temp(dir: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut temp = tempfile::Builder::new()
+/// An empty temporary file in `dir`, by a name that [`prune_temp_files`] knows.
+pub fn create_temp(dir: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
         .prefix(TEMP_PREFIX)
         .permissions(Permissions::from_mode(mode))
-        .tempfile_in(dir)?;
+        .tempfile_in(dir)
+}
+
+fn write_temp(dir: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut temp = create_temp(dir, mode)?;
     temp.as_file_mut().write_all(bytes)?;
     Ok(temp)
 }
@@ -204,6 +209,26 @@ pub fn prune_temp_files(dir: &Path) {
             let _ = fs::remove_file(entry.path());
         }
     }
+}
+
+/// Like `canonicalize`, for a path whose end need not exist.
+#[cfg(feature = "gate")]
+pub fn resolve(path: &Path) -> PathBuf {
+    for existing in path.ancestors() {
+        let (Ok(mut resolved), Ok(rest)) = (existing.canonicalize(), path.strip_prefix(existing))
+        else {
+            continue;
+        };
+        for part in rest.components() {
+            if part == std::path::Component::ParentDir {
+                resolved.pop();
+            } else {
+                resolved.push(part);
+            }
+        }
+        return resolved;
+    }
+    path.to_owned()
 }
 
 /// Whether the file at `path` was last written more than `age` ago.

@@ -14,7 +14,7 @@ use super::error::Error;
 use super::facts::model::Writes;
 use super::store::{Staged, Store, TIMELINES};
 use crate::transcripts::Transcript;
-use crate::transcripts::timeline::{Call, CallKind, Reading, Task, Timeline, TurnEnd};
+use crate::transcripts::timeline::{Call, CallKind, Reading, Stamp, Task, Timeline, TurnEnd};
 use crate::{Cancel, Env};
 
 /// How long a host may take to write its last message to the transcript.
@@ -159,8 +159,8 @@ pub struct Log {
     /// Where that is kept, and under which name.
     place: Option<(Store, String)>,
     stored: StoredTimeline,
-    /// What the store holds, until it is known to be out of date.
-    loaded: Option<Timeline>,
+    /// The files as they were when what the store holds was read from them.
+    loaded: Vec<Stamp>,
     /// What is to be saved, if that has been written since the last reading.
     staged: Option<Staged>,
     seen_until: Option<Timestamp>,
@@ -184,7 +184,7 @@ impl Log {
                 transcript: path.to_string_lossy().into_owned(),
                 timeline: Timeline::default(),
             },
-            loaded: None,
+            loaded: Vec::new(),
             staged: None,
             seen_until: None,
             reading: None,
@@ -214,7 +214,7 @@ impl Log {
             }
         }
         self.seen_until = self.stored.timeline.last_activity();
-        self.loaded = Some(self.stored.timeline.clone());
+        self.loaded = self.stored.timeline.stamps();
     }
 
     fn wrote_only_before(&self, time: Timestamp) -> bool {
@@ -258,18 +258,17 @@ impl Log {
     }
 
     /// `None` if there is nothing new to keep.
-    fn stage(&mut self) -> Result<Option<Staged>, Error> {
+    fn stage(&self) -> Result<Option<Staged>, Error> {
         let (Some((store, id)), Some(settled)) =
             (&self.place, self.stored.timeline.last_activity())
         else {
             return Ok(None);
         };
-        let mut compacted = self.stored.clone();
-        compacted.timeline.compact(settled);
-        if self.loaded.as_ref() == Some(&compacted.timeline) {
+        if self.stored.timeline.stamps() == self.loaded {
             return Ok(None);
         }
-        self.loaded = None;
+        let mut compacted = self.stored.clone();
+        compacted.timeline.compact(settled);
         store.stage(TIMELINES, id, &compacted).map(Some)
     }
 }

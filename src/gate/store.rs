@@ -144,6 +144,15 @@ fn encode<T: Serialize>(folder: Folder, record: &T) -> io::Result<Vec<u8>> {
     serde_json::to_vec(&versioned).map_err(io::Error::other)
 }
 
+/// What [`encode`] wrote begins with its version, and so is not parsed once more for that.
+fn version_of(folder: Folder, record: &[u8]) -> serde_json::Result<u32> {
+    let beginning = format!(r#"{{"schema":{},"#, folder.version);
+    if record.starts_with(beginning.as_bytes()) {
+        return Ok(folder.version);
+    }
+    serde_json::from_slice(record).map(|Version { schema }| schema)
+}
+
 /// A record that is written, and not yet in its place.
 pub struct Staged {
     temp: TempPath,
@@ -244,8 +253,8 @@ impl Store {
         }
         let bytes = files::read(&path, RECORD_LIMIT)
             .map_err(|error| unusable(&path, &format!("cannot be read: {error}")))?;
-        match serde_json::from_slice::<Version>(&bytes) {
-            Ok(version) if version.schema > folder.version => Err(unusable(
+        match version_of(folder, &bytes) {
+            Ok(version) if version > folder.version => Err(unusable(
                 &path,
                 "was written by a newer Maestro: upgrade Maestro",
             )),

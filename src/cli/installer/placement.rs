@@ -3,9 +3,8 @@
 //! npm's own copy will not do. Its path changes with the version of Node, and `npx` keeps it only
 //! in a cache.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Cli;
@@ -104,10 +103,7 @@ fn copy(source: &BinDir, names: &[&str], dir: &Path) -> io::Result<()> {
 }
 
 fn stage(executable: &Path, dir: &Path) -> io::Result<tempfile::TempPath> {
-    let mut temp = tempfile::Builder::new()
-        .prefix(files::TEMP_PREFIX)
-        .permissions(Permissions::from_mode(0o755))
-        .tempfile_in(dir)?;
+    let mut temp = files::create_temp(dir, 0o755)?;
     io::copy(&mut File::open(executable)?, temp.as_file_mut())?;
     temp.as_file().sync_all()?;
     Ok(temp.into_temp_path())

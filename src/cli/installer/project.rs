@@ -1,7 +1,7 @@
 //! `--project`: hooks in a repository, for a team to commit.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::actions::Installer;
 use super::report::{FileStatus, Report};
@@ -9,7 +9,7 @@ use super::{Cli, placement};
 use crate::hosts::{ProjectWiring, SETUPS, Setup};
 use crate::install::BinDir;
 use crate::repo::Location;
-use crate::{Env, untrusted};
+use crate::{Env, files, untrusted};
 
 pub fn run(cli: &Cli, env: &Env) -> io::Result<Report> {
     let Some(Location { root, .. }) = Location::find(&std::env::current_dir()?, env)? else {
@@ -93,28 +93,18 @@ fn why_not_shared(
     root: &Path,
     env: &Env,
 ) -> Option<String> {
-    let file = resolved(&wiring.file.path);
+    let file = files::resolve(&wiring.file.path);
     if host
         .dir(env)
-        .is_ok_and(|own| resolved(&own) == resolved(&wiring.dir))
+        .is_ok_and(|own| files::resolve(&own) == files::resolve(&wiring.dir))
     {
         return Some("it holds your own settings. Run --project in another repository".into());
     }
-    if !file.starts_with(resolved(root)) {
+    if !file.starts_with(files::resolve(root)) {
         return Some(format!(
             "a symlink leads out of the repository, to {}. Put a file or folder in its place",
             untrusted::name(&file.to_string_lossy())
         ));
     }
     None
-}
-
-/// `path` with the symlinks followed in the part of it that exists.
-fn resolved(path: &Path) -> PathBuf {
-    for ancestor in path.ancestors() {
-        if let (Ok(real), Ok(rest)) = (ancestor.canonicalize(), path.strip_prefix(ancestor)) {
-            return real.iter().chain(rest).collect();
-        }
-    }
-    path.to_owned()
 }

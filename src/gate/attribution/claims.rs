@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
 use super::cover::Period;
+use crate::files;
 use crate::transcripts::timeline::Call;
 
 /// The calls that named one path.
@@ -121,29 +122,10 @@ fn matching_folders(pattern: &Path) -> Vec<PathBuf> {
 fn spellings(path: &Path) -> Vec<PathBuf> {
     let mut spellings = Vec::new();
     if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
-        spellings.push(resolve(folder).join(name));
+        spellings.push(files::resolve(folder).join(name));
     }
     if spellings.is_empty() || path.is_symlink() {
-        spellings.push(resolve(path));
+        spellings.push(files::resolve(path));
     }
     spellings
-}
-
-/// Like `canonicalize`, for a path whose end may be gone.
-fn resolve(path: &Path) -> PathBuf {
-    for existing in path.ancestors() {
-        let (Ok(mut resolved), Ok(rest)) = (existing.canonicalize(), path.strip_prefix(existing))
-        else {
-            continue;
-        };
-        for part in rest.components() {
-            if part == Component::ParentDir {
-                resolved.pop();
-            } else {
-                resolved.push(part);
-            }
-        }
-        return resolved;
-    }
-    path.to_owned()
 }

@@ -21,13 +21,16 @@ use crate::transcripts::{Agent, EventKind};
 /// How many bytes before the offset must be unchanged for a file to count as the same log.
 const ANCHOR_BYTES: u64 = 1024;
 
+/// A file's size, inode and time of writing.
+pub type Stamp = (u64, u64, i64, i64);
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Log {
     /// The [`Agent::name`] of its writer. Empty until a line has shown it.
     agent: String,
-    /// The file's size, inode and time of writing when it was last read.
-    stamp: (u64, u64, i64, i64),
+    /// The file when it was last read.
+    pub stamp: Stamp,
     offset: u64,
     /// A digest of the bytes before `offset`.
     anchor: String,

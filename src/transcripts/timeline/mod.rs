@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use call::{Call, CallKind};
 pub use closing::TurnEnd;
+pub use log::Stamp;
 use log::{Log, Progress};
 pub use task::Task;
 use tracker::Delegation;
@@ -112,6 +113,11 @@ impl Timeline {
     /// The time of the latest line. `None` if nothing has been read.
     pub fn last_activity(&self) -> Option<Timestamp> {
         self.logs().filter_map(|log| log.tracker.latest).max()
+    }
+
+    /// One for each log. While they stay the same, nothing new has been read.
+    pub fn stamps(&self) -> Vec<Stamp> {
+        self.logs().map(|log| log.stamp).collect()
     }
 
     /// The time of the words with which the log ends. A log that lags by a whole turn looks
