@@ -1,4 +1,6 @@
 //! What a stop costs: beside an empty static program, `git status`, and the usual script hook.
+//!
+//! With `--order` it times nothing, and writes the order in which the hooks are linked.
 
 mod support;
 
@@ -9,7 +11,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use support::sandbox::Sandbox;
 use support::transcript::Transcript;
-use support::{Scores, medians, medians_after, row};
+use support::{Scores, medians, medians_after, order, row};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline/stop-hook.py");
 const FILES_PER_FOLDER: usize = 100;
@@ -17,9 +19,12 @@ const MEGABYTE: usize = 1_000_000;
 /// The transcript of an ordinary task: some fifty calls.
 const USUAL_TRANSCRIPT: usize = MEGABYTE / 5;
 
-/// The hook as it is delivered: built with a profile of its own, and copied as `install.sh` does.
-/// The linker's own output lies in the page cache in smaller pieces, and so starts more slowly.
-static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
+/// The hook as it is delivered.
+static VALIDATOR: LazyLock<String> = LazyLock::new(|| install_hook(&[]));
+
+/// Builds it with a profile of its own, and copies it as `install.sh` does. The linker's own output
+/// lies in the page cache in smaller pieces, and so starts more slowly.
+fn install_hook(cargo_options: &[&str]) -> String {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args([
         "build-hooks",
@@ -27,6 +32,7 @@ static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
         "--message-format",
         "json-render-diagnostics",
     ]);
+    cargo.args(cargo_options);
     let built = cargo.stderr(Stdio::inherit()).output().unwrap();
     let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>();
     let mut executables =
@@ -37,9 +43,13 @@ static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
     install.args(["-m", "755", &built.expect("the hooks build"), installed]);
     assert!(install.status().unwrap().success());
     installed.to_owned()
-});
+}
 
 fn main() -> ExitCode {
+    if std::env::args().any(|argument| argument == "--order") {
+        write_order();
+        return ExitCode::SUCCESS;
+    }
     let mut scores = Scores::default();
     left_alone(&mut scores);
     quiet_stop(&mut scores, 1000, 200, 1.4);
@@ -97,7 +107,7 @@ fn left_alone(scores: &mut Scores) {
 }
 
 /// A session that has committed and pushed, to a remote that is on no forge.
-fn session(files: usize, transcript_bytes: usize) -> (Sandbox, Transcript) {
+fn session(hook: &str, files: usize, transcript_bytes: usize) -> (Sandbox, Transcript) {
     let mut sandbox = Sandbox::new().with_repo();
     sandbox.set("MAESTRO_ENFORCE", "1");
     for file in 0..files {
@@ -117,7 +127,7 @@ fn session(files: usize, transcript_bytes: usize) -> (Sandbox, Transcript) {
     );
     let mut transcript = Transcript::new(&sandbox);
     write_event(&sandbox, "SessionStart", &transcript, "");
-    send(&sandbox, &mut sandbox.command(&*VALIDATOR), "SessionStart");
+    send(&sandbox, &mut sandbox.command(hook), "SessionStart");
     transcript.fill(transcript_bytes);
     transcript.run(
         &sandbox,
@@ -147,7 +157,7 @@ fn assert_all_done(sandbox: &Sandbox, stops: usize) {
 
 /// The transcript gains a turn before each stop, and the repository nothing.
 fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
-    let (sandbox, mut transcript) = session(files, USUAL_TRANSCRIPT);
+    let (sandbox, mut transcript) = session(&VALIDATOR, files, USUAL_TRANSCRIPT);
     let git = sandbox.sh("", "command -v git");
     let mut commands = [&git, &*VALIDATOR].map(|program| sandbox.command(program));
     commands[0].arg("status");
@@ -180,8 +190,8 @@ fn quiet_stop(scores: &mut Scores, files: usize, rounds: usize, target: f64) {
 /// The first round, which is not timed, reads each transcript whole.
 fn later_stop(scores: &mut Scores) {
     const ROUNDS: usize = 100;
-    let (short, mut short_log) = session(1000, 2 * MEGABYTE);
-    let (long, mut long_log) = session(1000, 200 * MEGABYTE);
+    let (short, mut short_log) = session(&VALIDATOR, 1000, 2 * MEGABYTE);
+    let (long, mut long_log) = session(&VALIDATOR, 1000, 200 * MEGABYTE);
     let stop = |sandbox: &Sandbox| send(sandbox, &mut sandbox.command(&*VALIDATOR), "Stop");
     let take_turns = || {
         take_turn(&short, &mut short_log);
@@ -199,4 +209,17 @@ fn later_stop(scores: &mut Scores) {
         row("at the end of a 2 MB transcript", at_short, at_short)
     );
     scores.at_most("at the end of a 200 MB transcript", at_long, at_short, 1.5);
+}
+
+/// The second stop is traced, since it reads what the first has kept.
+fn write_order() {
+    let hook = install_hook(&["--config", "profile.hooks.strip=false"]);
+    let (sandbox, mut transcript) = session(&hook, 1000, USUAL_TRANSCRIPT);
+    send(&sandbox, &mut sandbox.command(&hook), "Stop");
+    take_turn(&sandbox, &mut transcript);
+    let (mut valgrind, profile) = (sandbox.command("valgrind"), sandbox.path("profile"));
+    order::trace(&mut valgrind, &hook, &profile);
+    send(&sandbox, &mut valgrind, "Stop");
+    assert_all_done(&sandbox, 2);
+    order::write_script(&profile);
 }

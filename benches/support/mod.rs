@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // Each benchmark uses its own part.
 
+pub mod order;
 #[path = "../../tests/support/sandbox.rs"]
 pub mod sandbox;
 pub mod transcript;
