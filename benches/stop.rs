@@ -213,7 +213,10 @@ fn later_stop(scores: &mut Scores) {
 
 /// The second stop is traced, since it reads what the first has kept.
 fn write_order() {
-    let hook = install_hook(&["--config", "profile.hooks.strip=false"]);
+    let hook = install_hook(&[
+        "--config",
+        "profile.hooks.package.maestro-hooks.strip=false",
+    ]);
     let (sandbox, mut transcript) = session(&hook, 1000, USUAL_TRANSCRIPT);
     send(&sandbox, &mut sandbox.command(&hook), "Stop");
     take_turn(&sandbox, &mut transcript);

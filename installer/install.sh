@@ -47,8 +47,10 @@ build() {
     hooks_build=$!
     (
         cd "$here/.."
-        cargo build --locked --profile dist --bin maestro --bin maestro-install --bin mpo-extension \
-            --message-format json-render-diagnostics
+        set -- --locked --profile dist --message-format json-render-diagnostics
+        cargo build "$@" --bin maestro --bin mpo-extension
+        # Its speed does not matter, and at this level it links in half the time.
+        cargo rustc "$@" --bin maestro-install -- -C opt-level=1
     ) >"$scratch/dist.json"
     wait "$hooks_build"
     hooks_build=''

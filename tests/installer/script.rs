@@ -21,10 +21,8 @@ fn install_sh(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
 fn builds_installs_wires_and_shows_the_gate_whatever_the_persons_settings() {
     let mut sandbox = Sandbox::new();
     for (build, names) in [
-        (
-            "build",
-            &["maestro", "maestro-install", "mpo-extension"][..],
-        ),
+        ("build", &["maestro", "mpo-extension"][..]),
+        ("rustc", &["maestro-install"]),
         ("build-hooks", &["stop-validator"]),
     ] {
         let message = |name| {
